@@ -1,0 +1,37 @@
+BIN := .venv/bin
+LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
+UV := $(or $(LOCAL_UV),uv)
+PYTHON ?= python3
+
+.PHONY: help run test check format install
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+# --inexact leaves the development tools in place. exec leaves no shell to die of Ctrl-C.
+run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--port 9000"
+	$(UV) sync --frozen --no-dev --inexact
+	exec $(BIN)/horus serve --demo $(ARGS)
+
+test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
+	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 2
+	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 2
+
+check: install ## Check lint, formatting, types, imports and migrations
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: install ## Sort imports, apply safe lint fixes and format the code
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+install: | $(LOCAL_UV) ## Install Horus and the development tools into .venv
+	$(UV) sync --frozen --inexact
+
+# Some systems ship Python with pip but no venv, others with venv but no pip.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv \
+		|| { $(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv; }
