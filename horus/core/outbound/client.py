@@ -1,0 +1,163 @@
+"""The guarded HTTP client."""
+
+import asyncio
+import os
+import ssl
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+from aiohttp.abc import AbstractResolver
+from yarl import URL
+
+from horus.core.outbound.addresses import Network
+from horus.core.outbound.resolving import GuardedResolver, SystemResolver
+from horus.core.outbound.rules import Forbidden, Reach
+
+MAX_REPLY_BYTES = 64 * 1024
+MAX_RETRY_AFTER = 3600.0
+# A request written just as the server closes an idle connection is lost, and cannot safely be sent again.
+# So let go first: gunicorn waits 2 seconds, and uvicorn, Node and Apache 5.
+KEEPALIVE_SECONDS = 1.5
+
+
+class Unreachable(Exception):
+    """No usable reply came. The message says why, and names only the host and port."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+    truncated: bool
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that the server asked us to wait, up to an hour."""
+        value = self.headers.get("Retry-After", "").strip()
+        if value.isascii() and value.isdigit():
+            return min(float(value), MAX_RETRY_AFTER)
+        try:
+            moment = parsedate_to_datetime(value)
+        except (ValueError, OverflowError):
+            return None
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
+        return min(max(seconds, 0.0), MAX_RETRY_AFTER)
+
+
+class Client:
+    """Sends each request once, within the caller's reach. Make, use and close it in one event loop."""
+
+    def __init__(self, resolver: AbstractResolver | None = None) -> None:
+        self._resolver = resolver or SystemResolver()
+        self._sessions: dict[tuple[tuple[Network, ...], bool], aiohttp.ClientSession] = {}
+        self._closed = False
+
+    async def close(self) -> None:
+        self._closed = True
+        for session in self._sessions.values():
+            await session.close()
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        reach: Reach,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        timeout: float | None = None,
+    ) -> Reply:
+        """Return the reply, whatever its status, or raise Malformed, Forbidden or Unreachable.
+
+        `timeout` covers the whole exchange. Headers that a user chose must have passed `check_headers`.
+        """
+        target = reach.check_url(url)
+        session = self._session(reach)
+        try:
+            async with asyncio.timeout(timeout):
+                response = await session.request(
+                    method, target, headers=headers, data=body, allow_redirects=False
+                )
+                return await _read(response)
+        except Forbidden:
+            raise
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+            cause = _explain(error, target)
+        # Raised out here so that aiohttp's error, which may quote the query, is not chained to it.
+        raise Unreachable(cause)
+
+    def _session(self, reach: Reach) -> aiohttp.ClientSession:
+        """Connections and DNS answers are shared only among callers who may dial the same addresses."""
+        if self._closed:
+            raise RuntimeError("The client is closed.")
+        key = reach.networks, reach.private
+        if key not in self._sessions:
+            self._sessions[key] = _new_session(GuardedResolver(self._resolver, reach))
+        return self._sessions[key]
+
+
+class _Response(aiohttp.ClientResponse):
+    def close(self) -> None:
+        # A polite close waits for the peer to take unsent bytes, which a stuck one never does.
+        if self.connection and self.connection.transport:
+            self.connection.transport.abort()
+        super().close()
+
+
+def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+        headers={"User-Agent": "Horus", "Accept-Encoding": "gzip"},
+        cookie_jar=aiohttp.DummyCookieJar(),
+        trust_env=False,
+        timeout=aiohttp.ClientTimeout(total=None),
+        read_bufsize=MAX_REPLY_BYTES,
+        response_class=_Response,
+    )
+    # aiohttp repeats a GET, PUT or DELETE whose connection drops, and has no public switch for that.
+    session._retry_connection = False
+    return session
+
+
+async def _read(response: aiohttp.ClientResponse) -> Reply:
+    content = b""
+    try:
+        # One byte more tells a body that just fits from one that was cut.
+        while len(content) <= MAX_REPLY_BYTES and not response.content.at_eof():
+            content += await response.content.read(MAX_REPLY_BYTES + 1 - len(content))
+    finally:
+        # A connection whose reply came in full is back in the pool by now, and stays open.
+        response.close()
+    text = content[:MAX_REPLY_BYTES].decode(errors="replace")
+    return Reply(response.status, response.headers, text, truncated=len(content) > MAX_REPLY_BYTES)
+
+
+def _explain(error: Exception, url: URL) -> str:
+    """Put a failure in our own words: aiohttp's may quote the URL, or a reply that echoes it."""
+    peer = f"{url.host_subcomponent}:{url.port}"
+    match error:
+        case TimeoutError():
+            return f"The request to {peer} timed out."
+        case aiohttp.ClientConnectorDNSError():
+            return f"The name {url.raw_host} was not found."
+        case aiohttp.ClientConnectorCertificateError(
+            certificate_error=ssl.SSLCertVerificationError(verify_message=reason)
+        ):
+            return f"The TLS certificate of {peer} was rejected: {reason.rstrip('.')}."
+        case aiohttp.ClientSSLError():
+            return f"The TLS handshake with {peer} failed."
+        case aiohttp.ClientConnectorError(errno=int(number)):
+            return f"Could not connect to {peer}: {os.strerror(number).lower()}."
+        case aiohttp.ClientConnectorError():
+            return f"Could not connect to {peer}."
+        case aiohttp.ClientConnectionError() | OSError():
+            return f"The connection to {peer} was closed before the reply was complete."
+        case ValueError():
+            return f"The request to {peer} has a method or header that cannot be sent."
+        case _:
+            return f"{peer} sent a bad reply: it is incomplete, or not valid HTTP."

@@ -1,0 +1,22 @@
+"""Signatures that let a receiver trust a callback, as https://www.standardwebhooks.com specifies."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from secrets import token_bytes
+
+from standardwebhooks.webhooks import Webhook
+
+
+def new_secret() -> str:
+    return "whsec_" + b64encode(token_bytes(32)).decode()
+
+
+def signature_headers(secrets: Sequence[str], message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
+    """Sign with every secret, so that a receiver may hold any one of them during a rotation."""
+    sent_at = datetime.fromtimestamp(timestamp, UTC)
+    return {
+        "webhook-id": message_id,
+        "webhook-timestamp": str(timestamp),
+        "webhook-signature": " ".join(Webhook(secret).sign(message_id, sent_at, body) for secret in secrets),
+    }
