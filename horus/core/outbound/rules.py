@@ -150,9 +150,10 @@ def _parse_origin(scheme: str, authority: str) -> URL:
         raise invalid
     try:
         origin = URL(f"{scheme}://{authority}")
+        name = origin.host  # Broken punycode is noticed only when it is decoded.
     except ValueError:
         raise invalid from None
-    if origin.port == 0:
+    if not name or origin.port == 0:
         raise invalid
     # Judged after yarl's IDNA mapping, which turns look-alike digits and dots into plain ones.
     host = origin.raw_host or ""

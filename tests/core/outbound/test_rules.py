@@ -88,7 +88,7 @@ def test_an_ambiguous_url_is_forbidden_even_to_an_operator(url, cause):
         *("", "shop.example", "ftp://shop.example/", "http:/shop.example", "http://", "http://:80/"),
         *("http://a:0/", "http://a:65536/", "http://a:s3cret/", "http://a..b/", "http://%61/", "http://*.a/"),
         *("http://[::1/", "http://[::1]x/", "http://[a]/", "http://[:::]/", "http://[fe80::1%25eth0]/"),
-        *("http://a/b c", "http://a/\ud800", f"http://{'a' * 64}.example/"),
+        *("http://a/b c", "http://xn--0x/", "http://a/\ud800", f"http://{'a' * 64}.example/"),
         pytest.param("http://a/" + "b" * 5000, id="long"),
     ],
     ids=ascii,
