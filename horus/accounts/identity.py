@@ -1,0 +1,31 @@
+"""What a host implements to put Horus behind its own login. Importing this needs no settings."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from django.http import HttpRequest
+
+    from horus.accounts.models import Account
+
+# HTTP headers, such as {"Authorization": "Bearer …"}.
+Credentials = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Identity:
+    subject: str
+    tenant: str = "default"
+    roles: Collection[str] = ()
+    email: str | None = ""
+
+
+class IdentityResolver(Protocol):
+    def resolve(self, credentials: Credentials) -> Identity | None:
+        """Who these credentials belong to, or None. Raise if that cannot be told right now."""
+
+
+class CredentialsProvider(Protocol):
+    def credentials_for(self, owner: "Account", *, request: "HttpRequest | None") -> Credentials | None:
+        """Fresh credentials to act as the owner, or None if there will be no more."""

@@ -1,0 +1,112 @@
+"""Who uses Horus: tenants, their accounts, and the accounts' keys."""
+
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import Group
+from django.db import models
+
+from horus.core.choices import only
+from horus.core.ids import new_id
+from horus.core.outbound.signing import new_secret
+
+DEFAULT_TENANT = "default"
+SECRET_OVERLAP = timedelta(days=1)
+
+
+class Tenant(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AccountKind(models.TextChoices):
+    PERSON = "person"
+    APP = "app"
+    OPERATOR = "operator"
+
+
+class AccountManager(BaseUserManager["Account"]):
+    def create_superuser(self, name: str, password: str | None = None, **fields: Any) -> "Account":
+        """What Django's `createsuperuser` command calls."""
+        tenant, _ = Tenant.objects.get_or_create(name=DEFAULT_TENANT)
+        account = self.model(name=name, kind=AccountKind.OPERATOR, tenant=tenant, **fields)
+        account.set_password(password)
+        account.save()
+        return account
+
+
+class Account(AbstractBaseUser):
+    name = models.CharField(max_length=500, unique=True)
+    kind = models.CharField(max_length=10, choices=AccountKind, default=AccountKind.PERSON)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="accounts")
+    email = models.EmailField(blank=True)
+    is_active = models.BooleanField("active", default=True)
+    groups = models.ManyToManyField(Group, verbose_name="roles", blank=True, related_name="accounts")
+    subject = models.CharField(
+        max_length=255, null=True, blank=True, help_text="Who this is at the host's login; empty if local."
+    )
+    callback_prefixes = models.JSONField(
+        default=list, blank=True, help_text="Its callbacks must lie under one of these. None turns them off."
+    )
+    secret = models.CharField(max_length=100, default=new_secret)
+    previous_secret = models.CharField(max_length=100, blank=True)
+    secret_rotated_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[AccountManager] = AccountManager()
+
+    USERNAME_FIELD = "name"
+
+    class Meta:
+        constraints = [
+            only("account_kind_is_known", "kind", AccountKind),
+            models.UniqueConstraint(name="one_account_per_identity", fields=["tenant", "subject"]),
+        ]
+
+    @cached_property
+    def roles(self) -> frozenset[str]:
+        """As stored, until a freshly resolved identity's roles are assigned here."""
+        return frozenset(group.name for group in self.groups.all())
+
+    @property
+    def is_operator(self) -> bool:
+        return self.kind == AccountKind.OPERATOR
+
+    def signing_secrets(self, now: datetime) -> list[str]:
+        if self.secret_rotated_at and now - self.secret_rotated_at < SECRET_OVERLAP:
+            return [self.secret, self.previous_secret]
+        return [self.secret]
+
+    # Django admin is for operators, who may do everything, so it needs no permission tables.
+
+    @property
+    def is_staff(self) -> bool:
+        return self.is_active and self.is_operator
+
+    is_superuser = is_staff
+
+    def has_perm(self, perm: str, obj: object = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff
+
+
+class ApiKey(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="keys")
+    prefix = models.CharField(max_length=20, help_text="The start of the key, to recognise it by.")
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"

@@ -1,0 +1,67 @@
+"""Who may do what. Every way in asks here."""
+
+from django.conf import settings
+from django.db.models import Q
+
+from horus.accounts.models import Account, AccountKind
+from horus.core.errors import PermissionDenied
+from horus.core.outbound.rules import Reach
+
+
+def why_not_schedule(account: Account) -> str | None:
+    if not account.is_active:
+        return f"The account {account.name} is inactive."
+    if account.kind != AccountKind.PERSON:
+        return None
+    if account.roles.isdisjoint((*settings.SCHEDULE_ROLES, *settings.SCHEDULE_ADMIN_ROLES)):
+        return f"The account {account.name} has no role that may schedule (SCHEDULE_ROLES)."
+    return None
+
+
+def can_schedule(account: Account) -> bool:
+    return why_not_schedule(account) is None
+
+
+def require_scheduling(account: Account) -> None:
+    if reason := why_not_schedule(account):
+        raise PermissionDenied(reason)
+
+
+def can_view_tenant(account: Account) -> bool:
+    if account.kind == AccountKind.PERSON:
+        return not account.roles.isdisjoint(settings.SCHEDULE_ADMIN_ROLES)
+    return account.is_operator
+
+
+def owned_within_sight(account: Account, *, owner: str = "owner", scheduled: Q | None = None) -> Q:
+    """Rows that the account may see, given the path to their owner.
+
+    A schedule admin also sees those of the tenant's people and apps, where `scheduled` holds for them:
+    the right covers schedules, not colleagues' chats and one-offs.
+    """
+    if account.is_operator:
+        return Q()
+    own = Q(**{owner: account})
+    if not can_view_tenant(account):
+        return own
+    colleagues = Account.objects.filter(tenant=account.tenant_id).exclude(kind=AccountKind.OPERATOR)
+    return own | (Q(**{f"{owner}__in": colleagues}) & (scheduled or Q()))
+
+
+def limit_of(account: Account) -> int | None:
+    """How many schedules the account may have, and apart from them how many unfinished one-offs."""
+    if account.is_operator:
+        return None
+    is_app = account.kind == AccountKind.APP
+    return int(settings.HORUS_APP_MAX_SCHEDULES if is_app else settings.SCHEDULE_MAX_PER_OWNER)
+
+
+def lock(account: Account) -> None:
+    """Make concurrent creations by this account take turns, so that its limits and names hold."""
+    Account.objects.select_for_update(no_key=True).filter(pk=account.pk).values_list("pk").first()
+
+
+def callback_reach(account: Account) -> Reach:
+    if account.is_operator:
+        return Reach(networks=settings.HORUS_CALLBACK_NETWORKS, private=True)
+    return Reach(networks=settings.HORUS_CALLBACK_NETWORKS, prefixes=tuple(account.callback_prefixes))

@@ -1,0 +1,49 @@
+"""Lists are newest first. Ids sort by age, so the cursor is simply the last id of the page."""
+
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Model, QuerySet
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from horus.core.links import link
+
+M = TypeVar("M", bound=Model)
+
+
+class PageQuery(serializers.Serializer[Any]):
+    limit = serializers.IntegerField(default=100, min_value=1, max_value=1000)
+    cursor = serializers.UUIDField(required=False, help_text="Follow `next` rather than set this.")
+
+
+def query_of(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+    query = shape(data=request.query_params)
+    query.is_valid(raise_exception=True)
+    return dict(query.validated_data)
+
+
+def page(request: Request, rows: QuerySet[M]) -> tuple[list[M], str | None]:
+    """The requested page of the rows, and the address of the next one."""
+    query = query_of(request, PageQuery)
+    if "cursor" in query:
+        rows = rows.filter(pk__lt=query["cursor"])
+    limit = query["limit"]
+    found = list(rows.order_by("-pk")[: limit + 1])
+    return found[:limit], _address(request, found[limit - 1].pk) if len(found) > limit else None
+
+
+def _address(request: Request, cursor: UUID) -> str:
+    query = request.query_params.copy()
+    query["cursor"] = str(cursor)
+    path = f"{request.path}?{query.urlencode()}"
+    return link(path) if settings.HORUS_PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def page_shape(
+    key: str, item: type[serializers.Serializer[Any]], **more: Any
+) -> type[serializers.Serializer[Any]]:
+    """A page as OpenAPI describes it."""
+    fields = {key: item(many=True), "next": serializers.URLField(allow_null=True), **more}
+    return type(f"{item.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)

@@ -1,0 +1,19 @@
+"""The one source of time for leases and due times: the database, so that hosts may disagree."""
+
+from datetime import UTC, datetime
+
+from django.db import connection
+
+
+def now() -> datetime:
+    if connection.vendor == "sqlite":
+        # SQLite runs inside this process, so its clock is ours.
+        return datetime.now(UTC)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT clock_timestamp()")
+        moment: datetime = cursor.fetchone()[0]
+    return moment
+
+
+def iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")

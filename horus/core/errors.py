@@ -1,0 +1,50 @@
+"""The refusals that every way in shares. They are DRF's exceptions, so the API needs no translation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rest_framework.exceptions import APIException, NotFound, PermissionDenied, ValidationError
+
+from horus.core.text import cut, one_line
+
+__all__ = ["Conflict", "NotFound", "PermissionDenied", "Refusal", "ValidationError", "explain"]
+
+Refusal = APIException
+
+
+class Conflict(APIException):
+    status_code = 409
+
+
+class TooLarge(APIException):
+    status_code = 413
+    default_detail = "The request body is larger than 1 MB."
+
+
+def explain(refusal: Refusal) -> str:
+    """The cause on one line, with the fields that it concerns."""
+    causes = [
+        message if field == "non_field_errors" else f"{field}: {message}"
+        for field, messages in errors_by_field(refusal).items()
+        for message in messages
+    ]
+    return cut(one_line(" ".join(causes)), 2000)
+
+
+def errors_by_field(refusal: Refusal) -> dict[str, list[str]]:
+    """Nested fields are named by their path, such as `3.cron` for the fourth item of a list."""
+    errors: dict[str, list[str]] = {}
+    for path, message in _flatten(refusal.detail, ()):
+        errors.setdefault(".".join(path) or "non_field_errors", []).append(message)
+    return errors
+
+
+def _flatten(detail: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(detail, dict):
+        for key, inner in detail.items():
+            yield from _flatten(inner, path if key == "non_field_errors" else (*path, str(key)))
+    elif isinstance(detail, list):
+        for index, inner in enumerate(detail):
+            yield from _flatten(inner, path if isinstance(inner, str) else (*path, str(index)))
+    else:
+        yield path, str(detail)

@@ -1,0 +1,73 @@
+"""Makes text and JSON from outside safe to store and to print."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+MASK = "***"
+MAX_DEPTH = 64
+MAX_STORED_CHARACTERS = 20_000
+
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replace NUL and lone surrogates, which PostgreSQL refuses."""
+    return UNSTORABLE.sub("\ufffd", text)
+
+
+def clean_json(value: Any, depth: int = 0) -> Any:
+    """Clean every string, and turn NaN and the infinities, which JSON lacks, into null."""
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, dict | list | tuple) and depth >= MAX_DEPTH:
+        return f"[cut: nested deeper than {MAX_DEPTH}]"
+    if isinstance(value, dict):
+        return {clean(str(key)): clean_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [clean_json(item, depth + 1) for item in value]
+    return value
+
+
+def cut(text: str, limit: int = MAX_STORED_CHARACTERS) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"
+
+
+def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
+    """A cleaned JSON value, or the start of its text where it is too long."""
+    value = clean_json(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if len(text) <= limit else cut(text, limit)
+
+
+def redact(value: Any, secrets: Iterable[str]) -> Any:
+    """Mask the secrets wherever a JSON value repeats them. Very short ones would mask ordinary text."""
+    known = sorted({secret for secret in secrets if len(secret) >= 6}, key=len, reverse=True)
+    return _redact(value, known) if known else value
+
+
+def _redact(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, MASK)
+    elif isinstance(value, dict):
+        return {_redact(key, secrets): _redact(item, secrets) for key, item in value.items()}
+    elif isinstance(value, list):
+        return [_redact(item, secrets) for item in value]
+    return value
+
+
+def printable(text: str) -> str:
+    """Replace the characters that would steer a terminal. Line breaks and tabs stay."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

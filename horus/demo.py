@@ -1,0 +1,75 @@
+"""Schedules that show Horus at work within seconds of `horus serve --demo`."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from horus.accounts.models import Account
+from horus.accounts.operations import ADMIN
+from schedules import operations
+from tasks_app.agents import profiles
+from tasks_app.models import Agent, Job
+
+# Marks what the demo made, so that a user's own schedule of the same name is never touched.
+MARK = "Made by horus serve --demo."
+AGENT = "demo"
+
+MODEL_HINT = """\
+To add an agent to the demo, name a model. With Ollama, which needs no key:
+  ollama pull llama3.2
+  export HORUS_DEMO_MODEL=llama3.2 HORUS_DEMO_BASE_URL=http://127.0.0.1:11434/v1
+and start the demo again."""
+
+_receiving = False
+
+
+def install(admin: Account) -> None:
+    global _receiving
+    _receiving = True
+    wanted: dict[str, dict[str, Any]] = {
+        "demo-summary": {"cron": "every 10s", "task": "horus.summary"},
+        "demo-callback": {"cron": "every 5s", "handler_url": f"{settings.HORUS_LISTENING_URL}/demo/receiver"},
+    }
+    if settings.HORUS_DEMO_MODEL:
+        _define_agent()
+        prompt = "In two sentences, give me one practical tip for running scheduled jobs."
+        wanted["demo-agent"] = {"cron": "0 9 * * *", "agent": AGENT, "prompt": prompt}
+    remove(admin, keep=list(wanted))
+    for name, fields in wanted.items():
+        existing = operations.own_schedules(admin).filter(job__name=name).first()
+        if existing is None:
+            schedule = operations.create_schedule(admin, {"name": name, **fields})
+            Job.objects.filter(pk=schedule.id).update(description=MARK)
+            operations.run_now(admin, schedule.id)
+        elif existing.job.description == MARK:
+            operations.update_schedule(admin, existing.id, fields)
+
+
+def _define_agent() -> None:
+    fields = {"model": settings.HORUS_DEMO_MODEL, "base_url": settings.HORUS_DEMO_BASE_URL}
+    agent = Agent.objects.filter(name=AGENT).first()
+    if agent is None:
+        profiles.create_agent({"name": AGENT, "description": MARK, "max_output_tokens": 1000, **fields})
+    elif agent.description == MARK:
+        profiles.update_agent(agent, fields)
+
+
+def remove(admin: Account, keep: list[str] | None = None) -> None:
+    made = operations.own_schedules(admin).filter(job__name__startswith="demo-", job__description=MARK)
+    for schedule in made.exclude(job__name__in=keep or []):
+        operations.delete_schedule(admin, schedule.id)
+
+
+@csrf_exempt
+def receiver(request: HttpRequest) -> HttpResponse:
+    """Does what any receiver should: it checks the signature before it believes the request."""
+    if not _receiving:
+        raise Http404
+    try:
+        message = Webhook(Account.objects.get(name=ADMIN).secret).verify(request.body, dict(request.headers))
+    except (WebhookVerificationError, ValueError):
+        return JsonResponse({"detail": "The signature is wrong."}, status=401)
+    return JsonResponse({"verified": True, "received": message})

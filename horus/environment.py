@@ -1,0 +1,121 @@
+"""Reads settings from the environment. A bad value stops the boot and names the setting."""
+
+import math
+import os
+from collections.abc import Callable
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+T = TypeVar("T")
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+def load_files() -> None:
+    """Add the variables of the settings files to the environment, which wins over them."""
+    if named := text("HORUS_ENV_FILE"):
+        _load(Path(named).expanduser(), "HORUS_ENV_FILE")
+        return
+    if (CHECKOUT / "manage.py").is_file() and (CHECKOUT / ".env").is_file():
+        _load(CHECKOUT / ".env", "The settings file")
+    if os.path.isfile(data_folder() / ".env"):  # noqa: PTH113 - Path.is_file raises on an unreadable folder
+        _load(data_folder() / ".env", "The settings file")
+
+
+def _load(path: Path, label: str) -> None:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            environ.Env.read_env(file)
+    except (OSError, UnicodeError) as error:
+        raise ImproperlyConfigured(f"{label} {path} cannot be read: {error}") from None
+
+
+def data_folder() -> Path:
+    return Path(text("HORUS_DATA_DIR") or platformdirs.user_data_dir("horus")).expanduser().absolute()
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def parsed(name: str, default: str, parse: Callable[[str], T], expected: str, *, secret: bool = False) -> T:
+    value = text(name, default)
+    try:
+        return parse(value)
+    except (ValueError, KeyError, ImproperlyConfigured):
+        found = "" if secret else f", not {value!r}"
+        raise ImproperlyConfigured(f"{name} must be {expected}{found}.") from None
+
+
+def flag(name: str) -> bool:
+    words = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+        ("false", "no", "off", "0"), False
+    )
+    return parsed(name, "false", lambda value: words[value.lower()], "true or false")
+
+
+def choice(name: str, *options: str) -> str:
+    """One of the options, in any letter case. The first is the default."""
+    known = {option.lower(): option for option in options}
+    return parsed(name, options[0], lambda value: known[value.lower()], f"one of {', '.join(options)}")
+
+
+def whole(name: str, default: int, least: int = 0) -> int:
+    expected = f"a whole number of at least {least}"
+    return parsed(name, str(default), lambda value: int(_in_range(int(value), least)), expected)
+
+
+def number(name: str, default: float, least: float = 0) -> float:
+    expected = f"a number of at least {least}"
+    return parsed(name, str(default), lambda value: _in_range(float(value), least), expected)
+
+
+def _in_range(value: float, least: float) -> float:
+    if not least <= value < 10**9 or math.isnan(value):
+        raise ValueError(value)
+    return value
+
+
+def names(name: str) -> tuple[str, ...]:
+    return _split(text(name))
+
+
+def _split(value: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in value.split(",") if item.strip())
+
+
+def networks(name: str, default: str = "") -> tuple[IPv4Network | IPv6Network, ...]:
+    def parse(value: str) -> tuple[IPv4Network | IPv6Network, ...]:
+        return tuple(ip_network(item, strict=False) for item in _split(value))
+
+    return parsed(name, default, parse, "a comma-separated list of networks such as 10.0.0.0/8")
+
+
+def url(name: str, *schemes: str) -> str:
+    def parse(value: str) -> str:
+        parts = urlsplit(value)
+        if value and (parts.scheme not in schemes or not parts.hostname or parts.port == 0):
+            raise ValueError(value)
+        return value.rstrip("/")
+
+    return parsed(name, "", parse, f"a URL such as {schemes[0]}://host:port", secret=True)
+
+
+def database(name: str, default: Path) -> dict[str, Any]:
+    def parse(value: str) -> dict[str, Any]:
+        if not value:
+            return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(default)}
+        if urlsplit(value).scheme not in ("postgres", "postgresql", "sqlite"):
+            raise ValueError(value)
+        config: dict[str, Any] = environ.Env.db_url_config(value)
+        if config["NAME"] in ("", ":memory:"):
+            raise ValueError(value)
+        return config
+
+    return parsed(name, "", parse, "a URL such as postgres://user:password@host:5432/horus", secret=True)

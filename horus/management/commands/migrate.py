@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.commands import migrate
+
+from horus.core import storage
+
+
+class Command(migrate.Command):
+    help = "Create or upgrade the database's tables."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if settings.HORUS_EMBEDDED:
+            storage.open_data_folder()
+        with storage.migration_lock():
+            storage.check_database_is_ours()
+            super().handle(*args, **options)

@@ -1,0 +1,15 @@
+from horus import boot, services, web
+from horus.core import commands
+from horus.core.links import link
+from horus.management.commands.serve import Host, Port
+
+
+class Command(commands.Command):
+    help = "Run the API and the console."
+
+    def handle(self, host: Host = "127.0.0.1", port: Port = 8765) -> None:
+        boot.check_scaled_out()
+        service = services.web(web.listen(host, port))
+        self.stdout.write(f"Horus is serving {link('/')}")
+        self.stdout.flush()
+        services.run(service)

@@ -1,0 +1,180 @@
+"""Django's settings. docs/settings.md describes each variable that is read here."""
+
+import os
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from horus import environment as env
+from horus.core.logs import logging_config
+from schedules.cron import zone
+
+env.load_files()
+
+# Storage and broker
+
+HORUS_DATA_DIR = env.data_folder()
+REDIS_URL = env.url("REDIS_URL", "redis", "rediss")
+_database = env.database("DATABASE_URL", default=HORUS_DATA_DIR / "horus.sqlite3")
+HORUS_EMBEDDED = _database["ENGINE"].endswith("sqlite3")
+if HORUS_EMBEDDED:
+    _database["OPTIONS"] = {
+        # A writer takes the lock when it begins, and so waits its turn instead of failing midway.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+else:
+    _database["OPTIONS"] = {"connect_timeout": 5, "application_name": "horus", **_database.get("OPTIONS", {})}
+    # A frozen process must not hold rows for long; compiling costs more than any query here saves by it.
+    _session = "-c idle_in_transaction_session_timeout=5s -c jit=off"
+    _database["OPTIONS"]["options"] = f"{_session} {_database['OPTIONS'].get('options', '')}"
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+# Scheduling
+
+HORUS_TZ = env.parsed(
+    "HORUS_TZ", "", lambda name: name and zone(name).key, "an IANA zone such as Europe/Rome"
+)
+HORUS_OS_DISABLE_SCHEDULER = env.flag("HORUS_OS_DISABLE_SCHEDULER")
+SCHEDULE_TICK_SECONDS = env.number("SCHEDULE_TICK_SECONDS", 1)
+SCHEDULE_CLAIM_SECONDS = env.number("SCHEDULE_CLAIM_SECONDS", 300, least=30)
+SCHEDULE_RUNS_KEPT = env.whole("SCHEDULE_RUNS_KEPT", 20, least=1)
+HORUS_TASKS_KEPT_DAYS = env.number("HORUS_TASKS_KEPT_DAYS", 30)
+
+# Workers
+
+HORUS_SHUTDOWN_SECONDS = env.number("HORUS_SHUTDOWN_SECONDS", 25)
+HORUS_CONCURRENCY = {
+    "agent": env.whole("HORUS_AGENT_CONCURRENCY", 50, least=1),
+    "http": env.whole("HORUS_HTTP_CONCURRENCY", 1000, least=1),
+    "task": env.whole("HORUS_TASK_CONCURRENCY", 8, least=1),
+}
+HORUS_TASK_MODULES = env.names("HORUS_TASK_MODULES")
+sys.path.extend(str(Path(folder).expanduser().absolute()) for folder in env.names("HORUS_TASK_PATH"))
+HORUS_SCHEDULE_TOOLS = env.flag("HORUS_SCHEDULE_TOOLS")
+HORUS_DEMO_MODEL = env.text("HORUS_DEMO_MODEL")
+HORUS_DEMO_BASE_URL = env.url("HORUS_DEMO_BASE_URL", "http", "https")
+os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+
+# Rights and limits
+
+SCHEDULE_ROLES = env.names("SCHEDULE_ROLES")
+SCHEDULE_ADMIN_ROLES = env.names("SCHEDULE_ADMIN_ROLES")
+SCHEDULE_MIN_INTERVAL_MINUTES = env.number("SCHEDULE_MIN_INTERVAL_MINUTES", 5)
+SCHEDULE_MAX_PER_OWNER = env.whole("SCHEDULE_MAX_PER_OWNER", 20)
+HORUS_APP_MAX_SCHEDULES = env.whole("HORUS_APP_MAX_SCHEDULES", 100_000)
+HORUS_CALLBACK_NETWORKS = env.networks("HORUS_CALLBACK_NETWORKS")
+HORUS_TASK_DELETE_NETWORKS = env.networks("HORUS_TASK_DELETE_NETWORKS", "127.0.0.0/8,::1")
+
+# A host's own login
+
+HORUS_IDENTITY_RESOLVER = env.text("HORUS_IDENTITY_RESOLVER")
+HORUS_CREDENTIALS_PROVIDER = env.text("HORUS_CREDENTIALS_PROVIDER")
+
+# Web
+
+DEBUG = env.flag("DEBUG")
+# Empty until horus.core.storage puts the data folder's generated key in its place, where that is allowed.
+SECRET_KEY = env.text("SECRET_KEY")
+HORUS_HAS_SECRET_KEY = bool(SECRET_KEY)
+HORUS_PUBLIC_URL = env.url("HORUS_PUBLIC_URL", "https", "http")
+HORUS_LISTENING_URL = "http://127.0.0.1:8765"
+HORUS_TRUSTED_PROXIES = env.networks("HORUS_TRUSTED_PROXIES")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if HORUS_PUBLIC_URL:
+    _public = urlsplit(HORUS_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.netloc.lower().removesuffix(f":{_public.port}"))
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HORUS_PUBLIC_URL.startswith("https:")
+# Cookies ignore ports, so Django's usual names would clash with another project on localhost.
+SESSION_COOKIE_NAME = "horus_session"
+CSRF_COOKIE_NAME = "horus_csrf"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+
+ROOT_URLCONF = "horus.urls"
+WSGI_APPLICATION = "horus.wsgi.application"
+AUTH_USER_MODEL = "accounts.Account"
+AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+STATIC_URL = "/static/"
+# Files are served from the installed packages, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+LOGGING = logging_config(env.choice("HORUS_LOG_LEVEL", "INFO", "DEBUG", "WARNING", "ERROR"))
+
+INSTALLED_APPS = [
+    "horus",
+    "horus.accounts",
+    "tasks_app",
+    "schedules",
+    "unfold",
+    # horus.urls discovers the admin modules, so beat, workers and commands never load them.
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "horus.middleware.check_host",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "horus.middleware.tolerate_trailing_slash",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "horus.accounts.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["horus.core.api.parsing.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "horus.core.api.schema.Schema",
+    "EXCEPTION_HANDLER": "horus.core.api.responses.error_response",
+    "COERCE_DECIMAL_TO_STRING": False,
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Horus",
+    "DESCRIPTION": "Schedules for AI agent runs, HTTP callbacks and Python handlers.",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api",
+    "SERVE_INCLUDE_SCHEMA": False,
+    # Enumerations stay inline, because several are named "status".
+    "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    # Swagger UI would otherwise send the schema's address to an outside validator.
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+UNFOLD = {"SITE_TITLE": "Horus", "SITE_HEADER": "Horus"}

@@ -1,0 +1,25 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+
+from horus import demo, health
+
+admin.autodiscover()
+
+urlpatterns = [
+    path("", RedirectView.as_view(url="/admin/")),
+    path("admin", RedirectView.as_view(url="/admin/")),
+    path("admin/", admin.site.urls),
+    path("api/", include("schedules.api.urls")),
+    path("api/", include("tasks_app.api.urls")),
+    path("api/health", health.Health.as_view()),
+    path("api/health/scheduler", health.SchedulerHealth.as_view()),
+    path("api/schema", SpectacularAPIView.as_view(authentication_classes=[]), name="schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(authentication_classes=[])),
+    path("demo/receiver", demo.receiver),
+]
+
+handler400 = "horus.error_pages.bad_request"
+handler404 = "horus.error_pages.not_found"
+handler500 = "horus.error_pages.server_error"

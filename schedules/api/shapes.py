@@ -1,0 +1,99 @@
+"""How schedules and entries are shown, by the API and by the command line's --json."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers as fields
+from rest_framework.serializers import Serializer
+
+from horus.accounts.models import Account
+from horus.core import clock
+from horus.core.outbound.rules import mask
+from horus.core.text import MASK
+from schedules.models import Schedule
+from schedules.policies import CatchUp, Overlap
+from tasks_app.models import Kind
+from tasks_app.targets import FIELDS_OF, METHODS
+
+
+class ScheduleSerializer(Serializer[Any]):
+    id = fields.UUIDField()
+    name = fields.CharField(source="job.name")
+    kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")
+    cron = fields.CharField()
+    cron_description = fields.CharField()
+    timezone = fields.CharField()
+    enabled = fields.BooleanField()
+    suspended_reason = fields.CharField(allow_null=True)
+    catch_up_policy = fields.ChoiceField(CatchUp.values)
+    overlap = fields.ChoiceField(Overlap.values)
+    max_attempts = fields.IntegerField(source="job.max_attempts", allow_null=True)
+    retry_delay_secs = fields.IntegerField(source="job.retry_delay_secs")
+    timeout_secs = fields.IntegerField(source="job.timeout_secs")
+    owner = fields.CharField(source="job.owner.name")
+    agent = fields.CharField(source="job.agent.name", allow_null=True)
+    prompt = fields.CharField(source="job.prompt", allow_null=True)
+    handler_url = fields.SerializerMethodField(help_text="Its query is masked for anyone but the owner.")
+    method = fields.ChoiceField(METHODS, source="job.method", allow_null=True)
+    headers = fields.SerializerMethodField(help_text="The values are always masked.")
+    body = fields.JSONField(source="job.body", allow_null=True)
+    task = fields.CharField(source="job.handler", allow_null=True)
+    payload = fields.JSONField(source="job.payload", allow_null=True)
+    next_run_at = fields.DateTimeField()
+    last_run_at = fields.DateTimeField(allow_null=True)
+    last_success_at = fields.DateTimeField(allow_null=True)
+    last_trace_id = fields.UUIDField(allow_null=True)
+    upcoming = fields.SerializerMethodField(help_text="The next three slots; none while it is disabled.")
+    created_at = fields.DateTimeField(source="job.created_at")
+    updated_at = fields.DateTimeField()
+
+    def get_handler_url(self, schedule: Schedule) -> str | None:
+        job = schedule.job
+        return job.handler_url if job.owner_id == self.context["viewer"].pk else mask(job.handler_url)
+
+    def get_headers(self, schedule: Schedule) -> dict[str, str] | None:
+        return dict.fromkeys(schedule.job.headers or (), MASK)
+
+    @extend_schema_field(fields.ListField(child=fields.DateTimeField()))
+    def get_upcoming(self, schedule: Schedule) -> list[str]:
+        return [clock.iso(slot) for slot in schedule.upcoming(self.context["now"])]
+
+    def to_representation(self, schedule: Schedule) -> dict[str, Any]:
+        unused = [name for kind, names in FIELDS_OF.items() if kind != schedule.job.kind for name in names]
+        return super().to_representation(schedule) | dict.fromkeys(unused)
+
+
+def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:
+    return list(ScheduleSerializer(schedules, many=True, context={"viewer": viewer, "now": clock.now()}).data)
+
+
+def show_schedule(schedule: Schedule, viewer: Account) -> dict[str, Any]:
+    return show_schedules([schedule], viewer)[0]
+
+
+class PreviewSerializer(Serializer[Any]):
+    cron = fields.CharField()
+    cron_description = fields.CharField()
+    timezone = fields.CharField()
+    upcoming = fields.ListField(child=fields.DateTimeField())
+
+
+class EntrySerializer(Serializer[Any]):
+    name = fields.CharField(source="job.name")
+    cron = fields.CharField(source="entry_cron")
+    kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")
+    handler_url = fields.SerializerMethodField()
+    timeout_secs = fields.IntegerField(source="job.timeout_secs")
+    enabled = fields.BooleanField()
+    registered_at = fields.SerializerMethodField(help_text="Unix seconds.")
+    last_run = fields.SerializerMethodField(help_text="The last slot that succeeded, in Unix seconds.")
+
+    def get_handler_url(self, schedule: Schedule) -> str | None:
+        return schedule.job.handler_url if schedule.job.kind == Kind.HTTP else None
+
+    def get_registered_at(self, schedule: Schedule) -> int:
+        return int(schedule.job.created_at.timestamp())
+
+    def get_last_run(self, schedule: Schedule) -> int | None:
+        return int(schedule.last_success_slot.timestamp()) if schedule.last_success_slot else None

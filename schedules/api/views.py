@@ -1,0 +1,134 @@
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from horus.accounts import owners, rights
+from horus.accounts.authentication import caller
+from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.errors import PermissionDenied
+from schedules import entries, operations
+from schedules.api.shapes import (
+    EntrySerializer,
+    PreviewSerializer,
+    ScheduleSerializer,
+    show_schedule,
+    show_schedules,
+)
+from schedules.inputs import EntryInput, PreviewInput, ScheduleInput
+from tasks_app.api.shapes import RunSerializer, show_run, show_runs
+
+
+class ScheduleQuery(PageQuery):
+    scope = serializers.ChoiceField(["own", "tenant"], default="own")
+
+
+class ScheduleList(APIView):
+    @extend_schema(
+        operation_id="schedules_list",
+        parameters=[ScheduleQuery],
+        responses=page_shape(
+            "schedules",
+            ScheduleSerializer,
+            can_schedule=serializers.BooleanField(),
+            can_view_tenant=serializers.BooleanField(),
+        ),
+    )
+    def get(self, request: Request) -> Response:
+        actor = caller(request)
+        can = {"can_schedule": rights.can_schedule(actor), "can_view_tenant": rights.can_view_tenant(actor)}
+        if query_of(request, ScheduleQuery)["scope"] == "own":
+            schedules = operations.own_schedules(actor)
+        elif can["can_view_tenant"]:
+            schedules = operations.schedules_for(actor)
+        else:
+            raise PermissionDenied("Seeing the tenant's schedules needs a role in SCHEDULE_ADMIN_ROLES.")
+        found, following = page(request, schedules if can["can_schedule"] else schedules.none())
+        return Response({"schedules": show_schedules(found, actor), "next": following, **can})
+
+    @extend_schema(request=ScheduleInput, responses={201: ScheduleSerializer})
+    def post(self, request: Request) -> Response:
+        actor = caller(request)
+        owners.enrol(actor, request._request)
+        return Response(show_schedule(operations.create_schedule(actor, request.data), actor), status=201)
+
+
+class ScheduleDetail(APIView):
+    @extend_schema(responses=ScheduleSerializer)
+    def get(self, request: Request, id: UUID) -> Response:
+        actor = caller(request)
+        return Response(show_schedule(operations.get_schedule(actor, id), actor))
+
+    @extend_schema(request=ScheduleInput, responses=ScheduleSerializer)
+    def patch(self, request: Request, id: UUID) -> Response:
+        _enrol_owner(request, id)
+        actor = caller(request)
+        return Response(show_schedule(operations.update_schedule(actor, id, request.data), actor))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: UUID) -> Response:
+        operations.delete_schedule(caller(request), id)
+        return Response(status=204)
+
+
+class ScheduleRuns(APIView):
+    @extend_schema(
+        operation_id="schedules_runs_list",
+        parameters=[PageQuery],
+        responses=page_shape("runs", RunSerializer),
+    )
+    def get(self, request: Request, id: UUID) -> Response:
+        found, following = page(request, operations.runs_of(caller(request), id))
+        return Response({"runs": show_runs(found), "next": following})
+
+    @extend_schema(request=None, responses={201: RunSerializer})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Run now. It leaves `next_run_at` alone, and works on a disabled schedule."""
+        _enrol_owner(request, id)
+        return Response(show_run(operations.run_now(caller(request), id)), status=201)
+
+
+def _enrol_owner(request: Request, id: UUID) -> None:
+    actor = caller(request)
+    if operations.get_schedule(actor, id).job.owner == actor:
+        owners.enrol(actor, request._request)
+
+
+class Preview(APIView):
+    @extend_schema(request=PreviewInput, responses=PreviewSerializer)
+    def post(self, request: Request) -> Response:
+        """An expression in words, with its next slots. Nothing is stored."""
+        return Response(PreviewSerializer(operations.preview(request.data)).data)
+
+
+class PruneQuery(serializers.Serializer[Any]):
+    prune = serializers.BooleanField(default=False, help_text="Cancel the caller's other entries.")
+
+
+class EntryList(APIView):
+    @extend_schema(
+        operation_id="entries_list", parameters=[PageQuery], responses=page_shape("tasks", EntrySerializer)
+    )
+    def get(self, request: Request) -> Response:
+        found, following = page(request, entries.entries_of(caller(request)))
+        return Response({"tasks": EntrySerializer(found, many=True).data, "next": following})
+
+    @extend_schema(
+        parameters=[PruneQuery],
+        request=PolymorphicProxySerializer("Entries", [EntryInput, EntryInput(many=True)], None, many=False),
+        responses=inline_serializer("Registered", {"ok": serializers.BooleanField()}),
+    )
+    def post(self, request: Request) -> Response:
+        """Register one entry or a list of up to 1,000. The same name again replaces every field."""
+        entries.register(caller(request), request.data, prune=query_of(request, PruneQuery)["prune"])
+        return Response({"ok": True})
+
+
+class EntryDetail(APIView):
+    @extend_schema(responses=inline_serializer("Cancelled", {"cancelled": serializers.BooleanField()}))
+    def delete(self, request: Request, name: str) -> Response:
+        return Response({"cancelled": entries.cancel(caller(request), name)})

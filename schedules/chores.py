@@ -1,0 +1,56 @@
+"""Beat's upkeep, on a thread of its own so that it never delays a slot."""
+
+import logging
+import threading
+import time
+
+from django.db import connection
+
+from horus.core import clock
+from horus.core.outages import log_failure
+from schedules import firing, retention
+from tasks_app import health, heartbeats, upkeep
+from tasks_app.lifecycle import staging
+
+logger = logging.getLogger(__name__)
+
+# Pruning gives way to due work, but not for ever.
+LONGEST_DEFERRAL_SECONDS = 60
+
+
+class Chores(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="horus-chores", daemon=True)
+        self._stopping = threading.Event()
+        self._pruned_at = time.monotonic()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            next_round = time.monotonic() + heartbeats.RENEW_SECONDS
+            try:
+                upkeep.interrupt_lost_runs()
+                upkeep.expire_questions()
+                self._prune(until=next_round)
+            except Exception as error:
+                log_failure(logger, "Upkeep failed", error)
+                connection.close()
+            self._stopping.wait(next_round - time.monotonic())
+        connection.close()
+
+    def _prune(self, until: float) -> None:
+        while time.monotonic() < until and not self._stopping.is_set():
+            if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _work_is_due():
+                self._stopping.wait(0.5)
+            elif not any([retention.prune(), upkeep.prune_one_offs()]):
+                self._pruned_at = time.monotonic()
+                return
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(timeout=5)
+
+
+def _work_is_due() -> bool:
+    now = clock.now()
+    overdue = any(moment <= now for moment in firing.wake_times().values())
+    return (overdue and not health.firing_is_disabled()) or bool(staging.backlog().ready_kinds)

@@ -1,0 +1,96 @@
+"""Claims due schedules: one transaction records their slots and moves `next_run_at`.
+
+No slot fires twice, whatever happens to the Redis lock around this: the rows are taken with SKIP LOCKED,
+(job, slot) is unique, and a job can have only one active run.
+"""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+
+from horus.core import bulk, clock, sql
+from schedules import catch_up
+from schedules.cron import Clock, CronError
+from schedules.models import PARTITIONS, Schedule
+from schedules.suspension import suspend
+from tasks_app import lifecycle
+from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
+
+BATCH = 500
+
+_WAKE_TIMES = "SELECT " + ", ".join(
+    f'(SELECT MIN(wake_at) FROM schedules_schedule WHERE "partition" = {partition} AND wake_at IS NOT NULL)'
+    for partition in range(PARTITIONS)
+)
+
+
+def wake_times() -> dict[int, datetime]:
+    """When each partition next needs a look. It costs one index probe for each."""
+    moments = map(sql.moment, sql.rows(_WAKE_TIMES)[0])
+    return {partition: moment for partition, moment in enumerate(moments) if moment}
+
+
+@transaction.atomic
+def fire_due(partition: int) -> int:
+    """Decide a batch of the partition's due schedules, and return how many there were."""
+    now = clock.now()
+    rows = list(
+        Schedule.objects.filter(partition=partition, wake_at__lte=now)
+        .select_for_update(no_key=True, skip_locked=True)
+        .order_by("wake_at")
+        .values_list(
+            *("job_id", "job__owner_id", "job__kind", "enabled", "last_run_at"),
+            *("cron", "timezone", "next_run_at", "catch_up_policy", "overlap"),
+        )[:BATCH]
+    )
+    busy_since, questions = _activity([row[0] for row in rows])
+    grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))
+
+    # A herd shares its expression and its slot, and so its decision.
+    @cache
+    def decide(cron: str, timezone: str, *state: Any) -> catch_up.Decision:
+        return catch_up.decide(catch_up.Situation(Clock.of(cron, timezone), *state), now, grace)
+
+    tasks, skips, moved, broken = [], [], [], {}
+    for job_id, owner_id, kind, enabled, last_run_at, *timing in rows:
+        try:
+            if enabled:
+                decision = decide(*timing, busy_since.get(job_id), questions[job_id])
+            else:
+                decision = catch_up.Decision(timing[2], wait=True)
+        except CronError as error:
+            broken[job_id] = f"Its timing cannot be used: {error}"
+            continue
+        if decision.drop:
+            skips.append(lifecycle.Skip(job_id, owner_id, kind, **vars(decision.drop)))
+        if decision.fire:
+            tasks.append(lifecycle.NewTask(job_id, owner_id, kind, Trigger.CRON, slot=decision.fire))
+        moved.append(
+            {
+                "job_id": job_id,
+                "next_run_at": decision.next_run_at,
+                "wake_at": None if decision.wait else decision.next_run_at,
+                "last_run_at": now if decision.fire else last_run_at,
+            }
+        )
+    lifecycle.record_skips(skips, now)
+    queued = lifecycle.enqueue(tasks, now)
+    if len(queued) < len(tasks):
+        # A slot that already had its task leaves the schedule free, with no run whose end would wake it.
+        moved = [row | {"wake_at": row["next_run_at"]} for row in moved]
+    bulk.update(Schedule, moved)
+    Schedule.objects.filter(pk__in=[skip.job_id for skip in skips]).update(needs_pruning=True)
+    suspend(broken, now)
+    return len(rows)
+
+
+def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, datetime], Counter[UUID]]:
+    runs = Run.objects.filter(job__in=job_ids)
+    busy_since = dict(runs.filter(ACTIVE).values_list("job", "task__created_at"))
+    paused = runs.filter(status=RunStatus.PAUSED).values_list("job", flat=True)
+    return busy_since, Counter(paused)

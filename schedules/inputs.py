@@ -1,0 +1,91 @@
+"""The fields that callers may give for a schedule, an entry or a preview."""
+
+from functools import cache
+from typing import Any
+
+import tzlocal
+from django.conf import settings
+from rest_framework import serializers
+
+from horus.core.errors import ValidationError
+from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
+from schedules.cron import CronError, normalise, zone
+from schedules.policies import CatchUp, Overlap
+from tasks_app.targets import Payload, TargetInput
+
+_CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
+
+
+def default_timezone() -> str:
+    return str(settings.HORUS_TZ or _machine_timezone())
+
+
+@cache
+def _machine_timezone() -> str:
+    try:
+        return zone(tzlocal.get_localzone_name() or "UTC").key
+    except (CronError, LookupError):
+        raise ValidationError(
+            {"timezone": "This machine's zone has no IANA name: give one, or set HORUS_TZ."}
+        ) from None
+
+
+class Cron(Text):
+    """Checked here, and left as it was written."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=500, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)
+        try:
+            normalise(text)
+        except CronError as error:
+            raise ValidationError(str(error)) from None
+        return text
+
+
+class Zone(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return zone(super().to_internal_value(data)).key
+        except CronError as error:
+            raise ValidationError(str(error)) from None
+
+
+class ScheduleInput(TargetInput):
+    aliases = {**TargetInput.aliases, **_CRON_ALIASES}
+
+    name = Name()
+    cron = Cron()
+    timezone = Zone(required=False)
+    enabled = Flag(required=False)
+    catch_up_policy = serializers.ChoiceField(CatchUp.values, required=False)
+    overlap = serializers.ChoiceField(Overlap.values, required=False)
+
+
+class EntryInput(Input):
+    aliases = _CRON_ALIASES
+
+    name = Name()
+    cron = Cron()
+    task = Name(required=False, allow_null=True, allow_blank=True)
+    handler_url = Text(required=False, allow_null=True, allow_blank=True, max_length=4096)
+    payload = Payload(default=None, allow_null=True)
+    timeout_secs = Whole(default=None, allow_null=True)
+    timezone = Zone(default="UTC")
+    enabled = Flag(default=True)
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if not fields.get("task") and not fields.get("handler_url"):
+            raise ValidationError("Give a target: task or handler_url.")
+        return fields
+
+
+class PreviewInput(Input):
+    aliases = _CRON_ALIASES
+
+    cron = Cron()
+    timezone = Zone(required=False)
+    after = Moment(required=False)
+    count = Whole(default=3, min_value=1, max_value=100)

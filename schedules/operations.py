@@ -1,0 +1,117 @@
+"""What callers may do with schedules: the one way in for the API, command line, admin and agents' tools."""
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from horus.accounts import owners, rights
+from horus.accounts.models import Account
+from horus.core import clock
+from horus.core.errors import NotFound, ValidationError
+from schedules.cron import Clock, CronError, describe, normalise
+from schedules.inputs import PreviewInput, ScheduleInput, default_timezone
+from schedules.models import Schedule
+from schedules.revision import Revision
+from tasks_app import lifecycle
+from tasks_app.models import Job, Origin, Run
+from tasks_app.operations import one, runs_for
+
+
+def schedules_for(actor: Account) -> QuerySet[Schedule]:
+    """Those that the actor may read and change."""
+    visible = Schedule.objects.filter(rights.owned_within_sight(actor, owner="job__owner"))
+    return visible.select_related("job__owner", "job__agent")
+
+
+def own_schedules(actor: Account) -> QuerySet[Schedule]:
+    return schedules_for(actor).filter(job__owner=actor, job__origin=Origin.SCHEDULE)
+
+
+def get_schedule(actor: Account, id: UUID) -> Schedule:
+    return one(schedules_for(actor), id, "schedule")
+
+
+def named(actor: Account, name: str) -> Schedule:
+    schedule = own_schedules(actor).filter(job__name=name).first()
+    if schedule is None:
+        raise NotFound(f"The account {actor.name} has no schedule named {name}.")
+    return schedule
+
+
+def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
+    rights.require_scheduling(actor)
+    fields = ScheduleInput.check(data)
+    with transaction.atomic():
+        rights.lock(actor)
+        _check_name_is_free(actor, fields["name"])
+        revision = Revision(actor)
+        schedule = revision.create(fields)
+        revision.save()
+    return schedule
+
+
+def update_schedule(actor: Account, id: UUID, data: Mapping[str, Any]) -> Schedule:
+    owner = get_schedule(actor, id).job.owner
+    # Someone who has lost the right may still switch their schedule off.
+    if data != {"enabled": False}:
+        rights.require_scheduling(actor)
+    fields = ScheduleInput.check(data, partial=True)
+    with transaction.atomic():
+        rights.lock(owner)
+        lifecycle.lock_jobs([id])
+        schedule = get_schedule(actor, id)
+        if owner == actor:
+            # The actor's roles may be fresher than the stored ones.
+            schedule.job.owner = actor
+        if fields.get("name", schedule.job.name) != schedule.job.name:
+            _check_name_is_free(owner, fields["name"])
+        revision = Revision(actor)
+        revision.edit(schedule, fields)
+        revision.save()
+    return schedule
+
+
+def _check_name_is_free(owner: Account, name: str) -> None:
+    if Job.objects.filter(owner=owner, origin=Origin.SCHEDULE, name=name).exists():
+        raise ValidationError({"name": f"The account {owner.name} already has a schedule named {name}."})
+
+
+@transaction.atomic
+def delete_schedule(actor: Account, id: UUID) -> None:
+    owner = get_schedule(actor, id).job.owner
+    rights.lock(owner)
+    delete_owned(owner, [id])
+
+
+def delete_owned(owner: Account, ids: Collection[UUID]) -> None:
+    """Delete schedules of an owner whose account is locked."""
+    lifecycle.delete_jobs(ids)
+    if ids and not Job.objects.filter(owner=owner, origin=Origin.SCHEDULE).exists():
+        transaction.on_commit(partial(owners.release, owner))
+
+
+@transaction.atomic
+def run_now(actor: Account, id: UUID) -> Run:
+    get_schedule(actor, id)
+    rights.require_scheduling(actor)
+    run_id = lifecycle.run_now(id)
+    Schedule.objects.filter(pk=id).update(last_run_at=clock.now())
+    return runs_for(actor).get(pk=run_id)
+
+
+def runs_of(actor: Account, id: UUID) -> QuerySet[Run]:
+    return runs_for(actor).filter(task__job=get_schedule(actor, id).pk)
+
+
+def preview(data: Mapping[str, Any]) -> dict[str, Any]:
+    fields = PreviewInput.check(data)
+    cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone()
+    try:
+        upcoming = Clock.of(cron, timezone).upcoming(fields.get("after") or clock.now(), fields["count"])
+    except CronError as error:
+        raise ValidationError({"cron": str(error)}) from None
+    return {"cron": cron, "cron_description": describe(cron), "timezone": timezone, "upcoming": upcoming}

@@ -1,0 +1,136 @@
+"""Applies checked input to any number of schedules, and saves them with a fixed number of statements."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+
+from horus.accounts import rights
+from horus.accounts.models import Account, AccountKind
+from horus.core import bulk, clock
+from horus.core.errors import ValidationError
+from horus.core.ids import new_id
+from horus.core.redis import wake_beat
+from schedules import catch_up
+from schedules.cron import Clock, CronError, normalise
+from schedules.inputs import default_timezone
+from schedules.models import PARTITIONS, Schedule
+from schedules.policies import CatchUp, Overlap
+from tasks_app import lifecycle
+from tasks_app.models import Job, Kind, Origin, SkipReason
+from tasks_app.targets import apply_target
+
+
+class Revision:
+    """Use it inside a transaction, with the owner's account locked and the edited schedules' jobs too."""
+
+    def __init__(self, actor: Account) -> None:
+        self._actor = actor
+        self._now = clock.now()
+        self._created: list[Schedule] = []
+        self._edited: list[Schedule] = []
+        self._toggled: list[Schedule] = []
+        self._retargeted: list[Job] = []
+        self._skips: list[lifecycle.Skip] = []
+
+    def create(self, fields: Mapping[str, Any]) -> Schedule:
+        job = Job(id=new_id(self._now), origin=Origin.SCHEDULE, owner=self._actor, created_at=self._now)
+        timezone = fields.get("timezone") or default_timezone()
+        schedule = Schedule(job=job, timezone=timezone, partition=job.pk.int % PARTITIONS)
+        self._apply(schedule, fields)
+        self._check_timing(schedule)
+        schedule.next_run_at = schedule.clock.next_after(self._now)
+        self._created.append(self._armed(schedule))
+        return schedule
+
+    def edit(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
+        job = schedule.job
+        timing, kind, was_enabled = (schedule.cron, schedule.timezone), job.kind, schedule.enabled
+        idle_reason = SkipReason.SUSPENDED if schedule.suspended_reason else SkipReason.DISABLED
+        self._apply(schedule, fields)
+        retimed = (schedule.cron, schedule.timezone) != timing
+        resumed = schedule.enabled and not was_enabled
+        if retimed or resumed or job.kind != kind:
+            self._check_timing(schedule)
+
+        # Slots that passed while it was off are lost to that, unless its policy is to keep them.
+        lost_while_off = not was_enabled and not job.keeps_slots
+        if retimed or (resumed and lost_while_off):
+            self._drop_backlog(schedule, timing, idle_reason if lost_while_off else SkipReason.RESCHEDULED)
+            schedule.next_run_at = schedule.clock.next_after(self._now)
+        if resumed:
+            schedule.suspended_reason = None
+        if schedule.enabled != was_enabled:
+            self._toggled.append(schedule)
+        if job.kind != kind:
+            self._retargeted.append(job)
+        self._edited.append(self._armed(schedule))
+
+    def save(self) -> None:
+        self._check_count()
+        bulk.insert(Job, bulk.rows_of(schedule.job for schedule in self._created))
+        bulk.insert(Schedule, bulk.rows_of(self._created))
+        bulk.update(Job, bulk.rows_of(schedule.job for schedule in self._edited))
+        bulk.update(Schedule, bulk.rows_of(self._edited))
+        lifecycle.record_skips(self._skips, self._now)
+        lifecycle.retarget(self._retargeted)
+        lifecycle.hold([schedule.id for schedule in self._toggled if not schedule.enabled])
+        lifecycle.release([schedule.id for schedule in self._toggled if schedule.enabled])
+        wake_beat()
+
+    def _apply(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
+        job = schedule.job
+        job.name = fields.get("name", job.name)
+        if "cron" in fields and (cron := normalise(fields["cron"])) != schedule.cron:
+            schedule.cron = cron
+            schedule.entry_cron = schedule.entry_cron and fields["cron"]
+        if schedule.overlap == _default_overlap(schedule.catch_up_policy):
+            schedule.overlap = _default_overlap(fields.get("catch_up_policy", schedule.catch_up_policy))
+        for name in ("timezone", "enabled", "catch_up_policy", "overlap", "entry_cron"):
+            setattr(schedule, name, fields.get(name, getattr(schedule, name)))
+        job.keeps_slots = schedule.catch_up_policy == CatchUp.ALL
+        if job.keeps_slots and job.owner.kind == AccountKind.PERSON:
+            raise ValidationError({"catch_up_policy": "A person's schedule may use coalesce or skip."})
+        apply_target(job, fields, long_timeouts=self._actor.is_operator and not schedule.entry_cron)
+
+    def _armed(self, schedule: Schedule) -> Schedule:
+        schedule.job.held = not schedule.enabled
+        schedule.wake_at = schedule.next_run_at if schedule.enabled else None
+        schedule.updated_at = self._now
+        return schedule
+
+    def _check_timing(self, schedule: Schedule) -> None:
+        job, minutes = schedule.job, settings.SCHEDULE_MIN_INTERVAL_MINUTES
+        bound = job.owner.kind == AccountKind.PERSON or (not job.owner.is_operator and job.kind == Kind.AGENT)
+        try:
+            schedule.clock.next_after(self._now)
+        except CronError as error:
+            raise ValidationError({"cron": str(error)}) from None
+        if bound and (gap := schedule.clock.smallest_gap(self._now)) < timedelta(minutes=minutes):
+            apart = f"{gap.total_seconds():g} seconds apart"
+            raise ValidationError(
+                {"cron": f"Some of its slots are {apart}; the minimum is {minutes:g} minutes."}
+            )
+
+    def _check_count(self) -> None:
+        limit = rights.limit_of(self._actor)
+        if self._created and limit is not None:
+            existing = Job.objects.filter(owner=self._actor, origin=Origin.SCHEDULE).count()
+            if existing + len(self._created) > limit:
+                raise ValidationError(f"The account {self._actor.name} may have at most {limit} schedules.")
+
+    def _drop_backlog(self, schedule: Schedule, timing: tuple[str, str], reason: SkipReason) -> None:
+        try:
+            drop = catch_up.drop_backlog(Clock.of(*timing), schedule.next_run_at, self._now, reason).drop
+        except CronError:
+            # A timing that was unusable named no slots.
+            return
+        if drop:
+            job = schedule.job
+            self._skips.append(lifecycle.Skip(job.pk, job.owner_id, job.kind, **vars(drop)))
+            schedule.needs_pruning = True
+
+
+def _default_overlap(catch_up_policy: str) -> Overlap:
+    return Overlap.WAIT if catch_up_policy == CatchUp.ALL else Overlap.SKIP

@@ -1,0 +1,24 @@
+"""A suspended schedule is one that Horus has disabled, with the reason. Enabling it lifts that."""
+
+import logging
+from collections.abc import Mapping
+from datetime import datetime
+from uuid import UUID
+
+from horus.core import bulk
+from horus.core.text import one_line
+from schedules.models import Schedule
+from tasks_app import lifecycle
+
+logger = logging.getLogger(__name__)
+
+
+def suspend(reasons: Mapping[UUID, str], now: datetime) -> None:
+    """The schedules' jobs must be locked."""
+    if not reasons:
+        return
+    stopped = {"enabled": False, "wake_at": None, "updated_at": now}
+    bulk.update(Schedule, [{"job_id": id, "suspended_reason": why, **stopped} for id, why in reasons.items()])
+    lifecycle.hold(list(reasons))
+    for id, why in reasons.items():
+        logger.warning("Suspended schedule %s: %s", id, one_line(why), extra={"schedule_id": id})

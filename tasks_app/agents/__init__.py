@@ -1,0 +1,1 @@
+"""Agents: profiles, conversations and tools."""

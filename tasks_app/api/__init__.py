@@ -1,0 +1,1 @@
+"""The routes for tasks, runs and traces."""

@@ -1,0 +1,114 @@
+"""How tasks, runs and traces are shown, by the API and by the command line's --json."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers as fields
+from rest_framework.serializers import Serializer
+
+from tasks_app import traces, usage
+from tasks_app.models import Awaiting, Kind, Run, RunStatus, SkipReason, StepType, Task, TaskStatus, Trigger
+
+
+class RunUsageSerializer(Serializer[Any]):
+    input_tokens = fields.IntegerField()
+    output_tokens = fields.IntegerField()
+    cache_read_tokens = fields.IntegerField()
+    cache_write_tokens = fields.IntegerField()
+    cost_usd = fields.FloatField(allow_null=True)
+
+
+class RunSerializer(Serializer[Any]):
+    id = fields.UUIDField()
+    task_id = fields.UUIDField()
+    schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
+    attempt = fields.IntegerField()
+    status = fields.ChoiceField(RunStatus.values)
+    error = fields.CharField(allow_null=True)
+    output = fields.JSONField(allow_null=True)
+    question = fields.CharField(allow_null=True)
+    awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
+    thread_id = fields.UUIDField(allow_null=True)
+    trace_id = fields.UUIDField(allow_null=True)
+    slot = fields.DateTimeField(source="task.slot", allow_null=True)
+    due_at = fields.DateTimeField()
+    started_at = fields.DateTimeField(allow_null=True)
+    finished_at = fields.DateTimeField(allow_null=True)
+    usage = fields.SerializerMethodField()
+
+    @extend_schema_field(RunUsageSerializer(allow_null=True))
+    def get_usage(self, run: Run) -> Any:
+        totals = self.context["usage"].get(run.pk)
+        return totals and RunUsageSerializer(totals).data
+
+
+def show_runs(runs: Iterable[Run]) -> list[dict[str, Any]]:
+    runs = list(runs)
+    totals = usage.by_run(run.pk for run in runs if run.kind == Kind.AGENT)
+    return list(RunSerializer(runs, many=True, context={"usage": totals}).data)
+
+
+def show_run(run: Run) -> dict[str, Any]:
+    return show_runs([run])[0]
+
+
+class TaskSerializer(Serializer[Any]):
+    task_id = fields.UUIDField(source="id")
+    title = fields.CharField(source="job.name")
+    description = fields.CharField(source="job.description")
+    kind = fields.ChoiceField(Kind.values)
+    status = fields.ChoiceField(TaskStatus.values)
+    reason = fields.ChoiceField(SkipReason.values, allow_null=True)
+    last_slot = fields.DateTimeField(allow_null=True)
+    missed_slots = fields.IntegerField()
+    missed_slots_exact = fields.BooleanField()
+    trigger = fields.ChoiceField(Trigger.values)
+    schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
+    slot = fields.DateTimeField(allow_null=True)
+    agent_profile_name = fields.CharField(source="job.agent.name", allow_null=True)
+    trace_id = fields.UUIDField(allow_null=True)
+    created_at = fields.DateTimeField()
+    updated_at = fields.DateTimeField()
+
+
+class TaskWithRunsSerializer(TaskSerializer):
+    runs = fields.SerializerMethodField()
+
+    @extend_schema_field(RunSerializer(many=True))
+    def get_runs(self, task: Task) -> Any:
+        return show_runs(task.runs.select_related("job").order_by("-pk")[:1000])
+
+
+class StepSerializer(Serializer[Any]):
+    type = fields.ChoiceField(StepType.values)
+    name = fields.CharField()
+    started_at = fields.DateTimeField()
+    duration_ms = fields.IntegerField()
+    input = fields.JSONField(allow_null=True)
+    output = fields.JSONField(allow_null=True)
+    error = fields.CharField(allow_null=True)
+
+
+class TraceSerializer(Serializer[Any]):
+    trace_id = fields.UUIDField(source="id")
+    run_id = fields.UUIDField(source="id")
+    status = fields.SerializerMethodField()
+    started_at = fields.DateTimeField()
+    duration_ms = fields.SerializerMethodField(help_text="Working time; null while it is being worked on.")
+    error = fields.CharField(allow_null=True)
+
+    @extend_schema_field(fields.ChoiceField(["running", "success", "error"]))
+    def get_status(self, run: Run) -> str:
+        return traces.status_of(run)
+
+    def get_duration_ms(self, run: Run) -> int | None:
+        return None if run.status == RunStatus.RUNNING else run.worked_ms
+
+
+class TraceWithStepsSerializer(TraceSerializer):
+    steps = fields.SerializerMethodField()
+
+    @extend_schema_field(StepSerializer(many=True))
+    def get_steps(self, run: Run) -> Any:
+        return StepSerializer(traces.steps_of(run), many=True).data

@@ -1,0 +1,13 @@
+from django.urls import path
+
+from tasks_app.api import views
+
+urlpatterns = [
+    path("tasks", views.TaskList.as_view()),
+    path("tasks/<uuid:id>", views.TaskDetail.as_view()),
+    path("tasks/<uuid:id>/cancel", views.TaskCancel.as_view()),
+    path("runs/<uuid:id>", views.RunDetail.as_view()),
+    path("runs/<uuid:id>/answer", views.RunAnswer.as_view()),
+    path("traces", views.TraceList.as_view()),
+    path("traces/<uuid:id>", views.TraceDetail.as_view()),
+]

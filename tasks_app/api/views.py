@@ -1,0 +1,109 @@
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from horus.accounts import owners
+from horus.accounts.authentication import caller
+from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.errors import PermissionDenied
+from horus.core.peers import peer, peer_is_in
+from tasks_app import operations
+from tasks_app.api import shapes
+from tasks_app.models import TaskStatus
+from tasks_app.operations import one
+
+
+class TaskQuery(PageQuery):
+    status = serializers.ChoiceField(TaskStatus.values, required=False)
+    schedule = serializers.UUIDField(required=False)
+
+
+class TaskList(APIView):
+    @extend_schema(
+        operation_id="tasks_list",
+        parameters=[TaskQuery],
+        responses=page_shape("tasks", shapes.TaskSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        query = query_of(request, TaskQuery)
+        filters: dict[str, Any] = {"status": query.get("status"), "job": query.get("schedule")}
+        tasks = operations.tasks_for(caller(request)).filter(**{k: v for k, v in filters.items() if v})
+        found, following = page(request, tasks)
+        return Response({"tasks": shapes.TaskSerializer(found, many=True).data, "next": following})
+
+    @extend_schema(
+        request=operations.OneOffInput,
+        parameters=[OpenApiParameter("Idempotency-Key", location=OpenApiParameter.HEADER)],
+        responses={201: shapes.TaskWithRunsSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """Create a one-off task. An account that repeats an Idempotency-Key gets the first task."""
+        owners.enrol(caller(request), request._request)
+        task = operations.create_one_off(
+            caller(request), request.data, request.headers.get("Idempotency-Key")
+        )
+        return Response(shapes.TaskWithRunsSerializer(task).data, status=201)
+
+
+class TaskDetail(APIView):
+    @extend_schema(responses=shapes.TaskWithRunsSerializer)
+    def get(self, request: Request, id: UUID) -> Response:
+        task = one(operations.tasks_for(caller(request)), id, "task")
+        return Response(shapes.TaskWithRunsSerializer(task).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: UUID) -> Response:
+        """Stop and delete a task. Only peers in HORUS_TASK_DELETE_NETWORKS may."""
+        address = peer(request)
+        # Behind a proxy on this host, the whole world would look like loopback.
+        forwarded = "Forwarded" in request.headers or "X-Forwarded-For" in request.headers
+        if not peer_is_in(request, settings.HORUS_TASK_DELETE_NETWORKS) or (
+            forwarded and address and address.is_loopback
+        ):
+            raise PermissionDenied("Tasks may be deleted only from HORUS_TASK_DELETE_NETWORKS.")
+        operations.delete_task(caller(request), id)
+        return Response(status=204)
+
+
+class TaskCancel(APIView):
+    @extend_schema(request=None, responses=shapes.TaskWithRunsSerializer)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Cancel a task. A running run stays `running` until its work has stopped."""
+        return Response(shapes.TaskWithRunsSerializer(operations.cancel_task(caller(request), id)).data)
+
+
+class RunDetail(APIView):
+    @extend_schema(responses=shapes.RunSerializer)
+    def get(self, request: Request, id: UUID) -> Response:
+        return Response(shapes.show_run(one(operations.runs_for(caller(request)), id, "run")))
+
+
+class RunAnswer(APIView):
+    @extend_schema(request=operations.AnswerInput, responses=shapes.RunSerializer)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Answer a paused run's question, or approve or deny its tool call."""
+        return Response(shapes.show_run(operations.answer_run(caller(request), id, request.data)))
+
+
+class TraceList(APIView):
+    @extend_schema(
+        operation_id="traces_list",
+        parameters=[PageQuery],
+        responses=page_shape("traces", shapes.TraceSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        found, following = page(request, operations.traces_for(caller(request)).select_related(None))
+        return Response({"traces": shapes.TraceSerializer(found, many=True).data, "next": following})
+
+
+class TraceDetail(APIView):
+    @extend_schema(responses=shapes.TraceWithStepsSerializer)
+    def get(self, request: Request, id: UUID) -> Response:
+        run = one(operations.traces_for(caller(request)), id, "trace")
+        return Response(shapes.TraceWithStepsSerializer(run).data)

@@ -1,0 +1,115 @@
+"""How users' modules declare handlers and tools. Importing this needs no settings."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from django.core.exceptions import ImproperlyConfigured
+
+if TYPE_CHECKING:
+    from horus.accounts.models import Account
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_BUILT_IN_MODULES = ("tasks_app.summary",)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a handler or a tool knows about the run that calls it."""
+
+    task_id: str
+    run_id: str
+    attempt: int
+    slot: datetime | None
+    trigger: str
+    schedule: str | None
+    owner: str
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+    on_log: Callable[[str], None] = field(default=print, repr=False)
+
+    def log(self, message: object) -> None:
+        """Add a line to the run's trace."""
+        self.on_log(str(message))
+
+    def as_json(self) -> dict[str, Any]:
+        values = {name: value for name, value in vars(self).items() if name != "on_log"}
+        return values | {"slot": self.slot and self.slot.isoformat()}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any], on_log: Callable[[str], None]) -> "Context":
+        return cls(
+            **values | {"slot": values["slot"] and datetime.fromisoformat(values["slot"])}, on_log=on_log
+        )
+
+
+@dataclass(frozen=True)
+class Handler:
+    function: Callable[[Context, Any], Any]
+    accounts: frozenset[str]
+
+    def usable_by(self, account: "Account") -> bool:
+        return account.is_operator or account.name in self.accounts
+
+
+_handlers: dict[str, Handler] = {}
+_tools: dict[str, Callable[..., Any]] = {}
+
+
+def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
+    """Declare `function(ctx, payload)` as a handler. Operators may schedule it, and the named accounts."""
+    if not isinstance(name, str) or isinstance(accounts, str):
+        raise TypeError('Write @horus.task("name"), or @horus.task("name", accounts=["shop"]).')
+
+    def declare(function: F) -> F:
+        _refuse_second("handler", name, function, _handlers[name].function if name in _handlers else None)
+        _handlers[name] = Handler(function, frozenset(accounts))
+        return function
+
+    return declare
+
+
+@overload
+def tool(name: F) -> F: ...
+@overload
+def tool(name: str | None = None) -> Callable[[F], F]: ...
+def tool(name: Any = None) -> Any:
+    """Declare a function as a tool that agents may name. A first parameter of type `Context` is filled in."""
+
+    def declare(function: F) -> F:
+        chosen = name if isinstance(name, str) else function.__name__
+        _refuse_second("tool", chosen, function, _tools.get(chosen))
+        _tools[chosen] = function
+        return function
+
+    return declare(name) if callable(name) else declare
+
+
+def _refuse_second(what: str, name: str, new: Callable[..., Any], old: Callable[..., Any] | None) -> None:
+    if old is not None and old is not new:
+        raise ValueError(f"The {what} {name!r} is already declared in {old.__module__}.")
+
+
+def handlers() -> Mapping[str, Handler]:
+    load_modules()
+    return _handlers
+
+
+def tools() -> Mapping[str, Callable[..., Any]]:
+    load_modules()
+    return _tools
+
+
+@cache
+def load_modules() -> None:
+    from django.conf import settings
+
+    for module in (*_BUILT_IN_MODULES, *settings.HORUS_TASK_MODULES):
+        try:
+            import_module(module)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error

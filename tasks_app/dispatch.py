@@ -1,0 +1,107 @@
+"""Beat's second duty: publishing due runs, owners in turn, and only while their kind's queue is short.
+
+That one rule gives fairness, a bounded broker, and recovery: a run that was sent and is still queued
+while its queue is empty has been lost, and is sent again.
+"""
+
+import logging
+import time
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from celery import Celery
+from django.conf import settings
+from kombu import Connection
+
+from horus.core import redis
+from tasks_app.lifecycle import staging
+from tasks_app.models import Kind
+
+logger = logging.getLogger(__name__)
+
+TASK_NAME = "horus.perform"
+RUNS_PER_MESSAGE = {Kind.AGENT: 1, Kind.HTTP: 100, Kind.TASK: 1}
+MESSAGES_PER_WORKER = {Kind.AGENT: 20, Kind.HTTP: 5, Kind.TASK: 20}
+LOST_AFTER = timedelta(seconds=10)
+RECOVERY_INTERVAL_SECONDS = 2
+_BROKER_MARK = "horus:broker-remembers"
+
+
+class Dispatcher:
+    def __init__(self, app: Celery) -> None:
+        self.workers = 1
+        self._app = app
+        self._connection: Connection | None = None
+        self._last_owner: dict[str, int] = defaultdict(int)
+        self._recovered_at = 0.0
+
+    def dispatch(self, now: datetime) -> datetime | None:
+        """Publish what there is room for. Returns when the next waiting run falls due."""
+        backlog = staging.backlog()
+        moved = backlog.first_sent_at is not None and self._recover(backlog.first_sent_at, now)
+        if backlog.next_due_at and backlog.next_due_at <= now:
+            staging.make_ready(now)
+            moved = True
+        if moved:
+            backlog = staging.backlog()
+        for kind in backlog.ready_kinds:
+            self._fill(Kind(kind), now)
+        return backlog.next_due_at
+
+    def _fill(self, kind: Kind, now: datetime) -> None:
+        size = RUNS_PER_MESSAGE[kind]
+        room = (MESSAGES_PER_WORKER[kind] * self.workers - self._length(kind)) * size
+        run_ids: list[UUID] = []
+        while len(run_ids) < room:
+            after = self._last_owner[kind]
+            taken = staging.take_ready(kind, room - len(run_ids), after, now)
+            run_ids += [run for run, _ in taken]
+            self._last_owner[kind] = max((owner for _, owner in taken), default=0)
+            if not taken and not after:
+                break
+        for first in range(0, len(run_ids), size):
+            self._app.send_task(
+                TASK_NAME,
+                [[run.hex for run in run_ids[first : first + size]]],
+                queue=kind.value,
+                connection=self._broker(),
+                argsrepr="…",
+                ignore_result=True,
+                retry=False,
+            )
+
+    def _recover(self, first_sent_at: datetime, now: datetime) -> bool:
+        if time.monotonic() < self._recovered_at + RECOVERY_INTERVAL_SECONDS:
+            return False
+        self._recovered_at = time.monotonic()
+        # The mark is missing after Redis has lost its data, even if new messages have arrived since.
+        emptied = self.mark_broker()
+        if not emptied and first_sent_at > now - LOST_AFTER:
+            return False
+        lease = timedelta(seconds=settings.SCHEDULE_CLAIM_SECONDS)
+        lost = 0
+        for kind in Kind:
+            patience = timedelta(0) if emptied else lease if self._length(kind) else LOST_AFTER
+            lost += staging.resend(kind, sent_before=now - patience)
+        if lost:
+            logger.warning("Sending %d runs again that no worker has started.", lost)
+        return lost > 0
+
+    def mark_broker(self) -> bool:
+        return bool(redis.client().set(_BROKER_MARK, "", nx=True))
+
+    def _length(self, kind: Kind) -> int:
+        channel: Any = self._broker().default_channel
+        return int(channel.queue_declare(kind.value).message_count)
+
+    def _broker(self) -> Connection:
+        if self._connection is None:
+            self._connection = self._app.connection_for_write()
+        return self._connection
+
+    def disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.collect()
+            self._connection = None

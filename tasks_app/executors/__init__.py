@@ -1,0 +1,1 @@
+"""One executor for each kind of target, behind the interface in `base`."""

@@ -1,0 +1,152 @@
+"""The interface between a worker and its executors. All of it runs on the worker's one event loop."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+from horus.core.ids import new_id
+from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
+from tasks_app.declarations import Context
+from tasks_app.models import Step, StepType, Usage
+from tasks_app.work import Result, Work
+from tasks_app.worker.database import Database
+from tasks_app.worker.journal import Journal
+
+
+class Executor(Protocol):
+    async def execute(self, execution: "Execution") -> Result:
+        """Do the work. A timeout or a cancel arrives as CancelledError: stop the work and re-raise."""
+
+    async def close(self) -> None: ...
+
+
+class Execution:
+    """One run in progress: its work, its working time, and the means to record what happens."""
+
+    def __init__(self, work: Work, database: Database, journal: Journal) -> None:
+        self.work = work
+        self.database = database
+        # Kept here so that a callback's trace names its request however the run ends.
+        self.request: str | None = None
+        # Masked in everything that is stored about the run, should the other side echo them.
+        self.secrets: list[str] = []
+        self._journal = journal
+        self._last_write: asyncio.Future[None] | None = None
+        self._began = time.monotonic()
+        self._idle = 0.0
+        self._idle_since: float | None = None
+        self._timeout: asyncio.Timeout | None = None
+        self._stopped: Result | None = None
+
+    def now(self) -> datetime:
+        """The database's time, without asking it."""
+        return self.work.started_at + timedelta(seconds=time.monotonic() - self._began)
+
+    @property
+    def worked_ms(self) -> int:
+        until = self._idle_since or time.monotonic()
+        return self.work.worked_ms + round((until - self._began - self._idle) * 1000)
+
+    @property
+    def is_idle(self) -> bool:
+        return self._idle_since is not None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.work.job.timeout_secs - self.worked_ms / 1000
+
+    async def within_limits(self, working: Awaitable[Result]) -> Result:
+        """Await the work until it ends, is stopped, or runs out of time. A late result is discarded."""
+        self._timeout = asyncio.timeout(self.seconds_left)
+        try:
+            async with self._timeout:
+                result = await working
+        except Exception:
+            if not self._timeout.expired():
+                raise
+        finally:
+            expired, self._timeout = self._timeout.expired(), None
+        if expired:
+            return self._stopped or Result.failure(f"Timed out after {self.work.job.timeout_secs} s.")
+        return result
+
+    def stop(self, result: Result) -> None:
+        """End the work now with this result, by bringing its deadline forward."""
+        if self._timeout is not None and not self._timeout.expired():
+            self._stopped = self._stopped or result
+            self._timeout.reschedule(0)
+
+    @contextmanager
+    def not_working(self) -> Iterator[None]:
+        """Stop the run's clock while it waits for Horus itself, such as for a process to boot."""
+        self._move_deadline(None)
+        self._idle_since = time.monotonic()
+        try:
+            yield
+        finally:
+            self._idle += time.monotonic() - self._idle_since
+            self._idle_since = None
+            self._move_deadline(asyncio.get_running_loop().time() + self.seconds_left)
+
+    def _move_deadline(self, when: float | None) -> None:
+        if self._timeout is not None and not self._timeout.expired() and self._stopped is None:
+            self._timeout.reschedule(when)
+
+    def step(
+        self,
+        type: StepType,
+        name: str,
+        since: datetime | None = None,
+        *,
+        input: Any = None,
+        output: Any = None,
+        error: str | None = None,
+    ) -> None:
+        """Add a step that began at `since` and ends now to the trace. It is cleaned and cut here."""
+        now = self.now()
+        since = since or now
+        self.record(
+            Step(
+                id=new_id(now),
+                run_id=self.work.run_id,
+                type=type,
+                name=clean(cut(name, 300)),
+                started_at=since,
+                duration_ms=round((now - since).total_seconds() * 1000),
+                input=self.storable(input),
+                output=self.storable(output),
+                error=self.storable(error),
+            )
+        )
+
+    def storable(self, value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
+        """A JSON value cleaned, with the run's secrets masked, and cut to the limit."""
+        if value is None:
+            return None
+        return excerpt(redact(clean_json(value), self.secrets), limit)
+
+    def record(self, row: Step | Usage) -> None:
+        """Queue a row. It is written in order, even if the run is cancelled, and before the run's result."""
+        self._last_write = self._journal.write(self.work, row)
+
+    async def recorded(self) -> None:
+        """Wait until every queued row is in the database."""
+        if self._last_write is not None:
+            await asyncio.shield(self._last_write)
+
+    def context(self, on_log: Callable[[str], None]) -> Context:
+        work = self.work
+        return Context(
+            task_id=str(work.task_id),
+            run_id=str(work.run_id),
+            attempt=work.attempt,
+            slot=work.slot,
+            trigger=work.trigger,
+            schedule=work.job.name if work.job.schedule_id else None,
+            owner=work.job.owner.name,
+            credentials=dict(work.credentials),
+            on_log=on_log,
+        )

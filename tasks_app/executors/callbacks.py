@@ -1,0 +1,89 @@
+"""Sends a signed HTTP request through the guarded client."""
+
+import json
+from typing import Any
+from urllib.parse import parse_qsl
+
+from horus.accounts import rights
+from horus.core.outbound.client import Client, Unreachable
+from horus.core.outbound.rules import Forbidden, Malformed, Reach, mask
+from horus.core.outbound.signing import signature_headers
+from tasks_app.executors.base import Execution
+from tasks_app.models import RunStatus
+from tasks_app.work import Result, Work
+
+EXCERPT_CHARACTERS = 4000
+_BODILESS_METHODS = ("GET", "HEAD")
+
+
+class CallbackExecutor:
+    def __init__(self) -> None:
+        self._client = Client()
+
+    async def execute(self, execution: Execution) -> Result:
+        job = execution.work.job
+        return await self.send(
+            execution,
+            job.method,
+            job.handler_url,
+            rights.callback_reach(job.owner),
+            job.headers or {},
+            job.body,
+        )
+
+    async def send(
+        self, execution: Execution, method: str, url: str, reach: Reach, headers: dict[str, str], body: Any
+    ) -> Result:
+        work, now = execution.work, execution.now()
+        execution.request = f"{method} {mask(url)}"
+        execution.secrets += _secrets(url, headers)
+        timestamp = int(now.timestamp())
+        if body is None and method not in _BODILESS_METHODS:
+            body = _default_body(work, timestamp)
+        content, content_type = _encode(body)
+        sent = signature_headers(
+            work.job.owner.signing_secrets(now), str(work.task_id), timestamp, content or b""
+        )
+        if content_type and not any(name.lower() == "content-type" for name in headers):
+            sent["Content-Type"] = content_type
+        try:
+            reply = await self._client.request(method, url, reach=reach, headers=headers | sent, body=content)
+        except (Forbidden, Malformed, Unreachable) as error:
+            return Result.failure(str(error))
+        output = {"status": reply.status, "body": execution.storable(reply.text, EXCERPT_CHARACTERS)}
+        if 200 <= reply.status < 300:
+            return Result(RunStatus.SUCCEEDED, output)
+        note = " Redirects are not followed." if 300 <= reply.status < 400 else ""
+        return Result.failure(
+            f"The receiver answered {reply.status}.{note}", output=output, retry_after=reply.retry_after or 0
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _default_body(work: Work, timestamp: int) -> dict[str, Any]:
+    return {
+        "name": work.job.name,
+        "app_id": work.job.owner.name,
+        "scheduled_for": timestamp,
+        "slot": int(work.slot.timestamp()) if work.slot else None,
+        "task_id": str(work.task_id),
+        "attempt": work.attempt,
+    }
+
+
+def _encode(body: Any) -> tuple[bytes | None, str | None]:
+    if body is None:
+        return None, None
+    if isinstance(body, str):
+        return body.encode(), "text/plain; charset=utf-8"
+    return json.dumps(body, ensure_ascii=False).encode(), "application/json"
+
+
+def _secrets(url: str, headers: dict[str, str]) -> list[str]:
+    secrets = [part for value in headers.values() for part in (value, value.rpartition(" ")[2])]
+    if query := url.partition("?")[2]:
+        as_sent = (pair.partition("=")[2] for pair in query.split("&"))
+        secrets += [query, *as_sent, *(value for _, value in parse_qsl(query))]
+    return secrets

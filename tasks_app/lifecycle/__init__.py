@@ -1,0 +1,43 @@
+"""Every change to the state of a task or a run is made in this package.
+
+    queued ──start──▶ running ──finish──▶ succeeded, failed, interrupted, cancelled
+      ▲                  │                           │
+      ├───── answer ── paused                        │
+      └───── a retry is a new run of the same task ◀─┘
+
+The database is the authority. Each change locks the rows of the jobs that it concerns, in id order and
+before any other row, then reads the state again and writes only if the change still applies. A repeated
+message, a repeated commit, or a worker that has lost its lease therefore writes nothing. The exception is
+`staging`, which moves queued runs towards the broker: it never waits for a lock, so it needs no order.
+
+Whatever takes a batch uses a number of statements that does not depend on the batch's size.
+"""
+
+from tasks_app.lifecycle.ending import Ended, finish, runs_ended
+from tasks_app.lifecycle.locks import lock_jobs
+from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, run_now
+from tasks_app.lifecycle.skips import Skip, record_skips
+from tasks_app.lifecycle.starting import extend_deadlines, start
+from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_runs, delete_task
+
+__all__ = [
+    "Ended",
+    "NewTask",
+    "Skip",
+    "answer",
+    "cancel",
+    "delete_jobs",
+    "delete_runs",
+    "delete_task",
+    "enqueue",
+    "extend_deadlines",
+    "finish",
+    "hold",
+    "lock_jobs",
+    "record_skips",
+    "release",
+    "retarget",
+    "run_now",
+    "runs_ended",
+    "start",
+]

@@ -1,0 +1,140 @@
+"""The one gate that every ending of a run passes, whether by result, lost lease or cancellation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.dispatch import Signal
+
+from horus.core import bulk, clock
+from horus.core.ids import new_id
+from horus.core.redis import wake_beat
+from tasks_app.lifecycle.locks import lock_jobs
+from tasks_app.lifecycle.queueing import resume_answered
+from tasks_app.lifecycle.skips import Skip, record_skips
+from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
+from tasks_app.models import ACTIVE, Run, RunStatus, SkipReason, Stage, Task, Trigger
+from tasks_app.work import Ending, Result
+
+# Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.
+runs_ended = Signal()
+
+
+@dataclass(slots=True)
+class Ended:
+    run: RunState
+    result: Result
+    verdict: Verdict
+
+
+class Case(NamedTuple):
+    run: RunState
+    result: Result
+    worked_ms: int | None = None
+
+
+@transaction.atomic
+def finish(endings: Sequence[Ending]) -> list[Ended]:
+    """Store the results of runs that are still running under the lease that each ending names."""
+    lock_jobs({ending.job_id for ending in endings})
+    by_run = {ending.run_id: ending for ending in endings}
+    cases = []
+    for run in states(Run.objects.filter(pk__in=by_run)):
+        ending = by_run[run.id]
+        if run.status == RunStatus.RUNNING and run.lease == ending.lease:
+            cases.append(Case(run, ending.result, ending.worked_ms))
+    return settle(cases)
+
+
+def states(runs: QuerySet[Run]) -> list[RunState]:
+    return [RunState(*row) for row in runs.values_list(*RunState.columns())]
+
+
+def settle(cases: Sequence[Case]) -> list[Ended]:
+    """Apply results to unfinished runs whose jobs are locked."""
+    if not cases:
+        return []
+    now = clock.now()
+    ended: list[Ended] = []
+    runs, tasks, retries, postponed, skips, dropped_tasks = [], [], [], [], [], []
+    for run, given, worked_ms in cases:
+        result, verdict = decide(run, given)
+        ended.append(Ended(run, result, verdict))
+        if verdict is Verdict.DROPPED:
+            assert result.skip and run.slot
+            dropped_tasks.append(run.task_id)
+            skips.append(Skip(run.job_id, run.owner_id, run.kind, result.skip, run.slot, run.slot))
+        elif verdict is Verdict.POSTPONED:
+            postponed.append(_postponed(run, result, now))
+        else:
+            runs.append(_stored(run, result, run.worked_ms if worked_ms is None else worked_ms, now))
+            if verdict is Verdict.RETRIED:
+                retries.append(_retry(run, result, now))
+            status = verdict.task_status
+            tasks.append({"id": run.task_id, "status": status, "reason": result.skip, "updated_at": now})
+    bulk.update(Run, runs)
+    bulk.update(Run, postponed)
+    bulk.update(Task, tasks)
+    bulk.insert(Run, retries)
+    if skips:
+        Task.objects.filter(pk__in=dropped_tasks).delete()
+        record_skips(skips, now)
+    _resume_where_free([end.run.job_id for end in ended], now)
+    runs_ended.send(None, ended=ended, now=now)
+    wake_beat()
+    return ended
+
+
+def _stored(run: RunState, result: Result, worked_ms: int, now: datetime) -> dict[str, Any]:
+    paused = result.status == RunStatus.PAUSED
+    return {
+        "id": run.id,
+        "status": result.status,
+        "stage": None,
+        "finished_at": None if paused else now,
+        "paused_at": now if paused else None,
+        "worked_ms": worked_ms,
+        "request": result.request,
+        "output": result.output,
+        "error": result.error,
+        "question": result.question,
+        "awaiting": result.awaiting,
+        "checkpoint": result.checkpoint,
+        "answer": None,
+    }
+
+
+def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
+    return {
+        "id": new_id(now),
+        "task_id": run.task_id,
+        "job_id": run.job_id,
+        "owner_id": run.owner_id,
+        "kind": run.job_kind,
+        "attempt": run.attempt + 1,
+        "stage": Stage.HELD if run.held and run.trigger == Trigger.CRON else Stage.WAITING,
+        "due_at": now + timedelta(seconds=max(run.retry_delay_secs, result.retry_after)),
+        "thread_id": run.thread_id if run.trigger == Trigger.CHAT else None,
+    }
+
+
+def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
+    suspended = result.skip == SkipReason.SUSPENDED
+    return {
+        "id": run.id,
+        "status": RunStatus.QUEUED,
+        "stage": Stage.HELD if suspended or run.held else Stage.WAITING,
+        "due_at": now + timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1)),
+        "started_at": run.started_at if run.paused_at else None,
+    }
+
+
+def _resume_where_free(job_ids: list[UUID], now: datetime) -> None:
+    """Answered runs go on ahead of due slots, because they are queued before the jobs are unlocked."""
+    paused = set(Run.objects.filter(job__in=job_ids, status=RunStatus.PAUSED).values_list("job", flat=True))
+    busy = set(Run.objects.filter(ACTIVE, job__in=paused).values_list("job", flat=True))
+    resume_answered(paused - busy, now)

@@ -1,0 +1,74 @@
+"""No slot vanishes: those that are dropped leave a cancelled task that counts them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import OuterRef, Subquery
+
+from horus.core import bulk
+from horus.core.ids import new_id
+from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    job_id: UUID
+    owner_id: int
+    kind: str
+    reason: SkipReason
+    first: datetime
+    last: datetime
+    count: int = 1
+    exact: bool = True
+
+
+def record_skips(skips: Sequence[Skip], now: datetime) -> None:
+    """Record at most one skip for each locked job. One that continues the job's last record joins it."""
+    if not skips:
+        return
+    open_records = _open_records([skip.job_id for skip in skips])
+    new: list[dict[str, Any]] = []
+    extended: list[dict[str, Any]] = []
+    for skip in skips:
+        record = open_records.get(skip.job_id)
+        if record and record.reason == skip.reason and record.last_slot and record.last_slot < skip.first:
+            exact = record.missed_slots_exact and skip.exact
+            extended.append(_tally(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
+        else:
+            new.append(
+                {
+                    **_tally(new_id(now), skip.last, skip.count, skip.exact, now),
+                    "job_id": skip.job_id,
+                    "owner_id": skip.owner_id,
+                    "kind": skip.kind,
+                    "trigger": Trigger.CRON,
+                    "status": TaskStatus.CANCELLED,
+                    "reason": skip.reason,
+                    "slot": skip.first,
+                    "created_at": now,
+                }
+            )
+    bulk.update(Task, extended)
+    bulk.insert(Task, new, skip_duplicates=True)
+
+
+def _open_records(job_ids: list[UUID]) -> dict[UUID, Task]:
+    """The skip records that no later slot has followed, by job."""
+    slots = Task.objects.filter(job=OuterRef("pk"), slot__isnull=False).order_by("-slot")
+    latest = Job.objects.filter(pk__in=job_ids).annotate(latest=Subquery(slots.values("pk")[:1]))
+    return {
+        task.job_id: task for task in Task.objects.filter(pk__in=latest.values("latest"), missed_slots__gt=0)
+    }
+
+
+def _tally(id: UUID, last: datetime, count: int, exact: bool, now: datetime) -> dict[str, Any]:
+    return {
+        "id": id,
+        "last_slot": last,
+        "missed_slots": count,
+        "missed_slots_exact": exact,
+        "updated_at": now,
+    }

@@ -1,0 +1,68 @@
+"""Moves queued runs towards the broker, and back when the broker has lost them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from horus.core import sql
+from tasks_app import statements
+from tasks_app.models import Kind, Run, Stage
+
+
+@dataclass(frozen=True)
+class Backlog:
+    ready_kinds: list[str]
+    next_due_at: datetime | None
+    first_sent_at: datetime | None
+
+
+def backlog() -> Backlog:
+    next_due_at, first_sent_at, *ready = sql.rows(statements.BACKLOG)[0]
+    kinds = [kind for kind, any_ready in zip(Kind.values, ready, strict=True) if any_ready]
+    return Backlog(kinds, sql.moment(next_due_at), sql.moment(first_sent_at))
+
+
+def make_ready(now: datetime) -> None:
+    _restage(Run.objects.filter(stage=Stage.WAITING, due_at__lte=now), Stage.READY)
+
+
+def resend(kind: str, sent_before: datetime) -> int:
+    return _restage(Run.objects.filter(stage=Stage.SENT, kind=kind, sent_at__lt=sent_before), Stage.READY)
+
+
+def hand_back(run_ids: Collection[UUID]) -> None:
+    """For a worker that received runs as it was shutting down."""
+    _restage(Run.objects.filter(stage=Stage.SENT, pk__in=run_ids), Stage.READY)
+
+
+@transaction.atomic
+def _restage(runs: QuerySet[Run], stage: Stage) -> int:
+    unlocked = runs.select_for_update(no_key=True, skip_locked=True).values("pk")
+    return Run.objects.filter(pk__in=unlocked).update(stage=stage)
+
+
+@transaction.atomic
+def take_ready(kind: str, most: int, after_owner: int, now: datetime) -> list[tuple[UUID, int]]:
+    """Mark ready runs as sent, in equal shares for the owners after `after_owner`. Returns (run, owner)."""
+    owners = [
+        owner
+        for (owner,) in sql.rows(statements.OWNERS_WITH_READY_RUNS, kind=kind, after=after_owner, most=most)
+    ]
+    if not owners:
+        return []
+    taken = sql.rows(
+        statements.TAKE_READY,
+        kind=kind,
+        owners=sql.array(owners),
+        share=most // len(owners),
+        now=sql.parameter(now),
+    )
+    by_owner: dict[int, list[tuple[UUID, int]]] = {owner: [] for owner in owners}
+    for run, owner in sorted(taken):
+        by_owner[owner].append((sql.uuid(run), owner))
+    return [item for turn in zip_longest(*by_owner.values()) for item in turn if item]

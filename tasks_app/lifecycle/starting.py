@@ -1,0 +1,82 @@
+"""From queued to running."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, Q
+
+from horus.accounts.models import Account
+from horus.core import bulk, clock
+from horus.core.redis import wake_beat
+from tasks_app.lifecycle.locks import lock_jobs, locked
+from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.work import Work
+
+
+@transaction.atomic
+def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
+    """Start those of the runs that may start, under the lease. The rest are someone else's, or gone."""
+    named = Run.objects.filter(pk__in=run_ids)
+    jobs = {job.pk: job for job in locked(Job.objects.filter(pk__in=named.values("job")))}
+    now = clock.now()
+    if not Process.objects.filter(pk=lease, expires_at__gt=now).exists():
+        return []
+    # A worker asks only for runs that it is not executing. If one is already its own, an earlier start
+    # was committed but the answer was lost.
+    startable = Q(stage__in=(Stage.READY, Stage.SENT)) | Q(status=RunStatus.RUNNING, lease=lease)
+    rows = named.filter(startable, kind=kind).values(
+        "attempt",
+        "started_at",
+        "worked_ms",
+        "thread_id",
+        "checkpoint",
+        "answer",
+        "task_id",
+        "job_id",
+        run_id=F("pk"),
+        trigger=F("task__trigger"),
+        slot=F("task__slot"),
+        message=F("task__message"),
+    )
+    works, runs = [], []
+    for row in map(dict, rows):
+        job, first_started_at = jobs[row.pop("job_id")], row.pop("started_at")
+        work = Work(lease=lease, job=job, kind=kind, started_at=now, **row)
+        works.append(work)
+        runs.append(
+            {
+                "id": work.run_id,
+                "status": RunStatus.RUNNING,
+                "stage": None,
+                "lease": lease,
+                "started_at": first_started_at or now,
+                "deadline": now + timedelta(seconds=job.timeout_secs, milliseconds=-work.worked_ms),
+            }
+        )
+    bulk.update(Run, runs)
+    running = {"status": TaskStatus.RUNNING, "updated_at": now}
+    bulk.update(Task, [{"id": work.task_id, "trace_id": work.run_id, **running} for work in works])
+    _load_owners_and_agents([work.job for work in works])
+    # The broker's queue has room again.
+    wake_beat()
+    return works
+
+
+def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
+    accounts = Account.objects.select_related("tenant").prefetch_related("groups")
+    owners = accounts.in_bulk({job.owner_id for job in jobs})
+    agents = Agent.objects.in_bulk({job.agent_id for job in jobs if job.agent_id})
+    for job in jobs:
+        job.owner = owners[job.owner_id]
+        if job.agent_id:
+            job.agent = agents.get(job.agent_id)
+
+
+@transaction.atomic
+def extend_deadlines(works: Sequence[Work], by: timedelta) -> None:
+    """Allow for time that these runs have spent waiting rather than working."""
+    lock_jobs([work.job.pk for work in works])
+    running = Run.objects.filter(pk__in=[work.run_id for work in works], status=RunStatus.RUNNING)
+    running.update(deadline=F("deadline") + by)

@@ -1,0 +1,53 @@
+"""Cancelling and deleting. A worker notices either within a second, and stops the work."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from tasks_app.lifecycle.ending import Case, settle, states
+from tasks_app.lifecycle.locks import lock_jobs
+from tasks_app.models import Conversation, Job, Origin, Run, RunStatus, Task
+from tasks_app.work import Result
+
+
+@transaction.atomic
+def cancel(runs: QuerySet[Run], why: str = "Cancelled.") -> int:
+    """End the queued and paused among the runs, and ask the running to stop. Returns how many there were."""
+    unfinished = runs.filter(status__in=Run.UNFINISHED)
+    jobs = lock_jobs(unfinished.values_list("job", flat=True))
+    found = states(unfinished.filter(job__in=jobs))
+    running = [run.id for run in found if run.status == RunStatus.RUNNING]
+    Run.objects.filter(pk__in=running).update(cancel_requested=True)
+    cancelled = Result(RunStatus.CANCELLED, error=why)
+    settle([Case(run, cancelled) for run in found if run.status != RunStatus.RUNNING])
+    return len(found)
+
+
+@transaction.atomic
+def delete_jobs(ids: Collection[UUID]) -> None:
+    """Delete the jobs with their tasks, runs, traces and conversations. Usage stays."""
+    follow_ups = Job.objects.filter(conversation__source__in=ids).values_list("pk", flat=True)
+    lock_jobs([*ids, *follow_ups])
+    Job.objects.filter(pk__in=ids).delete()
+
+
+@transaction.atomic
+def delete_task(task: Task) -> None:
+    if task.job.origin == Origin.ONE_OFF:
+        delete_jobs([task.job_id])
+        return
+    lock_jobs([task.job_id])
+    # Settling the runs first frees the job, and tells its schedule so.
+    unfinished = states(Run.objects.filter(task=task, status__in=Run.UNFINISHED))
+    settle([Case(run, Result(RunStatus.CANCELLED)) for run in unfinished])
+    delete_runs(Run.objects.filter(task=task))
+    Task.objects.filter(pk=task.pk).delete()
+
+
+def delete_runs(runs: QuerySet[Run]) -> None:
+    """Delete finished runs of locked jobs, with their traces and any conversation that nobody followed up."""
+    threads = Conversation.objects.filter(pk__in=runs.values("thread_id"), job=None)
+    threads.only("pk").delete()
+    runs.only("pk").delete()

@@ -1,0 +1,99 @@
+"""Decides what a run's result means for its task. Nothing here touches the database."""
+
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple
+from uuid import UUID
+
+from tasks_app.models import RunStatus, SkipReason, TaskStatus, Trigger
+from tasks_app.work import Result
+
+
+class RunState(NamedTuple):
+    id: UUID
+    task_id: UUID
+    job_id: UUID
+    owner_id: int
+    kind: str
+    attempt: int
+    status: str
+    lease: UUID | None
+    cancel_requested: bool
+    started_at: datetime | None
+    paused_at: datetime | None
+    worked_ms: int
+    thread_id: UUID | None
+    trigger: str
+    slot: datetime | None
+    job_kind: str
+    origin: str
+    max_attempts: int | None
+    retry_delay_secs: int
+    held: bool
+    keeps_slots: bool
+
+    @classmethod
+    def columns(cls) -> list[str]:
+        of_task = {name: f"task__{name}" for name in ("trigger", "slot")}
+        of_job = {
+            name: f"job__{name.removeprefix('job_')}"
+            for name in ("job_kind", "origin", "max_attempts", "retry_delay_secs", "held", "keeps_slots")
+        }
+        return [(of_task | of_job).get(name, name) for name in cls._fields]
+
+
+class Verdict(Enum):
+    COMPLETED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+    PAUSED = auto()
+    # A new run follows.
+    RETRIED = auto()
+    # No work was done: the same run is queued again, and no attempt is spent.
+    POSTPONED = auto()
+    # No work was done: the task gives way to a skip record.
+    DROPPED = auto()
+
+    @property
+    def task_status(self) -> TaskStatus:
+        return _TASK_STATUS.get(self, TaskStatus.RUNNING)
+
+
+_TASK_STATUS = {
+    Verdict.COMPLETED: TaskStatus.COMPLETED,
+    Verdict.FAILED: TaskStatus.ERROR,
+    Verdict.CANCELLED: TaskStatus.CANCELLED,
+}
+
+CANCELLED = Result(RunStatus.CANCELLED, error="Cancelled.")
+
+
+def decide(run: RunState, result: Result) -> tuple[Result, Verdict]:
+    """The result to store, and its consequence."""
+    # Work that was done before a cancel reached it is reported as done.
+    if result.status == RunStatus.SUCCEEDED:
+        return result, Verdict.COMPLETED
+    if run.cancel_requested:
+        return (
+            result if result.status == RunStatus.CANCELLED and not result.skip else CANCELLED,
+            Verdict.CANCELLED,
+        )
+    if result.skip:
+        return result, _without_work(run, result.skip)
+    if result.status == RunStatus.CANCELLED:
+        return result, Verdict.CANCELLED
+    if result.status == RunStatus.PAUSED:
+        return result, Verdict.PAUSED
+    attempts_left = run.max_attempts is None or run.attempt < run.max_attempts
+    return result, Verdict.RETRIED if attempts_left and result.retryable else Verdict.FAILED
+
+
+def _without_work(run: RunState, reason: SkipReason) -> Verdict:
+    untouched = run.attempt == 1 and run.paused_at is None
+    if run.trigger == Trigger.CRON:
+        if reason == SkipReason.BUDGET:
+            return Verdict.DROPPED if untouched else Verdict.CANCELLED
+        return Verdict.DROPPED if untouched and not run.keeps_slots else Verdict.POSTPONED
+    # Someone is watching a run-now or a chat, and should be told at once. Other work is still owed.
+    watched = untouched and run.trigger in (Trigger.MANUAL, Trigger.CHAT)
+    return Verdict.POSTPONED if reason == SkipReason.OWNER_UNAVAILABLE and not watched else Verdict.CANCELLED

@@ -1,0 +1,89 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from horus.accounts.models import DEFAULT_TENANT, Account
+from horus.core.ids import new_id
+
+EVERY_TENANT = "*"
+
+
+def default_tenants() -> list[str]:
+    return [DEFAULT_TENANT]
+
+
+def _price() -> "models.DecimalField[Any, Any]":
+    return models.DecimalField(
+        max_digits=12, decimal_places=6, null=True, blank=True, help_text="USD per million tokens."
+    )
+
+
+class Agent(models.Model):
+    """A named profile: instructions, model, tools and limits."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200, unique=True)
+    description = models.TextField(blank=True, help_text="Shown to those who may use it.")
+    instructions = models.TextField(blank=True)
+
+    model = models.CharField(max_length=200)
+    base_url = models.CharField(max_length=2000, blank=True)
+    api_key_env = models.CharField(max_length=200, blank=True, help_text="The name of a variable, not a key.")
+    input_price = _price()
+    output_price = _price()
+    cache_read_price = _price()
+    cache_write_price = _price()
+    fallbacks = models.JSONField(default=list, blank=True)
+    max_steps = models.PositiveIntegerField(default=25)
+    max_output_tokens = models.PositiveIntegerField(null=True, blank=True)
+
+    tools = models.JSONField(default=list, blank=True)
+    needs_approval = models.JSONField(
+        default=list, blank=True, help_text="Tools that wait for a person's yes."
+    )
+    mcp_servers = models.JSONField("MCP servers", default=list, blank=True)
+    fetch_networks = models.JSONField(
+        default=list, blank=True, help_text="Non-public networks for fetch_url."
+    )
+
+    active = models.BooleanField(default=True)
+    tenants = models.JSONField(default=default_tenants, blank=True, help_text='Who may use it; "*" is all.')
+    roles = models.JSONField(
+        default=list, blank=True, help_text="If any are listed, a user needs one of them."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def usable_by(self, account: Account) -> bool:
+        if not self.active or account.is_operator:
+            return self.active
+        in_tenant = EVERY_TENANT in self.tenants or account.tenant.name in self.tenants
+        return in_tenant and (not self.roles or not account.roles.isdisjoint(self.roles))
+
+
+class Conversation(models.Model):
+    """The messages of an agent's runs. Turns that a person sends belong to a job of its own, `job`."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    owner = models.ForeignKey(Account, models.PROTECT, related_name="conversations")
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="conversations")
+    title = models.CharField(max_length=200)
+    unattended = models.BooleanField(
+        default=False, help_text="Begun by a schedule or a one-off, not in a chat."
+    )
+    source = models.ForeignKey(
+        "Job", models.CASCADE, null=True, blank=True, related_name="conversations", help_text="What began it."
+    )
+    messages = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        indexes = [models.Index(name="chats_by_owner", fields=["owner", "id"], condition=Q(unattended=False))]
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,77 @@
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Q
+
+from horus.accounts.models import Account
+from horus.core.choices import only
+from horus.core.ids import new_id
+
+
+class Kind(models.TextChoices):
+    AGENT = "agent", "Agent"
+    HTTP = "http", "Callback"
+    TASK = "task", "Handler"
+
+
+class Origin(models.TextChoices):
+    SCHEDULE = "schedule"
+    ONE_OFF = "one_off", "One-off"
+    CONVERSATION = "conversation"
+
+
+class Job(models.Model):
+    """What to do, and for whom. Its row is also the lock on all its tasks and runs."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    origin = models.CharField(max_length=12, choices=Origin)
+    owner = models.ForeignKey(Account, models.PROTECT, related_name="jobs", db_index=False)
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    agent = models.ForeignKey("Agent", models.SET_NULL, null=True, blank=True, related_name="jobs")
+    prompt = models.TextField(blank=True)
+    handler_url = models.TextField(blank=True)
+    method = models.CharField(max_length=7, default="POST")
+    headers = models.JSONField(null=True, blank=True)
+    body = models.JSONField(null=True, blank=True)
+    handler = models.CharField(max_length=200, blank=True)
+    payload = models.JSONField(null=True, blank=True)
+
+    timeout_secs = models.PositiveIntegerField(default=300)
+    max_attempts = models.PositiveIntegerField(null=True, blank=True, help_text="Empty is unlimited.")
+    retry_delay_secs = models.PositiveIntegerField(default=30)
+    held = models.BooleanField(default=False, help_text="Retries of its slots wait until it is released.")
+    keeps_slots = models.BooleanField(
+        default=False, help_text="A slot that its owner cannot run now waits, instead of being dropped."
+    )
+
+    conversation = models.OneToOneField(
+        "Conversation", models.CASCADE, null=True, blank=True, related_name="job"
+    )
+    idempotency_key = models.CharField(max_length=255, null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            only("job_kind_is_known", "kind", Kind),
+            models.UniqueConstraint(
+                name="schedule_names_are_unique",
+                fields=["owner", "name"],
+                condition=Q(origin=Origin.SCHEDULE),
+            ),
+            models.UniqueConstraint(
+                name="idempotency_keys_are_unique",
+                fields=["owner", "idempotency_key"],
+                condition=Q(idempotency_key__isnull=False),
+            ),
+        ]
+        indexes = [models.Index(name="jobs_by_owner", fields=["owner", "origin", "id"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def schedule_id(self) -> UUID | None:
+        return self.id if self.origin == Origin.SCHEDULE else None

@@ -1,0 +1,97 @@
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Q
+
+from horus.accounts.models import Account
+from horus.core.choices import only
+from tasks_app.models.jobs import Job, Kind
+from tasks_app.models.tasks import Task
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+
+
+# Spelled with OR because SQLite does not match an IN list of parameters to a partial index.
+ACTIVE = Q(status=RunStatus.QUEUED) | Q(status=RunStatus.RUNNING)
+
+
+class Stage(models.TextChoices):
+    """Where a queued run stands. Each stage has a partial index, so dispatch reads only what it can move."""
+
+    WAITING = "waiting", "Waiting for its time"
+    HELD = "held", "Held by its disabled schedule"
+    READY = "ready", "Ready for a worker"
+    SENT = "sent", "Sent to the broker"
+
+
+class Awaiting(models.TextChoices):
+    ANSWER = "answer"
+    APPROVAL = "approval"
+
+
+class Run(models.Model):
+    """One attempt at a task. Only `tasks_app.lifecycle` changes its state."""
+
+    UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.PAUSED)
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="runs")
+    # Copies of the task's, which already guards them with its constraints.
+    job = models.ForeignKey(Job, models.DO_NOTHING, related_name="runs", db_index=False, db_constraint=False)
+    owner = models.ForeignKey(
+        Account, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    kind = models.CharField(max_length=10, choices=Kind)
+    attempt = models.PositiveIntegerField(db_default=1)
+    status = models.CharField(max_length=12, choices=RunStatus, db_default=RunStatus.QUEUED)
+
+    stage = models.CharField(max_length=7, choices=Stage, null=True, blank=True)
+    due_at = models.DateTimeField()
+    sent_at = models.DateTimeField(null=True, blank=True)
+
+    lease = models.UUIDField(null=True, blank=True, help_text="The worker process that runs it, or ran it.")
+    deadline = models.DateTimeField(null=True, blank=True)
+    cancel_requested = models.BooleanField(db_default=False)
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    worked_ms = models.PositiveIntegerField(db_default=0)
+
+    request = models.TextField(null=True, blank=True, help_text="A callback's method and masked URL.")
+    output = models.JSONField(null=True, blank=True)
+    error = models.TextField(null=True, blank=True)
+
+    thread_id = models.UUIDField(null=True, blank=True)
+    question = models.TextField(null=True, blank=True)
+    awaiting = models.CharField(max_length=8, choices=Awaiting, null=True, blank=True)
+    paused_at = models.DateTimeField(null=True, blank=True)
+    answer = models.JSONField(null=True, blank=True)
+    checkpoint = models.JSONField(null=True, blank=True, help_text="What its executor needs to go on.")
+
+    class Meta:
+        constraints = [
+            only("run_status_is_known", "status", RunStatus),
+            models.UniqueConstraint(name="one_active_run_per_job", fields=["job"], condition=ACTIVE),
+        ]
+        indexes = [
+            models.Index(name="runs_by_owner", fields=["owner", "id"]),
+            models.Index(name="waiting_runs", fields=["due_at"], condition=Q(stage=Stage.WAITING)),
+            models.Index(name="ready_runs", fields=["kind", "owner", "id"], condition=Q(stage=Stage.READY)),
+            models.Index(name="sent_runs", fields=["sent_at"], condition=Q(stage=Stage.SENT)),
+            models.Index(name="running_runs", fields=["lease"], condition=Q(status=RunStatus.RUNNING)),
+            models.Index(name="paused_runs", fields=["job"], condition=Q(status=RunStatus.PAUSED)),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    @property
+    def trace_id(self) -> UUID | None:
+        return self.id if self.started_at else None

@@ -1,0 +1,64 @@
+from django.db import models
+
+from tasks_app.models.runs import Run
+
+
+class StepType(models.TextChoices):
+    MODEL = "model"
+    TOOL = "tool"
+    HTTP = "http", "HTTP"
+    HANDLER = "handler"
+    LOG = "log"
+
+
+class Step(models.Model):
+    """One thing that happened in a run. A trace is a run seen through its steps."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    type = models.CharField(max_length=10, choices=StepType)
+    name = models.TextField()
+    started_at = models.DateTimeField()
+    duration_ms = models.PositiveIntegerField(default=0)
+    input = models.JSONField(null=True, blank=True)
+    output = models.JSONField(null=True, blank=True)
+    error = models.TextField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "trace step"
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+
+class Usage(models.Model):
+    """Tokens and cost of one model call. It holds plain ids and names, so it outlives what they name."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    run_id = models.UUIDField(db_index=True)
+    schedule_id = models.UUIDField(null=True, blank=True)
+    schedule_name = models.CharField(max_length=200, blank=True)
+    owner_id = models.BigIntegerField()
+    owner_name = models.CharField(max_length=500)
+    tenant_id = models.BigIntegerField()
+    agent = models.CharField(max_length=200)
+    model = models.TextField()
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cache_read_tokens = models.PositiveBigIntegerField(default=0)
+    cache_write_tokens = models.PositiveBigIntegerField(default=0)
+    cost_usd = models.DecimalField(
+        max_digits=18, decimal_places=10, null=True, blank=True, help_text="Empty where the price is unknown."
+    )
+    created_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        verbose_name_plural = "usage"
+        indexes = [
+            models.Index(name="usage_by_schedule", fields=["schedule_id", "created_at"]),
+            models.Index(name="usage_by_owner", fields=["owner_id", "created_at"]),
+            models.Index(name="usage_by_tenant", fields=["tenant_id", "created_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model} for {self.owner_name}"

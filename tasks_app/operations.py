@@ -1,0 +1,124 @@
+"""What callers may do with tasks and runs: the one way in for the API, the command line and the admin."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Model, Q, QuerySet
+
+from horus.accounts import rights
+from horus.accounts.models import Account
+from horus.core import clock
+from horus.core.errors import Conflict, NotFound, PermissionDenied, ValidationError
+from horus.core.ids import new_id
+from horus.core.inputs import Flag, Input, Moment, Name, Text
+from horus.core.redis import wake_beat
+from tasks_app import lifecycle
+from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task, TaskStatus, Trigger
+from tasks_app.targets import MAX_PROMPT_CHARACTERS, TargetInput, apply_target
+
+M = TypeVar("M", bound=Model)
+
+_SCHEDULED = Q(job__origin=Origin.SCHEDULE)
+
+
+class OneOffInput(TargetInput):
+    title = Name(required=False)
+    description = Text(required=False, allow_blank=True, max_length=10_000)
+    run_at = Moment(required=False, allow_null=True, help_text="At once, if left out or in the past.")
+
+
+class AnswerInput(Input):
+    answer = Text(required=False, max_length=MAX_PROMPT_CHARACTERS)
+    approve = Flag(required=False)
+    reason = Text(required=False, allow_blank=True, allow_null=True, max_length=10_000)
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if ("answer" in fields) == ("approve" in fields) or ("answer" in fields and fields.get("reason")):
+            raise ValidationError("Give either answer, or approve with an optional reason.")
+        return fields
+
+
+def tasks_for(actor: Account) -> QuerySet[Task]:
+    visible = Task.objects.filter(rights.owned_within_sight(actor, scheduled=_SCHEDULED))
+    return visible.select_related("job__agent").defer("job__prompt", "job__payload", "job__body", "message")
+
+
+def runs_for(actor: Account) -> QuerySet[Run]:
+    visible = Run.objects.filter(rights.owned_within_sight(actor, scheduled=_SCHEDULED))
+    return visible.select_related("task", "job").defer(
+        "job__prompt", "job__payload", "job__body", "checkpoint"
+    )
+
+
+def traces_for(actor: Account) -> QuerySet[Run]:
+    return runs_for(actor).filter(started_at__isnull=False)
+
+
+def one(rows: QuerySet[M], id: UUID, noun: str) -> M:
+    """What belongs to someone else is as absent as what does not exist."""
+    row = rows.filter(pk=id).first()
+    if row is None:
+        raise NotFound(f"There is no {noun} {id}.")
+    return row
+
+
+def create_one_off(actor: Account, data: Mapping[str, Any], idempotency_key: str | None = None) -> Task:
+    rights.require_scheduling(actor)
+    fields = OneOffInput.check(data)
+    if idempotency_key is not None and not (
+        0 < len(idempotency_key) <= 255 and idempotency_key.isprintable()
+    ):
+        raise ValidationError({"Idempotency-Key": "Use 1 to 255 printable characters."})
+    with transaction.atomic():
+        rights.lock(actor)
+        job = idempotency_key and Job.objects.filter(owner=actor, idempotency_key=idempotency_key).first()
+        job = job or _enqueue_one_off(actor, fields, idempotency_key)
+        return tasks_for(actor).get(job=job)
+
+
+def _enqueue_one_off(actor: Account, fields: Mapping[str, Any], idempotency_key: str | None) -> Job:
+    now = clock.now()
+    job = Job(id=new_id(now), origin=Origin.ONE_OFF, owner=actor, idempotency_key=idempotency_key)
+    apply_target(job, fields, long_timeouts=actor.is_operator)
+    job.name = fields.get("title") or fields.get("agent") or job.handler or "Callback"
+    job.description = fields.get("description", "")
+    if (limit := rights.limit_of(actor)) is not None:
+        one_offs = Run.objects.filter(owner=actor, task__trigger=Trigger.API)
+        if one_offs.filter(ACTIVE).count() + one_offs.filter(status=RunStatus.PAUSED).count() >= limit:
+            raise ValidationError(
+                f"The account {actor.name} may have at most {limit} unfinished one-off tasks."
+            )
+    job.save(force_insert=True)
+    lifecycle.enqueue(
+        [lifecycle.NewTask(job.pk, actor.pk, job.kind, Trigger.API, due_at=fields.get("run_at"))], now
+    )
+    wake_beat()
+    return job
+
+
+def cancel_task(actor: Account, task_id: UUID) -> Task:
+    task = one(tasks_for(actor), task_id, "task")
+    cancelled = lifecycle.cancel(task.runs.all())
+    task = one(tasks_for(actor), task_id, "task")
+    if not cancelled and task.status != TaskStatus.CANCELLED:
+        raise Conflict(f"The task has already ended: it is {task.status}.")
+    return task
+
+
+def delete_task(actor: Account, task_id: UUID) -> None:
+    lifecycle.delete_task(one(tasks_for(actor), task_id, "task"))
+
+
+def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:
+    run = one(runs_for(actor), run_id, "run")
+    if run.owner_id != actor.pk and not actor.is_operator:
+        raise PermissionDenied("Only the run's owner or an operator may answer it.")
+    reply = AnswerInput.check(data)
+    if run.awaiting == Awaiting.APPROVAL and "approve" not in reply:
+        raise Conflict("The run waits for an approval: give approve, true or false.")
+    if run.awaiting == Awaiting.ANSWER and "answer" not in reply:
+        raise Conflict("The run waits for an answer to its question: give answer.")
+    lifecycle.answer(run, reply)
+    return one(runs_for(actor), run_id, "run")

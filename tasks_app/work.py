@@ -1,0 +1,67 @@
+"""What passes between the lifecycle and the executors: work goes out, and a result comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from tasks_app.models import Awaiting, Job, RunStatus, SkipReason
+
+
+@dataclass(slots=True)
+class Work:
+    """A started run. `job.owner`, its tenant and roles, and `job.agent` are loaded: reading them is free."""
+
+    run_id: UUID
+    task_id: UUID
+    lease: UUID
+    job: Job
+    kind: str
+    attempt: int
+    trigger: str
+    slot: datetime | None
+    started_at: datetime
+    worked_ms: int = 0
+    message: str = ""
+    thread_id: UUID | None = None
+    # Both are set when a paused run goes on.
+    checkpoint: Any = None
+    answer: Any = None
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(slots=True)
+class Result:
+    status: RunStatus
+    output: Any = None
+    error: str | None = None
+    request: str | None = None
+    # For a failure: whether another attempt could help, and how long the other side asked us to wait.
+    retryable: bool = True
+    retry_after: float = 0
+    # For a pause.
+    question: str | None = None
+    awaiting: Awaiting | None = None
+    checkpoint: Any = None
+    # Why no work was done.
+    skip: SkipReason | None = None
+
+    @classmethod
+    def failure(cls, error: str, **details: Any) -> "Result":
+        return cls(RunStatus.FAILED, error=error, **details)
+
+    @classmethod
+    def skipped(cls, reason: SkipReason, why: str) -> "Result":
+        return cls(RunStatus.CANCELLED, error=why, skip=reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """A result, for a run that must still be running under this lease."""
+
+    run_id: UUID
+    job_id: UUID
+    lease: UUID | None
+    result: Result
+    worked_ms: int | None = None

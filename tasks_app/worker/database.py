@@ -1,0 +1,91 @@
+"""The event loop's way to the database: a few threads, so that a thousand runs need few connections."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, ParamSpec, TypeVar
+
+from django.db import connection
+
+from horus.core.outages import DATABASE_OUTAGE
+from horus.core.text import one_line
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Database:
+    def __init__(self, threads: int) -> None:
+        self._threads = ThreadPoolExecutor(threads, thread_name_prefix="horus-database")
+
+    async def once(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        def call() -> R:
+            try:
+                return function(*args, **kwargs)
+            except DATABASE_OUTAGE:
+                connection.close()
+                raise
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+
+    async def call(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Try until the database answers. A commit's answer can be lost, so a repeat must be harmless."""
+        delay = 0.05
+        while True:
+            try:
+                return await self.once(function, *args, **kwargs)
+            except DATABASE_OUTAGE as error:
+                logger.warning("The database is unavailable, trying again: %s", one_line(str(error)))
+                await asyncio.sleep(delay)
+                delay = min(delay * 2, 2)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+class Batcher(Generic[T, R]):
+    """Group commit: whatever arrives while one batch is being written becomes the next batch.
+
+    A lone item goes at once, a herd goes in a few large statements, and nothing waits for a slow run.
+    """
+
+    def __init__(
+        self, database: Database, write: Callable[[Sequence[T]], Sequence[R]], size: int = 500
+    ) -> None:
+        self._database = database
+        self._write = write
+        self._size = size
+        self._waiting: list[tuple[T, asyncio.Future[R]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    def submit(self, item: T) -> "asyncio.Future[R]":
+        future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, future))
+        if self._writer is None:
+            self._writer = asyncio.create_task(self._drain())
+        return future
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting[: self._size], self._waiting[self._size :]
+            await self._commit(batch)
+        self._writer = None
+
+    async def _commit(self, batch: list[tuple[T, "asyncio.Future[R]"]]) -> None:
+        try:
+            answers = await self._database.call(self._write, [item for item, _ in batch])
+        except Exception as error:
+            if len(batch) > 1:
+                # Halve the batch until the item at fault stands alone, so that it harms no other.
+                await self._commit(batch[: len(batch) // 2])
+                await self._commit(batch[len(batch) // 2 :])
+            elif not batch[0][1].done():
+                batch[0][1].set_exception(error)
+            return
+        for (_, future), answer in zip(batch, answers, strict=True):
+            if not future.done():
+                future.set_result(answer)

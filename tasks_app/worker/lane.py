@@ -1,0 +1,27 @@
+"""A worker's capacity for one kind of run, so that a full lane never blocks another kind."""
+
+import asyncio
+import threading
+
+
+class Lane:
+    def __init__(self, kind: str, capacity: int) -> None:
+        self.kind = kind
+        self.capacity = capacity
+        # A message may bring more runs than there is room for. They wait here, not yet started.
+        self.places = asyncio.Semaphore(capacity)
+        self._received = 0
+        self._changed = threading.Condition()
+
+    def wait_for_room(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._received < self.capacity, seconds)
+
+    def receive(self, runs: int) -> None:
+        with self._changed:
+            self._received += runs
+
+    def release(self) -> None:
+        with self._changed:
+            self._received -= 1
+            self._changed.notify()

@@ -1,0 +1,106 @@
+"""A worker's lease, and the watch that stops runs which are no longer its to execute."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from datetime import timedelta
+from uuid import UUID
+
+from django.conf import settings
+
+from horus.core.outages import log_failure
+from tasks_app import heartbeats, lifecycle, upkeep
+from tasks_app.executors.base import Execution
+from tasks_app.lifecycle.verdicts import CANCELLED
+from tasks_app.models import Role, Run, RunStatus
+from tasks_app.work import Result
+from tasks_app.worker.database import Database
+
+logger = logging.getLogger(__name__)
+
+WATCH_SECONDS = 0.5
+# Work stops this long before the lease would lapse, so that it never overlaps its own retry.
+SAFETY_SECONDS = 5
+
+_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
+
+
+class Lease:
+    id: UUID
+
+    def __init__(self, kinds: Iterable[str], executions: Callable[[], Collection[Execution]]) -> None:
+        self._kinds = list(kinds)
+        self._executions = executions
+        # Its own connection, so that a backlog of results cannot delay a renewal.
+        self._database = Database(threads=1)
+        self._good_until = 0.0
+        self._duties: list[asyncio.Task[None]] = []
+
+    async def take(self) -> None:
+        await self._register()
+        self._duties = [
+            asyncio.create_task(_repeat(duty, seconds))
+            for duty, seconds in (
+                (self._renew, heartbeats.RENEW_SECONDS),
+                (self._stop_unwanted, WATCH_SECONDS),
+                (self._stop_if_unsafe, WATCH_SECONDS),
+            )
+        ]
+
+    async def give_up(self) -> None:
+        for duty in self._duties:
+            duty.cancel()
+        try:
+            await self._database.once(heartbeats.retire, self.id)
+        finally:
+            self._database.close()
+
+    async def _register(self) -> None:
+        asked_at = asyncio.get_running_loop().time()
+        self.id = await self._database.call(heartbeats.register, Role.WORKER, self._kinds)
+        self._good_until = asked_at + settings.SCHEDULE_CLAIM_SECONDS - SAFETY_SECONDS
+
+    async def _renew(self) -> None:
+        asked_at = asyncio.get_running_loop().time()
+        if await self._database.once(heartbeats.renew, self.id):
+            self._good_until = asked_at + settings.SCHEDULE_CLAIM_SECONDS - SAFETY_SECONDS
+        else:
+            logger.warning("This worker's lease has lapsed. It stops its runs and takes a new one.")
+            self._stop_all()
+            await self._register()
+        if waiting := [execution.work for execution in self._executions() if execution.is_idle]:
+            interval = timedelta(seconds=heartbeats.RENEW_SECONDS)
+            await self._database.once(lifecycle.extend_deadlines, waiting, interval)
+        await self._database.once(upkeep.interrupt_lost_runs)
+
+    async def _stop_unwanted(self) -> None:
+        # Listed before the query, so that a run which starts meanwhile is not taken for a deleted one.
+        if executions := list(self._executions()):
+            wanted = await self._database.once(_still_wanted, self.id)
+            for execution in executions:
+                if execution.work.run_id not in wanted:
+                    execution.stop(CANCELLED if execution.work.lease == self.id else _LOST)
+
+    async def _stop_if_unsafe(self) -> None:
+        if asyncio.get_running_loop().time() > self._good_until:
+            self._stop_all()
+
+    def _stop_all(self) -> None:
+        for execution in self._executions():
+            execution.stop(_LOST)
+
+
+def _still_wanted(lease: UUID) -> set[UUID]:
+    running = Run.objects.filter(status=RunStatus.RUNNING, lease=lease, cancel_requested=False)
+    return set(running.values_list("pk", flat=True))
+
+
+async def _repeat(duty: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await duty()
+        except Exception as error:
+            log_failure(logger, "A worker's upkeep failed", error)
+            await asyncio.sleep(1)
+        else:
+            await asyncio.sleep(seconds)

@@ -1,0 +1,185 @@
+"""Takes runs from start to finish, all on one event loop. Celery's threads each wait on it for a message."""
+
+import asyncio
+import dataclasses
+import logging
+import threading
+from collections.abc import Coroutine, Mapping, Sequence
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from horus.core.outages import log_failure
+from horus.core.redis import wake_beat
+from tasks_app import lifecycle
+from tasks_app.executors.agents import AgentExecutor
+from tasks_app.executors.base import Execution, Executor
+from tasks_app.executors.callbacks import CallbackExecutor
+from tasks_app.executors.handlers import HandlerExecutor
+from tasks_app.lifecycle import staging
+from tasks_app.models import Kind, RunStatus
+from tasks_app.work import Ending, Result, Work
+from tasks_app.worker import standing
+from tasks_app.worker.database import Batcher, Database
+from tasks_app.worker.journal import Journal
+from tasks_app.worker.lane import Lane
+from tasks_app.worker.lease import Lease
+from tasks_app.worker.reporting import report
+
+logger = logging.getLogger(__name__)
+
+EXECUTORS: Mapping[str, type[Executor]] = {
+    Kind.AGENT: AgentExecutor,
+    Kind.HTTP: CallbackExecutor,
+    Kind.TASK: HandlerExecutor,
+}
+DATABASE_THREADS = 6
+MAX_OUTPUT_CHARACTERS = 256 * 1024
+# How long shutdown waits for stopped work to wind down and its results to be stored.
+WIND_DOWN_SECONDS = 5
+
+_SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
+
+
+class Runner:
+    def __init__(self, capacities: Mapping[str, int]) -> None:
+        self.lanes = {kind: Lane(kind, capacity) for kind, capacity in capacities.items()}
+        self._loop = asyncio.new_event_loop()
+        self._database = Database(DATABASE_THREADS)
+        self._journal = Journal(self._database)
+        self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
+        self._endings = Batcher(self._database, _finish)
+        self._returns = Batcher(self._database, _hand_back)
+        self._executors: dict[str, Executor] = {}
+        self._received: dict[UUID, asyncio.Task[None]] = {}
+        self._executions: dict[UUID, Execution] = {}
+        self._lease = Lease(self.lanes, self._executions.values)
+        self._closing = False
+
+    # These block, and are called from other threads.
+
+    def open(self) -> None:
+        threading.Thread(target=self._loop.run_forever, name="horus-runner", daemon=True).start()
+        self._wait(self._open())
+
+    def perform(self, kind: str, run_ids: Sequence[UUID]) -> None:
+        self._wait(self._perform_all(self.lanes[kind], run_ids))
+
+    def refuse_new_work(self) -> None:
+        self._closing = True
+
+    def close(self, grace_seconds: float) -> None:
+        self._wait(self._close(grace_seconds))
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _wait(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    # The rest runs on the loop.
+
+    async def _open(self) -> None:
+        self._executors = {kind: EXECUTORS[kind]() for kind in self.lanes}
+        await self._lease.take()
+
+    async def _perform_all(self, lane: Lane, run_ids: Sequence[UUID]) -> None:
+        mine = []
+        for run_id in run_ids:
+            if run_id in self._received:
+                lane.release()
+            else:
+                self._received[run_id] = asyncio.create_task(self._perform(lane, run_id))
+                mine.append(self._received[run_id])
+        if mine:
+            await asyncio.wait(mine)
+
+    async def _perform(self, lane: Lane, run_id: UUID) -> None:
+        try:
+            if ending := await self._start_and_execute(lane, run_id):
+                await self._store(ending)
+        except Exception:
+            logger.exception("Run %s could not be started or finished.", run_id)
+        finally:
+            del self._received[run_id]
+
+    async def _start_and_execute(self, lane: Lane, run_id: UUID) -> Ending | None:
+        try:
+            async with lane.places:
+                if self._closing:
+                    await self._returns.submit(run_id)
+                    return None
+                work = await self._starts[lane.kind].submit(run_id)
+                return await self._execute(work) if work else None
+        finally:
+            lane.release()
+
+    def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
+        started = {work.run_id: work for work in lifecycle.start(run_ids, kind, self._lease.id)}
+        return [started.get(run_id) for run_id in run_ids]
+
+    async def _execute(self, work: Work) -> Ending:
+        execution = self._executions[work.run_id] = Execution(work, self._database, self._journal)
+        try:
+            result = await execution.within_limits(self._work(execution))
+        except Exception as error:
+            logger.exception("The executor of run %s failed.", work.run_id)
+            result = Result.failure(f"{type(error).__name__}: {error}")
+        finally:
+            del self._executions[work.run_id]
+        result = dataclasses.replace(
+            result,
+            request=execution.request,
+            output=execution.storable(result.output, MAX_OUTPUT_CHARACTERS),
+            error=execution.storable(result.error),
+            question=execution.storable(result.question),
+        )
+        ending = Ending(work.run_id, work.job.pk, work.lease, result, execution.worked_ms)
+        report(work, ending)
+        await execution.recorded()
+        return ending
+
+    async def _work(self, execution: Execution) -> Result:
+        return await standing.refusal(execution) or await self._executors[execution.work.kind].execute(
+            execution
+        )
+
+    async def _store(self, ending: Ending) -> None:
+        try:
+            await self._endings.submit(ending)
+        except Exception as error:
+            logger.exception("The result of run %s could not be stored.", ending.run_id)
+            failure = Result.failure(
+                f"Its result could not be stored ({type(error).__name__}).", retryable=False
+            )
+            await self._endings.submit(dataclasses.replace(ending, result=failure))
+
+    async def _close(self, grace_seconds: float) -> None:
+        self._closing = True
+        await self._until_idle(grace_seconds)
+        for execution in self._executions.values():
+            execution.stop(_SHUT_DOWN)
+        await self._until_idle(WIND_DOWN_SECONDS)
+        for unfinished in self._received.values():
+            unfinished.cancel()
+        await self._until_idle(1)
+        for executor in self._executors.values():
+            await executor.close()
+        try:
+            await self._lease.give_up()
+        except Exception as error:
+            log_failure(logger, "Giving up the lease failed", error)
+        self._database.close()
+
+    async def _until_idle(self, seconds: float) -> None:
+        if self._received:
+            await asyncio.wait(self._received.values(), timeout=seconds)
+
+
+def _finish(endings: Sequence[Ending]) -> list[None]:
+    lifecycle.finish(endings)
+    return [None] * len(endings)
+
+
+def _hand_back(run_ids: Sequence[UUID]) -> list[None]:
+    staging.hand_back(run_ids)
+    wake_beat()
+    return [None] * len(run_ids)

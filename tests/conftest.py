@@ -1,0 +1,58 @@
+"""`make test` runs the suite twice: on SQLite and fakeredis, then on real PostgreSQL and Redis servers."""
+
+import os
+
+import environ
+import pytest
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from tests.settings import DATABASE_VENDOR
+from tests.support.services import Postgres, Redis
+
+pytest_plugins = ["tests.support.fixtures"]
+
+
+def pytest_collection_modifyitems(config, items):
+    def belongs_here(item):
+        uses_database = {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker(
+            "django_db"
+        )
+        needs_servers = "postgres" in item.fixturenames
+        return (needs_servers or uses_database) if DATABASE_VENDOR == "postgresql" else not needs_servers
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_here(item)])
+    items[:] = filter(belongs_here, items)
+
+
+def require(server):
+    if not server.available():
+        stop = pytest.fail if os.environ.get("HORUS_TEST_REQUIRE_SERVICES") else pytest.skip
+        stop(f"{server.__name__} is not installed, so the tests on real servers cannot run.")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(Postgres)
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    require(Redis)
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(request, django_db_blocker):
+    """The database is a throwaway already, and handlers' processes must find it under its real name."""
+    if DATABASE_VENDOR == "postgresql":
+        url = os.environ["DATABASE_URL"] = request.getfixturevalue("postgres").create_database()
+        config = environ.Env.db_url_config(url)
+        for target in (settings.DATABASES["default"], connection.settings_dict):
+            target.update({key: config[key] for key in ("NAME", "USER", "PASSWORD", "HOST", "PORT")})
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0)

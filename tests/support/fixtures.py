@@ -1,0 +1,114 @@
+"""The cast and the props that most tests share."""
+
+import json
+
+import pytest
+from django.test import Client
+
+from horus.accounts import keys
+from horus.accounts.operations import admin, create_account
+from horus.core import clock
+from tests.support import engine
+from tests.support.deployment import Embedded, Scaled
+from tests.support.model_server import ModelServer
+from tests.support.receiver import Receiver
+
+
+class Api:
+    """Calls the API as an account, with a real key. `api(None)` is nobody."""
+
+    def __init__(self, account):
+        self.client = Client(headers={"Authorization": f"Bearer {keys.issue(account)}"} if account else {})
+
+    def call(self, method, path, body=None, **extra):
+        data = "" if body is None else body if isinstance(body, str | bytes) else json.dumps(body)
+        return self.client.generic(method, f"/api{path}", data, "application/json", **extra)
+
+    def get(self, path, **extra):
+        return self.call("GET", path, **extra)
+
+    def post(self, path, body=None, **extra):
+        return self.call("POST", path, body, **extra)
+
+    def patch(self, path, body, **extra):
+        return self.call("PATCH", path, body, **extra)
+
+    def delete(self, path, **extra):
+        return self.call("DELETE", path, **extra)
+
+
+@pytest.fixture
+def api(db):
+    return Api
+
+
+@pytest.fixture
+def operator(db):
+    return admin()
+
+
+@pytest.fixture
+def owner(db):
+    return create_account({"name": "owner", "roles": ["member"], "email": "owner@example.com"})
+
+
+@pytest.fixture
+def teammate(db):
+    return create_account({"name": "teammate", "roles": ["member"]})
+
+
+@pytest.fixture
+def manager(db):
+    """A schedule admin of the default tenant."""
+    return create_account({"name": "manager", "roles": ["manager"]})
+
+
+@pytest.fixture
+def outsider(db):
+    """A schedule admin of another tenant."""
+    return create_account({"name": "outsider", "roles": ["manager"], "tenant": "elsewhere"})
+
+
+@pytest.fixture
+def shop(db):
+    return create_account({"name": "shop", "kind": "app", "callback_prefixes": ["https://shop.example/cron"]})
+
+
+@pytest.fixture
+def time(db, monkeypatch):
+    moment = engine.Time()
+    monkeypatch.setattr(clock, "now", lambda: moment.now)
+    return moment
+
+
+@pytest.fixture
+def worker(transactional_db, settings):
+    # Long enough to survive a test's jumps in time.
+    settings.SCHEDULE_CLAIM_SECONDS = 10**9
+    running = engine.Worker(settings.HORUS_CONCURRENCY)
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with Embedded(tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def scaled(tmp_path, postgres, redis_server):
+    with Scaled(tmp_path, postgres.create_database(), redis_server.url()) as deployment:
+        yield deployment
