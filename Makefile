@@ -3,10 +3,10 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 
-.PHONY: help run test check format install
+.PHONY: help run test test-package check format install
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-9s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 # --inexact leaves the development tools in place. exec leaves no shell to die of Ctrl-C.
 run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--port 9000"
@@ -16,6 +16,9 @@ run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
 	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 2
 	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 2
+
+test-package: install ## Install the wheel and the git URL into clean environments, and serve the demo
+	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging
 
 check: install ## Check lint, formatting, types, imports and migrations
 	$(BIN)/ruff check

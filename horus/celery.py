@@ -34,19 +34,20 @@ app.conf.update(
 for _variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
     os.environ.pop(f"CELERY_{_variable}", None)
 if settings.REDIS_URL:
-    app.conf.broker_url = settings.REDIS_URL
-    app.conf.broker_transport_options = {
-        # Dispatch sends lost runs again, so kombu need not keep messages to restore.
-        "ack_emulation": False,
-        "global_keyprefix": "horus:",
-        "priority_steps": [0],
-        "socket_timeout": TIMEOUT_SECONDS,
-        "socket_connect_timeout": TIMEOUT_SECONDS,
-        "max_retries": 0,
-    }
+    app.conf.update(
+        broker_url=settings.REDIS_URL,
+        broker_transport_options={
+            # Dispatch sends lost runs again, so kombu need not keep messages to restore.
+            "ack_emulation": False,
+            "global_keyprefix": "horus:",
+            "priority_steps": [0],
+            "socket_timeout": TIMEOUT_SECONDS,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            "max_retries": 0,
+        },
+    )
 else:
-    app.conf.broker_url = "memory://"
-    app.conf.broker_transport = "tasks_app.worker.transport:Transport"
+    app.conf.update(broker_url="memory://", broker_transport="tasks_app.worker.transport:Transport")
 
 
 @signals.setup_logging.connect

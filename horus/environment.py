@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from dotenv.parser import parse_stream
 
 T = TypeVar("T")
 
@@ -31,9 +32,15 @@ def load_files() -> None:
 def _load(path: Path, label: str) -> None:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            environ.Env.read_env(file)
+            # django-environ's own reader skips `NAME = value` with a warning that quotes the value.
+            lines = list(parse_stream(file))
     except (OSError, UnicodeError) as error:
         raise ImproperlyConfigured(f"{label} {path} cannot be read: {error}") from None
+    for line in lines:
+        if line.error:
+            raise ImproperlyConfigured(f"{label} {path}: line {line.original.line} is not NAME=value.")
+    for name, value in {line.key: line.value for line in lines if line.key}.items():
+        os.environ.setdefault(name, value or "")
 
 
 def data_folder() -> Path:

@@ -46,7 +46,7 @@ def worker(queues: Sequence[str] | None = None, concurrency: int | None = None) 
 
     from horus.celery import app
 
-    controller: Any = app.WorkController(queues=queues, concurrency=concurrency)  # type: ignore[call-arg]
+    controller: Any = app.WorkController(queues=queues, concurrency=concurrency)
     return Service("worker", controller.start, lambda: setattr(state, "should_stop", 0))
 
 

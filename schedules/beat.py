@@ -97,7 +97,7 @@ class Scheduler(beat.Scheduler):
 
     def _listen(self) -> None:
         if self._bell is None:
-            self._bell = redis.client().pubsub()  # type: ignore[no-untyped-call]
+            self._bell = redis.client().pubsub()
             self._bell.subscribe(redis.BELL)
 
     def _wait(self, seconds: float) -> None:

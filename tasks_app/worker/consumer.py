@@ -53,7 +53,7 @@ class Consumer(CeleryConsumer):
     runner: ClassVar[Runner]
     connection = event_dispatcher = task_consumer = qos = None
 
-    class Blueprint(CeleryConsumer.Blueprint):
+    class Blueprint(CeleryConsumer.Blueprint):  # type: ignore[misc, valid-type]
         # No gossip, events or remote control: heartbeats and cancellation go through the database.
         default_steps: ClassVar[list[str]] = []
 

@@ -12,14 +12,14 @@ _published = threading.Condition()
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
         with _published:
-            super()._put(queue, message, **options)  # type: ignore[misc]
+            super()._put(queue, message, **options)
             _published.notify_all()
 
 
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self: Any, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self: Any, connection: Any, timeout: float | None = None, **options: Any) -> None:
         def delivered() -> bool:
             try:
                 self.cycle.get(self._deliver)

@@ -58,9 +58,6 @@ class Process:
 
         return wait_for(found, timeout, lambda: f"no {pattern!r} in:\n{self.output}")
 
-    def signal(self, number):
-        self._popen.send_signal(number)
-
     def wait(self, timeout=60):
         return self._popen.wait(timeout)
 
@@ -68,6 +65,9 @@ class Process:
         """Returns the exit code."""
         self.signal(number)
         return self.wait()
+
+    def signal(self, number):
+        self._popen.send_signal(number)
 
 
 class Deployment:

@@ -7,3 +7,14 @@ import horus
 def echo(ctx, payload):
     ctx.log("echoing")
     return payload
+
+
+@horus.task("wait-for-file")
+def wait_for_file(ctx, path):
+    """Says that it has begun, then works until the test makes the file."""
+    from pathlib import Path
+
+    from tests.support.waiting import wait_for
+
+    Path(f"{path}.waiting").touch()
+    wait_for(Path(path).exists, timeout=120)
