@@ -87,6 +87,14 @@ if HORUS_PUBLIC_URL:
     ALLOWED_HOSTS.append(_public.netloc.lower().removesuffix(f":{_public.port}"))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HORUS_PUBLIC_URL.startswith("https:")
+# Only a trusted proxy can say that a request was secure. Programs and probes may come past the proxy.
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE and bool(HORUS_TRUSTED_PROXIES)
+SECURE_SSL_HOST = urlsplit(HORUS_PUBLIC_URL).netloc
+SECURE_REDIRECT_EXEMPT = ["^api/", "^metrics$", "^demo/"]
+SECURE_HSTS_SECONDS = 365 * 86_400 if SESSION_COOKIE_SECURE else 0
+# HSTS for subdomains, and preloading, are for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+HORUS_API_REQUESTS_PER_MINUTE = env.whole("HORUS_API_REQUESTS_PER_MINUTE", 12_000)
 # Cookies ignore ports, so Django's usual names would clash with another project on localhost.
 SESSION_COOKIE_NAME = "horus_session"
 CSRF_COOKIE_NAME = "horus_csrf"
@@ -102,7 +110,10 @@ USE_I18N = False
 STATIC_URL = "/static/"
 # Files are served from the installed packages, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
-LOGGING = logging_config(env.choice("HORUS_LOG_LEVEL", "INFO", "DEBUG", "WARNING", "ERROR"))
+LOGGING = logging_config(
+    env.choice("HORUS_LOG_LEVEL", "INFO", "DEBUG", "WARNING", "ERROR"),
+    env.choice("HORUS_LOG_FORMAT", "plain", "json"),
+)
 
 INSTALLED_APPS = [
     "horus",
@@ -129,6 +140,7 @@ MIDDLEWARE = [
     "horus.middleware.tolerate_trailing_slash",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "horus.throttling.SignInThrottle",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -154,6 +166,7 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["horus.throttling.ApiThrottle"],
     "DEFAULT_PARSER_CLASSES": ["horus.core.api.parsing.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "horus.core.api.schema.Schema",

@@ -1,6 +1,8 @@
-"""Redis, for locks and for waking beat. Nothing in it needs to survive."""
+"""Redis, for locks, counters and waking beat. Nothing in it needs to survive."""
 
-import contextlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 BELL = "horus:wake"
 TIMEOUT_SECONDS = 3
+
+_avoid_until = 0.0
 
 
 @cache
@@ -27,15 +31,28 @@ def client() -> "Redis":
     )
 
 
+@contextmanager
+def if_available() -> Iterator["Redis | None"]:
+    """For calls that may be lost. After a failure Redis is left alone briefly, so an outage slows little."""
+    global _avoid_until
+    # Without a server, only the process that has started its own Redis has one worth calling.
+    if time.monotonic() < _avoid_until or not (settings.REDIS_URL or client.cache_info().currsize):
+        yield None
+        return
+    from redis import RedisError
+
+    try:
+        yield client()
+    except RedisError:
+        _avoid_until = time.monotonic() + TIMEOUT_SECONDS
+
+
 def wake_beat() -> None:
     """Have beat look at once when this transaction commits. If the call is lost, it looks within a tick."""
-    # Without a server, only the process that runs beat has a Redis to ring.
-    if settings.REDIS_URL or client.cache_info().currsize:
-        transaction.on_commit(_ring)
+    transaction.on_commit(_ring)
 
 
 def _ring() -> None:
-    from redis import RedisError
-
-    with contextlib.suppress(RedisError):
-        client().publish(BELL, "")
+    with if_available() as redis:
+        if redis is not None:
+            redis.publish(BELL, "")
