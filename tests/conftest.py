@@ -10,6 +10,7 @@ from django.db import connection
 
 from tests.settings import DATABASE_VENDOR
 from tests.support.services import Postgres, Redis
+from tests.support.skipping import require
 
 pytest_plugins = ["tests.support.fixtures"]
 
@@ -26,22 +27,16 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(belongs_here, items)
 
 
-def require(server):
-    if not server.available():
-        stop = pytest.fail if os.environ.get("HORUS_TEST_REQUIRE_SERVICES") else pytest.skip
-        stop(f"{server.__name__} is not installed, so the tests on real servers cannot run.")
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    require(Postgres)
+    require("PostgreSQL", Postgres.available())
     with Postgres() as server:
         yield server
 
 
 @pytest.fixture
 def redis_server():
-    require(Redis)
+    require("Redis", Redis.available())
     with Redis() as server:
         yield server
 
