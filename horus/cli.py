@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from typing import NoReturn
 
 import django
 from django.conf import settings
@@ -12,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, get_commands, load_command_class
 from django.db import Error as DatabaseError
 
-from horus.core.text import one_line
+from horus.core.text import UNSTORABLE, cut, one_line
 
 COMMANDS = {
     "serve": "Run web, beat and worker together",
@@ -32,23 +33,44 @@ COMMANDS = {
 
 
 def main() -> None:
-    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
-    if name in ("--help", "-h", "help"):
+    with one_line_errors():
+        try:
+            run(sys.argv[1:])
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python flushes once more as it exits, and would complain again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise CommandError("The output was closed before all of it was written.") from None
+
+
+def run(arguments: Sequence[str]) -> None:
+    for argument in arguments:
+        if UNSTORABLE.search(argument):
+            raise CommandError(f"An argument is not valid UTF-8: {cut(argument, 100)}")
+    name, *rest = arguments or ["--help"]
+    if name == "help" and rest:
+        run([*rest, "--help"])
+    elif name in ("--help", "-h", "help"):
         listing = "\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
         print(f"Usage: horus COMMAND [--help]\n\n{listing}\n\nDjango's own commands work too.")
-        return
-    if name == "--version":
+    elif name == "--version":
         print(version("horus-scheduler"))
-        return
+    else:
+        _run_command(name, rest)
+
+
+def _run_command(name: str, arguments: list[str]) -> None:
     set_up_django()
     from horus.core import storage
 
-    with one_line_errors():
-        if name not in get_commands():
-            raise CommandError(f"There is no command {name}. Try: horus --help")
-        if name not in COMMANDS and settings.HORUS_EMBEDDED:
-            storage.open_data_folder()
-        load_command_class(get_commands()[name], name).run_from_argv(["horus", *sys.argv[1:]])
+    if name not in get_commands():
+        raise CommandError(f"There is no command {name}. Try: horus --help")
+    command = load_command_class(get_commands()[name], name)
+    # Django's `run_from_argv` would print errors itself, with a page of usage.
+    options = vars(command.create_parser("horus", name).parse_args(arguments))
+    if name not in COMMANDS and settings.HORUS_EMBEDDED:
+        storage.open_data_folder()
+    command.execute(*options.pop("args", ()), **options)
 
 
 def set_up_django() -> None:
@@ -65,8 +87,13 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except (ImproperlyConfigured, CommandError) as error:
-        sys.exit(f"horus: {one_line(str(error))}")
+        _fail(str(error).removeprefix("Error: "))
     except DatabaseError as error:
-        sys.exit(f"horus: The database cannot be used: {one_line(str(error))}")
+        _fail(f"The database cannot be used: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _fail(cause: str) -> NoReturn:
+    print(f"horus: {cut(one_line(cause), 2000)}", file=sys.stderr)
+    sys.exit(1)

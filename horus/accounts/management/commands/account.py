@@ -1,0 +1,128 @@
+from typing import Annotated, Any
+
+from django.core.management import CommandError
+from django_typer.management import command
+from typer import Argument, Option
+
+from horus.accounts import operations, rights
+from horus.accounts.management.passwords import read_password
+from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind
+from horus.core import commands
+from horus.core.commands import given
+from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
+
+Name = Annotated[str, Argument(metavar="NAME", help="The account's name.")]
+Email = Annotated[str | None, Option(metavar="ADDRESS", help="Its email address.")]
+Roles = Annotated[list[str] | None, Option("--role", metavar="ROLE", help="A role. Repeat it for several.")]
+Prefixes = Annotated[
+    list[str] | None,
+    Option(
+        "--allow-callback", metavar="PREFIX", help="Allow callbacks under this URL. Repeat it for several."
+    ),
+]
+
+
+class Command(commands.DataCommand):
+    help = "Manage accounts."
+
+    @command()
+    def create(
+        self,
+        name: Name,
+        app: Annotated[bool, Option("--app", help="A program, which manages its own schedules.")] = False,
+        operator: Annotated[bool, Option("--operator", help="Someone who may do everything.")] = False,
+        tenant: Annotated[str, Option(metavar="NAME", help="Made if it is new.")] = DEFAULT_TENANT,
+        email: Email = None,
+        roles: Roles = None,
+        callback_prefixes: Prefixes = None,
+    ) -> None:
+        """Create an account: a person, unless --app or --operator is given."""
+        if app and operator:
+            raise CommandError("Give --app or --operator, not both.")
+        kind = AccountKind.APP if app else AccountKind.OPERATOR if operator else AccountKind.PERSON
+        fields = given(email=email, roles=roles, callback_prefixes=callback_prefixes)
+        account = operations.create_account({"name": name, "kind": kind, "tenant": tenant, **fields})
+        self.say(f"Created the {kind} {account.name} in the tenant {account.tenant}.")
+        if reason := rights.why_not_schedule(account):
+            self.note(reason)
+
+    @command("list")
+    def list_(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
+        """List the accounts of every tenant."""
+        found, _ = self.newest(Account.objects.select_related("tenant").prefetch_related("groups"), limit)
+        if json:
+            self.say_json({"accounts": [_shape(account) for account in found]})
+        else:
+            self.say(table(_HEADINGS, map(_cells, found)))
+
+    @command()
+    def show(self, name: Name, json: AsJson = False) -> None:
+        """Show an account."""
+        account = operations.named(name)
+        if json:
+            self.say_json(_shape(account))
+        else:
+            self.say(details(dict(zip(_HEADINGS, _cells(account), strict=True))))
+
+    @command()
+    def edit(
+        self,
+        name: Name,
+        email: Email = None,
+        roles: Roles = None,
+        no_roles: Annotated[bool, Option("--no-roles", help="Take every role away.")] = False,
+        callback_prefixes: Prefixes = None,
+        no_callbacks: Annotated[bool, Option("--no-callbacks", help="Allow no callbacks.")] = False,
+        is_active: Annotated[
+            bool | None, Option("--active/--inactive", help="An inactive account's keys and schedules stop.")
+        ] = None,
+    ) -> None:
+        """Change an account. The roles or prefixes given replace those that it had."""
+        if roles and no_roles:
+            raise CommandError("Give --role or --no-roles, not both.")
+        if callback_prefixes and no_callbacks:
+            raise CommandError("Give --allow-callback or --no-callbacks, not both.")
+        changes = given(
+            email=email,
+            roles=[] if no_roles else roles,
+            callback_prefixes=[] if no_callbacks else callback_prefixes,
+            is_active=is_active,
+        )
+        if not changes:
+            raise CommandError("Give something to change. Try: horus account edit --help")
+        operations.update_account(operations.named(name), changes)
+        self.show(name)
+
+    @command()
+    def secret(
+        self,
+        name: Name,
+        rotate: Annotated[bool, Option("--rotate", help="Make a new one. Both sign for a day.")] = False,
+    ) -> None:
+        """Print the secret that signs the account's callbacks."""
+        account = operations.named(name)
+        if rotate:
+            operations.rotate_secret(account)
+        self.say(account.secret)
+
+    @command()
+    def password(self, name: Name) -> None:
+        """Set the password for the console: at a prompt, or from the first line of standard input."""
+        account = operations.named(name)
+        account.set_password(read_password(account))
+        account.save(update_fields=["password"])
+        self.say(f"Set the password of {account.name}.")
+
+
+_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks")
+
+
+def _cells(account: Account) -> tuple[Any, ...]:
+    optional = account.email, ", ".join(sorted(account.roles)), " ".join(account.callback_prefixes)
+    return account.name, account.kind, account.tenant, account.is_active, *(text or None for text in optional)
+
+
+def _shape(account: Account) -> dict[str, Any]:
+    plain = ("name", "kind", "email", "is_active", "callback_prefixes", "created_at")
+    related = {"tenant": account.tenant.name, "roles": sorted(account.roles)}
+    return {name: getattr(account, name) for name in plain} | related

@@ -1,0 +1,57 @@
+from typing import Annotated
+from uuid import UUID
+
+from django.core.management import CommandError
+from django_typer.management import command
+from typer import Argument
+
+from horus.accounts import keys
+from horus.accounts.models import ApiKey
+from horus.accounts.operations import ADMIN, named
+from horus.core import commands
+from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, table, when
+
+
+class Command(commands.DataCommand):
+    help = "Manage API keys."
+
+    @command()
+    def create(self, account: Annotated[str, Argument(metavar="ACCOUNT")] = ADMIN) -> None:
+        """Print a new key for an account. It cannot be shown again."""
+        holder = named(account)
+        self.say(keys.issue(holder))
+        if not holder.is_active:
+            self.note(f"The account {holder.name} is inactive, so the key does not work yet.")
+
+    @command("list")
+    def list_(
+        self,
+        account: Annotated[str | None, Argument(metavar="ACCOUNT", help="Only this account's.")] = None,
+        limit: Limit = DEFAULT_LIMIT,
+        json: AsJson = False,
+    ) -> None:
+        """List keys by their first characters."""
+        rows = ApiKey.objects.all() if account is None else named(account).keys.all()
+        found, _ = self.newest(rows.select_related("account"), limit)
+        if json:
+            plain = ("id", "prefix", "created_at", "revoked_at")
+            shown = [
+                {name: getattr(key, name) for name in plain} | {"account": key.account.name} for key in found
+            ]
+            self.say_json({"keys": shown})
+        else:
+            lines = (
+                (key.id, key.account.name, key, when(key.created_at), when(key.revoked_at)) for key in found
+            )
+            self.say(table(("id", "account", "key", "created", "revoked"), lines))
+
+    @command()
+    def revoke(
+        self, id: Annotated[UUID, Argument(metavar="ID", help="As `horus key list` shows it.")]
+    ) -> None:
+        """Stop a key from working."""
+        key = ApiKey.objects.filter(pk=id).first()
+        if key is None:
+            raise CommandError(f"There is no key {id}.")
+        keys.revoke(key)
+        self.say(f"Revoked the key {key} of {key.account.name}.")

@@ -1,0 +1,215 @@
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from django.core.management import CommandError
+from django_typer.management import command
+from typer import Argument, Option
+
+from horus.accounts import operations as accounts
+from horus.accounts.management.options import Owner
+from horus.accounts.models import Account
+from horus.accounts.operations import ADMIN
+from horus.core import commands
+from horus.core.commands import given, takes_options
+from horus.core.errors import Refusal, explain
+from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
+from schedules import operations
+from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
+from schedules.cron import zone
+from schedules.management import display, waiting
+from schedules.management.options import REWORDINGS, Timezone, schedule_fields
+from schedules.models import Schedule
+from tasks_app.api.shapes import show_run, show_runs
+from tasks_app.management.display import how_to_answer
+from tasks_app.models import Run, RunStatus, Task
+from tasks_app.operations import one, runs_for
+
+Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
+OptionalName = Annotated[str | None, Argument(metavar="NAME", help="The schedule's name.")]
+Every = Annotated[bool, Option("--all", help="Every schedule of the account.")]
+
+
+class Command(commands.DataCommand):
+    help = "Create, change, run and preview schedules."
+    rewordings = REWORDINGS
+    needs_no_database = ("preview",)
+
+    @command()
+    @takes_options(schedule_fields)
+    def create(self, name: Name, owner: Owner = ADMIN, json: AsJson = False, **options: Any) -> None:
+        """Create a schedule. It needs --cron and one target."""
+        actor = accounts.named(owner)
+        schedule = operations.create_schedule(actor, {"name": name, **schedule_fields(**options)})
+        self._report("Created", schedule, actor, json)
+        if schedule.enabled and (reason := waiting.why_nothing_fires(schedule.job.kind)):
+            self.note(f"Warning: nothing will fire yet. {reason}")
+
+    @command("list")
+    def list_(
+        self,
+        owner: Owner = ADMIN,
+        all_owners: Annotated[bool, Option("--all-owners", "--all", help="Other accounts' too.")] = False,
+        limit: Limit = DEFAULT_LIMIT,
+        json: AsJson = False,
+    ) -> None:
+        """List the account's schedules."""
+        actor = accounts.named(owner)
+        visible = operations.schedules_for(actor)
+        found, cursor = self.newest(visible if all_owners else operations.own_schedules(actor), limit)
+        shapes = show_schedules(found, actor)
+        if json:
+            following = next_page("/api/schedules", cursor, scope=all_owners and "tenant")
+            self.say_json({"schedules": shapes, "next": following})
+            return
+        self.say(display.schedule_table(found, shapes))
+        if not all_owners and visible.exclude(job__owner=actor).exists():
+            self.note("Other accounts have schedules too: add --all-owners.")
+
+    @command()
+    def show(self, name: Name, owner: Owner = ADMIN, json: AsJson = False) -> None:
+        """Show a schedule and its next slots."""
+        actor, schedule = _find(owner, name)
+        if json:
+            self.say_json(show_schedule(schedule, actor))
+        else:
+            self.say(display.schedule_page(schedule, actor))
+
+    @command()
+    @takes_options(schedule_fields)
+    def edit(
+        self,
+        current: Name,
+        name: Annotated[str | None, Option("--name", "--rename", metavar="NEW", help="Rename it.")] = None,
+        owner: Owner = ADMIN,
+        json: AsJson = False,
+        **options: Any,
+    ) -> None:
+        """Change what is given, and keep the rest."""
+        if not (changes := given(name=name) | schedule_fields(**options)):
+            raise CommandError("Give something to change. Try: horus schedule edit --help")
+        actor, schedule = _find(owner, current)
+        self._report("Changed", operations.update_schedule(actor, schedule.id, changes), actor, json)
+
+    @command()
+    def enable(self, name: OptionalName = None, every: Every = False, owner: Owner = ADMIN) -> None:
+        """Let a schedule fire again. This also lifts a suspension."""
+        self._switch(owner, name, every, enabled=True)
+
+    @command()
+    def disable(self, name: OptionalName = None, every: Every = False, owner: Owner = ADMIN) -> None:
+        """Stop a schedule from firing. Running work goes on."""
+        self._switch(owner, name, every, enabled=False)
+
+    @command()
+    def delete(self, name: Name, owner: Owner = ADMIN) -> None:
+        """Stop a schedule's work, and delete it with its history."""
+        actor, schedule = _find(owner, name)
+        operations.delete_schedule(actor, schedule.id)
+        self.say(f"Deleted {name}.")
+
+    @command()
+    def run(
+        self,
+        name: Name,
+        wait: Annotated[bool, Option("--wait", help="Print its output; exit with 1 if it fails.")] = False,
+        owner: Owner = ADMIN,
+        json: AsJson = False,
+    ) -> None:
+        """Run a schedule now. Its next slot stays as it is."""
+        actor, schedule = _find(owner, name)
+        obstacle = waiting.why_nothing_runs(schedule.job.kind)
+        if obstacle and wait:
+            raise CommandError(f"Nothing was queued. {obstacle}")
+        run = operations.run_now(actor, schedule.id)
+        if wait:
+            waiting.wait_for(run)
+            self._report_ending(one(runs_for(actor), run.pk, "run"), json)
+        elif json:
+            self.say_json(show_run(run))
+        else:
+            self.say(f"Queued {name}. Follow it with: horus task show {run.task_id}")
+        if obstacle:
+            self.note(f"Warning: it will not start yet. {obstacle}")
+
+    @command()
+    def runs(
+        self, name: Name, owner: Owner = ADMIN, limit: Limit = DEFAULT_LIMIT, json: AsJson = False
+    ) -> None:
+        """List a schedule's runs, and the slots that it skipped."""
+        actor, schedule = _find(owner, name)
+        runs = operations.runs_of(actor, schedule.id)
+        if json:
+            found, cursor = self.newest(runs, limit)
+            following = next_page(f"/api/schedules/{schedule.id}/runs", cursor)
+            self.say_json({"runs": show_runs(found), "next": following})
+            return
+        skips = schedule.job.tasks.filter(missed_slots__gt=0)
+        history: list[Run | Task] = [*runs.order_by("-pk")[: limit + 1], *skips.order_by("-pk")[: limit + 1]]
+        history.sort(key=lambda item: item.pk, reverse=True)
+        self.say(display.history_table(schedule, self.first(history, limit)))
+
+    @command()
+    def preview(
+        self,
+        cron: Annotated[str, Argument(metavar="EXPR", help="A cron expression, in quotes.")],
+        timezone: Timezone = None,
+        count: Annotated[int, Option(metavar="N", help="How many slots, up to 100.")] = 3,
+        json: AsJson = False,
+    ) -> None:
+        """Put an expression in words, with its next slots. Nothing is stored."""
+        preview = operations.preview(
+            given(cron=cron, timezone=timezone, count=count, after=datetime.now(UTC))
+        )
+        if json:
+            self.say_json(PreviewSerializer(preview).data)
+            return
+        slots = "\n".join(str(when(slot, zone(preview["timezone"]))) for slot in preview["upcoming"])
+        cron = f"{preview['cron']} ({preview['cron_description']})"
+        self.say(details({"cron": cron, "timezone": preview["timezone"], "upcoming": slots}))
+
+    def _report(self, verb: str, schedule: Schedule, actor: Account, json: bool) -> None:
+        if json:
+            self.say_json(show_schedule(schedule, actor))
+            return
+        outlook = f"Next run: {display.next_slot(schedule)}." if schedule.enabled else "It is disabled."
+        self.say(f"{verb} {schedule}: {schedule.cron_description}. {outlook}")
+
+    def _report_ending(self, run: Run, json: bool) -> None:
+        shape = show_run(run)
+        if json:
+            self.say_json(shape)
+        elif run.status == RunStatus.PAUSED:
+            self.say(run.question or "")
+            self.note(f"The run is paused. Answer with: {how_to_answer(shape)}")
+        elif run.output is not None:
+            self.say(as_text(run.output))
+        if run.status not in (RunStatus.SUCCEEDED, RunStatus.PAUSED):
+            ending = "failed" if run.status == RunStatus.FAILED else f"was {run.status}"
+            raise CommandError(f"The run {run.id} {ending}" + (f": {run.error}" if run.error else "."))
+
+    def _switch(self, owner: str, name: str | None, every: bool, *, enabled: bool) -> None:
+        if every == (name is not None):
+            raise CommandError("Give either a schedule's name or --all.")
+        actor, verb = accounts.named(owner), "Enabled" if enabled else "Disabled"
+        if name is not None:
+            schedule = operations.named(actor, name)
+            self._report(
+                verb, operations.update_schedule(actor, schedule.id, {"enabled": enabled}), actor, False
+            )
+            return
+        chosen = list(operations.own_schedules(actor).exclude(enabled=enabled).values_list("pk", "job__name"))
+        refused = []
+        for id, title in chosen:
+            try:
+                operations.update_schedule(actor, id, {"enabled": enabled})
+            except Refusal as refusal:
+                refused.append(f"{title}: {explain(refusal)}")
+        count = len(chosen) - len(refused)
+        self.say(f"{verb} {count} schedule{'' if count == 1 else 's'} of {actor.name}.")
+        if refused:
+            raise CommandError(f"{len(refused)} could not be changed. {' '.join(refused)}")
+
+
+def _find(owner: str, name: str) -> tuple[Account, Schedule]:
+    actor = accounts.named(owner)
+    return actor, operations.named(actor, name)
