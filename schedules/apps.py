@@ -1,4 +1,7 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+from django.conf import settings
 
 
 class SchedulesConfig(AppConfig):
@@ -9,3 +12,5 @@ class SchedulesConfig(AppConfig):
         from tasks_app.lifecycle import runs_ended
 
         runs_ended.connect(results.note_endings)
+        if settings.HORUS_SCHEDULE_TOOLS:
+            import_module("schedules.tools")

@@ -28,6 +28,7 @@ class Context:
     trigger: str
     schedule: str | None
     owner: str
+    roles: list[str] = field(default_factory=list, kw_only=True)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     on_log: Callable[[str], None] = field(default=print, repr=False)
 

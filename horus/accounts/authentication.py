@@ -1,26 +1,87 @@
-"""Finds the account behind an API request."""
+"""Finds the account behind an API request: by its key, or by asking the host's identity resolver."""
 
+import logging
+
+from django.contrib.auth import get_user
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from horus.accounts import keys
+from horus.accounts import keys, people, plugins
+from horus.accounts.identity import Identity, IdentityResolver, Unverifiable
 from horus.accounts.models import Account
+from horus.core.errors import PermissionDenied, Refusal
+
+logger = logging.getLogger(__name__)
+
+
+class LoginUnavailable(Refusal):
+    status_code = 503
+    default_detail = "The login service is unavailable."
+    # DRF sends this as Retry-After.
+    wait = 5
 
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Account, None] | None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        is_bearer, token = scheme.lower() == "bearer", token.strip()
+        resolver = plugins.resolver()
+        # Keys and console sessions are Horus's own: the host never sees them, and they outlast its outages.
+        if is_bearer and (resolver is None or token.startswith(keys.KEY_PREFIX)):
+            return _key_holder(token), None
+        if resolver is None or (not scheme and get_user(request._request).is_authenticated):
             return None
-        account = keys.holder(token.strip())
-        if account is None:
-            raise AuthenticationFailed("The key is unknown or revoked, or its account is inactive.")
-        return account, None
+        account = _person(resolver, request)
+        if account is None and is_bearer:
+            raise AuthenticationFailed("The token was not accepted.")
+        return account and (account, None)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+def _key_holder(key: str) -> Account:
+    account = keys.holder(key)
+    if account is None:
+        raise AuthenticationFailed("The key is unknown or revoked, or its account is inactive.")
+    return account
+
+
+def _person(resolver: IdentityResolver, request: Request) -> Account | None:
+    try:
+        identity = _identity(resolver, request)
+        if identity is None:
+            return None
+        _refuse_forgery(request)
+        account = people.account_of(identity)
+    except people.BadIdentity as error:
+        raise AuthenticationFailed(str(error)) from None
+    if not account.is_active:
+        raise AuthenticationFailed(f"The account {account.name} is inactive.")
+    return account
+
+
+def _identity(resolver: IdentityResolver, request: Request) -> Identity | None:
+    try:
+        return people.identify(resolver, request.headers)
+    except Unverifiable:
+        return None
+    except people.BadIdentity:
+        raise
+    except Exception as error:
+        # Its message may quote a token.
+        logger.warning("The identity resolver failed (%s).", type(error).__name__)
+        raise LoginUnavailable from None
+
+
+def _refuse_forgery(request: Request) -> None:
+    """A resolver may go by a cookie, which a browser also sends when another site's page tells it to."""
+    cross_site = request.headers.get("Sec-Fetch-Site") == "cross-site"
+    if cross_site and request.method not in SAFE_METHODS and "Authorization" not in request.headers:
+        raise PermissionDenied("A request from another site needs an Authorization header.")
 
 
 class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

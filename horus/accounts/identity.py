@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from horus.accounts.models import Account
 
-# HTTP headers, such as {"Authorization": "Bearer …"}.
+# HTTP headers, such as {"Authorization": "Bearer …"}. A resolver may spell their names in any case.
 Credentials = Mapping[str, str]
 
 
@@ -19,6 +19,10 @@ class Identity:
     tenant: str = "default"
     roles: Collection[str] = ()
     email: str | None = ""
+
+
+class Unverifiable(Exception):
+    """The credentials look wrong, but it is too early to be sure: refuse a request, but suspend nothing."""
 
 
 class IdentityResolver(Protocol):

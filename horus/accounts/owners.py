@@ -8,7 +8,7 @@ import logging
 from django.db import connection
 from django.http import HttpRequest
 
-from horus.accounts import plugins
+from horus.accounts import people, plugins
 from horus.accounts.identity import Credentials
 from horus.accounts.models import Account
 
@@ -33,7 +33,10 @@ def resolve(owner: Account) -> Credentials:
     assert provider is not None and resolver is not None
     try:
         credentials = provider.credentials_for(owner, request=None)
-        identity = None if credentials is None else resolver.resolve(credentials)
+        credentials = None if credentials is None else _headers(credentials)
+        identity = None if credentials is None else people.identify(resolver, credentials)
+    except people.BadIdentity as error:
+        raise OwnerRefused(str(error)) from None
     except Exception as error:
         raise OwnerUnavailable(f"The owner could not be resolved ({type(error).__name__}).") from None
     finally:
@@ -47,6 +50,13 @@ def resolve(owner: Account) -> Credentials:
         raise OwnerRefused("The owner's credentials belong to someone else.")
     owner.roles = frozenset(identity.roles)
     return credentials
+
+
+def _headers(credentials: Credentials) -> dict[str, str]:
+    """A copy, which the provider cannot change under the run."""
+    if not all(isinstance(text, str) for header in credentials.items() for text in header):
+        raise TypeError("Credentials map the names of headers to their values.")
+    return dict(credentials)
 
 
 def enrol(owner: Account, request: HttpRequest) -> None:

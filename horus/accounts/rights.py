@@ -34,18 +34,18 @@ def can_view_tenant(account: Account) -> bool:
 
 
 def owned_within_sight(account: Account, *, owner: str = "owner", scheduled: Q | None = None) -> Q:
-    """Rows that the account may see, given the path to their owner.
+    """Rows that the account may see, given the path to their owner or its id.
 
     A schedule admin also sees those of the tenant's people and apps, where `scheduled` holds for them:
     the right covers schedules, not colleagues' chats and one-offs.
     """
     if account.is_operator:
         return Q()
-    own = Q(**{owner: account})
+    own = Q(**{owner: account.pk})
     if not can_view_tenant(account):
         return own
     colleagues = Account.objects.filter(tenant=account.tenant_id).exclude(kind=AccountKind.OPERATOR)
-    return own | (Q(**{f"{owner}__in": colleagues}) & (scheduled or Q()))
+    return own | (Q(**{f"{owner}__in": colleagues.values("pk")}) & (scheduled or Q()))
 
 
 def limit_of(account: Account) -> int | None:

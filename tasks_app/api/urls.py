@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tasks_app.api import views
+from tasks_app.api import conversations, usage, views
 
 urlpatterns = [
     path("tasks", views.TaskList.as_view()),
@@ -8,6 +8,11 @@ urlpatterns = [
     path("tasks/<uuid:id>/cancel", views.TaskCancel.as_view()),
     path("runs/<uuid:id>", views.RunDetail.as_view()),
     path("runs/<uuid:id>/answer", views.RunAnswer.as_view()),
+    path("agents", conversations.AgentList.as_view()),
+    path("conversations", conversations.ConversationList.as_view()),
+    path("conversations/<uuid:id>", conversations.ConversationDetail.as_view()),
+    path("conversations/<uuid:id>/messages", conversations.ConversationMessages.as_view()),
+    path("usage", usage.UsageReport.as_view()),
     path("traces", views.TraceList.as_view()),
     path("traces/<uuid:id>", views.TraceDetail.as_view()),
 ]

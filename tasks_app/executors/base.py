@@ -147,6 +147,7 @@ class Execution:
             trigger=work.trigger,
             schedule=work.job.name if work.job.schedule_id else None,
             owner=work.job.owner.name,
+            roles=sorted(work.job.owner.roles),
             credentials=dict(work.credentials),
             on_log=on_log,
         )

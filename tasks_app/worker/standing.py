@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
@@ -14,6 +15,9 @@ from tasks_app.work import Result, Work
 logger = logging.getLogger(__name__)
 
 HOST_TIMEOUT_SECONDS = 30
+
+# A host that hangs must not use up the loop's own threads, which every other run needs.
+_host_calls = ThreadPoolExecutor(32, thread_name_prefix="horus-host")
 
 
 async def refusal(execution: Execution) -> Result | None:
@@ -38,7 +42,8 @@ async def _resolve_owner(execution: Execution) -> None:
     work.job.owner = copy.copy(work.job.owner)
     with execution.not_working():
         async with asyncio.timeout(HOST_TIMEOUT_SECONDS):
-            work.credentials = await asyncio.to_thread(owners.resolve, work.job.owner)
+            loop = asyncio.get_running_loop()
+            work.credentials = await loop.run_in_executor(_host_calls, owners.resolve, work.job.owner)
     for value in work.credentials.values():
         execution.secrets += [value, value.rpartition(" ")[2]]
 

@@ -1,13 +1,16 @@
 """The cast and the props that most tests share."""
 
 import json
+import sys
 
 import pytest
+from django.apps import apps
 from django.test import Client
 
 from horus.accounts import keys
 from horus.accounts.operations import admin, create_account
 from horus.core import clock
+from tasks_app import declarations
 from tests.support import engine
 from tests.support.deployment import Embedded, Scaled
 from tests.support.model_server import ModelServer
@@ -88,6 +91,16 @@ def worker(transactional_db, settings):
     running = engine.Worker(settings.HORUS_CONCURRENCY)
     yield running
     running.close()
+
+
+@pytest.fixture
+def schedule_tools(settings, monkeypatch):
+    """Turns HORUS_SCHEDULE_TOOLS on for one test, and returns the declared tools."""
+    settings.HORUS_SCHEDULE_TOOLS = True
+    monkeypatch.setattr(declarations, "_tools", dict(declarations.tools()))
+    sys.modules.pop("schedules.tools", None)
+    apps.get_app_config("schedules").ready()
+    return declarations.tools()
 
 
 @pytest.fixture

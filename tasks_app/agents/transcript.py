@@ -1,0 +1,93 @@
+"""A conversation as people read it.
+
+`Conversation.messages` is in pydantic-ai's format, which may change. What leaves this module does not, and
+it is read as plain JSON so that a web process never imports that library.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from horus.core.text import clean_json
+from tasks_app.models import Run, RunStatus, Trigger
+
+Role = Literal["user", "assistant", "tool", "error"]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Role
+    content: str
+    created_at: datetime | None
+    tool: str | None = None
+    arguments: Any = None
+
+
+def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> list[Message]:
+    """What the model was sent and said, with what only the runs know: unsent messages, and errors."""
+    turns = _turns(message for each in stored for message in _messages(each))
+    messages: list[Message] = []
+    for run in runs:
+        # By content, not by time: the worker's clock stamps messages, and the database's stamps runs.
+        for _ in range(found := _turns_through(run, turns)):
+            messages += turns.pop(0)
+        if not found and run.task.trigger == Trigger.CHAT:
+            messages.append(Message("user", run.task.message, run.task.created_at))
+        if run.error:
+            messages.append(Message("error", run.error, run.finished_at))
+    return messages + [message for turn in turns for message in turn]
+
+
+def open_question(runs: Iterable[Run]) -> Run | None:
+    return next((run for run in runs if run.status == RunStatus.PAUSED and run.answer is None), None)
+
+
+def _turns(messages: Iterable[Message]) -> list[list[Message]]:
+    turns: list[list[Message]] = []
+    for message in messages:
+        if message.role == "user" or not turns:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
+
+
+def _turns_through(run: Run, turns: Sequence[Sequence[Message]]) -> int:
+    """How many turns lead up to and include that of the run, or 0 if it left none."""
+    if run.started_at is None or run.task.reason:
+        return 0
+    if run.task.trigger != Trigger.CHAT:
+        return min(len(turns), 1)
+    return next((count for count, turn in enumerate(turns, 1) if turn[0].content == run.task.message), 0)
+
+
+def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
+    """Instructions, the model's thinking and kinds of parts that are unknown here are left out."""
+    for part in stored["parts"]:
+        stamp = part.get("timestamp") or stored.get("timestamp")
+        moment = datetime.fromisoformat(stamp) if stamp else None
+        content, tool = _text(part.get("content")), part.get("tool_name")
+        match part["part_kind"]:
+            case "user-prompt":
+                yield Message("user", content, moment)
+            case "text" if content:
+                yield Message("assistant", content, moment)
+            case "tool-call":
+                yield Message("assistant", "", moment, tool, _arguments(part.get("args")))
+            case "tool-return":
+                yield Message("tool", content, moment, tool)
+            case "retry-prompt":
+                yield Message("error", content, moment, tool)
+
+
+def _text(content: Any) -> str:
+    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def _arguments(given: Any) -> Any:
+    """Some providers send JSON text. What a model got wrong is shown as it came."""
+    try:
+        return clean_json(json.loads(given)) if given and isinstance(given, str) else given or {}
+    except (ValueError, RecursionError):
+        return given

@@ -1,0 +1,109 @@
+"""The routes for agents and conversations."""
+
+from typing import Any, get_args
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as fields
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
+
+from horus.accounts import owners
+from horus.accounts.authentication import caller
+from horus.core.api.paging import PageQuery, page, page_shape
+from tasks_app.agents import conversations, transcript
+from tasks_app.api.shapes import RunSerializer, show_run
+from tasks_app.models import Awaiting, Conversation
+from tasks_app.operations import one
+
+
+class AgentSerializer(Serializer[Any]):
+    id = fields.UUIDField()
+    name = fields.CharField()
+    description = fields.CharField()
+
+
+class ConversationSerializer(Serializer[Any]):
+    id = fields.UUIDField(help_text="The `thread_id` of its runs.")
+    title = fields.CharField()
+    agent = fields.CharField(source="agent.name", allow_null=True)
+    owner = fields.CharField(source="owner.name")
+    unattended = fields.BooleanField(help_text="Begun by a schedule or a one-off, not in a chat.")
+    schedule_id = fields.UUIDField(source="source.schedule_id", allow_null=True)
+    created_at = fields.DateTimeField()
+    updated_at = fields.DateTimeField()
+
+
+class MessageSerializer(Serializer[Any]):
+    role = fields.ChoiceField(get_args(transcript.Role))
+    content = fields.CharField(allow_blank=True)
+    tool = fields.CharField(allow_null=True, help_text="The tool that is called, or that answers.")
+    arguments = fields.JSONField(allow_null=True, help_text="Of a tool call.")
+    created_at = fields.DateTimeField(allow_null=True)
+
+
+class TranscriptSerializer(ConversationSerializer):
+    messages = MessageSerializer(many=True)
+    question = fields.CharField(allow_null=True, help_text="What a paused run waits for.")
+    awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
+    run_id = fields.UUIDField(allow_null=True, help_text="The run of its latest turn.")
+
+
+def show_conversation(conversation: Conversation) -> dict[str, Any]:
+    """In the shape of `TranscriptSerializer`."""
+    runs = list(conversations.runs_of(conversation))
+    # Read after the runs, so that a run that has ended is never shown without its messages.
+    stored = Conversation.objects.filter(pk=conversation.pk).values_list("messages", flat=True).first()
+    paused = transcript.open_question(runs)
+    return {
+        **ConversationSerializer(conversation).data,
+        "messages": MessageSerializer(transcript.messages_of(stored or [], runs), many=True).data,
+        "question": paused and paused.question,
+        "awaiting": paused and paused.awaiting,
+        "run_id": runs[-1].pk if runs else None,
+    }
+
+
+class AgentList(APIView):
+    @extend_schema(
+        operation_id="agents_list", parameters=[PageQuery], responses=page_shape("agents", AgentSerializer)
+    )
+    def get(self, request: Request) -> Response:
+        """The agents that the caller may use."""
+        found, following = page(request, conversations.agents_for(caller(request)))
+        return Response({"agents": AgentSerializer(found, many=True).data, "next": following})
+
+
+class ConversationList(APIView):
+    @extend_schema(
+        operation_id="conversations_list",
+        parameters=[PageQuery],
+        responses=page_shape("conversations", ConversationSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        """Chats. The conversation of a scheduled run is left out, and opens by the run's `thread_id`."""
+        found, following = page(request, conversations.chats_for(caller(request)))
+        return Response({"conversations": ConversationSerializer(found, many=True).data, "next": following})
+
+    @extend_schema(request=conversations.ChatInput, responses={201: RunSerializer})
+    def post(self, request: Request) -> Response:
+        """Begin a chat. The run's `thread_id` is the conversation's id."""
+        owners.enrol(caller(request), request._request)
+        return Response(show_run(conversations.begin_chat(caller(request), request.data)), status=201)
+
+
+class ConversationDetail(APIView):
+    @extend_schema(responses=TranscriptSerializer)
+    def get(self, request: Request, id: UUID) -> Response:
+        visible = conversations.conversations_for(caller(request))
+        return Response(show_conversation(one(visible, id, "conversation")))
+
+
+class ConversationMessages(APIView):
+    @extend_schema(request=conversations.MessageInput, responses={201: RunSerializer})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Send the next message, or answer the open question. During a turn or an approval: 409."""
+        owners.enrol(caller(request), request._request)
+        return Response(show_run(conversations.send_message(caller(request), id, request.data)), status=201)
