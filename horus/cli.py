@@ -1,13 +1,17 @@
 """The `horus` command. Its subcommands are Django management commands, so `manage.py` has them too."""
 
+import errno
+import gc
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import NoReturn
 
 import django
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, get_commands, load_command_class
@@ -33,14 +37,18 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with one_line_errors():
         try:
             run(sys.argv[1:])
             sys.stdout.flush()
-        except BrokenPipeError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.ENOSPC):
+                raise CommandError(str(error)) from None
             # Python flushes once more as it exits, and would complain again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise CommandError("The output was closed before all of it was written.") from None
+            raise CommandError(f"Not everything could be written: {error.strerror}.") from None
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -60,12 +68,13 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
-    set_up_django()
-    from horus.core import storage
+    with nullcontext() if apps.ready else _uncollected():
+        set_up_django()
+        from horus.core import storage
 
-    if name not in get_commands():
-        raise CommandError(f"There is no command {name}. Try: horus --help")
-    command = load_command_class(get_commands()[name], name)
+        if name not in get_commands():
+            raise CommandError(f"There is no command {name}. Try: horus --help")
+        command = load_command_class(get_commands()[name], name)
     # Django's `run_from_argv` would print errors itself, with a page of usage.
     options = vars(command.create_parser("horus", name).parse_args(arguments))
     if name not in COMMANDS and settings.HORUS_EMBEDDED:
@@ -73,9 +82,18 @@ def _run_command(name: str, arguments: list[str]) -> None:
     command.execute(*options.pop("args", ()), **options)
 
 
-def set_up_django() -> None:
-    from django.apps import apps
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What is imported lives until the end. Searching it for garbage is much of a short command's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
+
+def set_up_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "horus.settings")
     if not apps.ready:
         with one_line_errors():

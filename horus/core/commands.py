@@ -42,7 +42,7 @@ class Command(TyperCommand):
             node = node.children[subcommand]
         self.prepare(subcommand)
         try:
-            return super().execute(*args, **options)
+            return super().execute(*args, **options)  # type: ignore[no-untyped-call]
         except Refusal as refusal:
             raise CommandError(self._explain(refusal, _flags(node.click_command.params, args))) from None
 
@@ -88,8 +88,7 @@ class Command(TyperCommand):
 
 
 class DataCommand(Command):
-    """Works on the database directly, whether or not a server runs."""
-
+    # Works on the database directly, whether or not a server runs. (A docstring would become the help.)
     needs_no_database: ClassVar[Collection[str]] = ()
 
     def prepare(self, subcommand: str | None) -> None:

@@ -44,8 +44,8 @@ class Command(commands.DataCommand):
         if schedule.enabled and (reason := waiting.why_nothing_fires(schedule.job.kind)):
             self.note(f"Warning: nothing will fire yet. {reason}")
 
-    @command("list")
-    def list_(
+    @command()
+    def list(
         self,
         owner: Owner = ADMIN,
         all_owners: Annotated[bool, Option("--all-owners", "--all", help="Other accounts' too.")] = False,

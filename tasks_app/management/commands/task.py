@@ -24,8 +24,8 @@ class Command(commands.DataCommand):
     help = "List, cancel and answer tasks."
     rewordings = {"give approve, true or false": "give --approve or --deny", "give answer": "give TEXT"}
 
-    @command("list")
-    def list_(
+    @command()
+    def list(
         self,
         status: Annotated[TaskStatus | None, Option(help="Only tasks with this status.")] = None,
         owner: Owner = ADMIN,

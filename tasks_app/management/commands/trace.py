@@ -17,8 +17,8 @@ from tasks_app.management import display
 class Command(commands.DataCommand):
     help = "Show what happened in a run."
 
-    @command("list")
-    def list_(self, owner: Owner = ADMIN, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
+    @command()
+    def list(self, owner: Owner = ADMIN, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
         """List the traces that the account may see."""
         traces = operations.traces_for(accounts.named(owner)).select_related("job__schedule")
         found, cursor = self.newest(traces, limit)

@@ -46,8 +46,8 @@ class Command(commands.DataCommand):
         if reason := rights.why_not_schedule(account):
             self.note(reason)
 
-    @command("list")
-    def list_(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
+    @command()
+    def list(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
         """List the accounts of every tenant."""
         found, _ = self.newest(Account.objects.select_related("tenant").prefetch_related("groups"), limit)
         if json:

@@ -23,8 +23,8 @@ class Command(commands.DataCommand):
         if not holder.is_active:
             self.note(f"The account {holder.name} is inactive, so the key does not work yet.")
 
-    @command("list")
-    def list_(
+    @command()
+    def list(
         self,
         account: Annotated[str | None, Argument(metavar="ACCOUNT", help="Only this account's.")] = None,
         limit: Limit = DEFAULT_LIMIT,
