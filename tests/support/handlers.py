@@ -18,3 +18,11 @@ def wait_for_file(ctx, path):
 
     Path(f"{path}.waiting").touch()
     wait_for(Path(path).exists, timeout=120)
+
+
+@horus.task("python")
+def python(ctx, source):
+    """Runs the test's own `handle(ctx)`, which lets a test keep its handler beside its assertions."""
+    names = {}
+    exec(source, names)
+    return names["handle"](ctx)
