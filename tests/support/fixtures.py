@@ -13,6 +13,7 @@ from horus.core import clock
 from tasks_app import declarations
 from tests.support import engine
 from tests.support.deployment import Embedded, Scaled
+from tests.support.host import Host
 from tests.support.model_server import ModelServer
 from tests.support.receiver import Receiver
 
@@ -91,6 +92,13 @@ def worker(transactional_db, settings):
     running = engine.Worker(settings.HORUS_CONCURRENCY)
     yield running
     running.close()
+
+
+@pytest.fixture
+def host(settings):
+    settings.HORUS_IDENTITY_RESOLVER = settings.HORUS_CREDENTIALS_PROVIDER = "tests.support.host.Host"
+    Host.reset()
+    return Host
 
 
 @pytest.fixture
