@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from horus.accounts import rights
 from horus.accounts.models import Account, AccountKind, Tenant
 from horus.core.errors import PermissionDenied, ValidationError
+from horus.core.text import clean
 from schedules import operations
 from schedules.inputs import EntryInput
 from schedules.models import Schedule
@@ -17,6 +18,7 @@ from schedules.policies import CatchUp, Overlap
 from schedules.revision import Revision
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin
+from tasks_app.targets import check_handler, check_url
 
 MAX_ENTRIES = 1000
 
@@ -61,6 +63,7 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> None:
                         {"name": f"{entry['name']} is held by another app, or by a schedule."}
                     )
                 if entry["name"] in stored:
+                    _check_target(actor, entry)
                     revision.edit(stored[entry["name"]], _as_schedule(entry))
                 else:
                     revision.create(_as_schedule(entry))
@@ -71,7 +74,7 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> None:
 def cancel(actor: Account, name: str) -> bool:
     entries = entries_of(actor)
     rights.lock(actor)
-    found = [] if "\0" in name else list(entries.filter(job__name=name).values_list("pk", flat=True))
+    found = list(entries.filter(job__name=clean(name).strip()).values_list("pk", flat=True))
     operations.delete_owned(actor, found)
     return bool(found)
 
@@ -97,6 +100,14 @@ def _blamed_on(position: int | None) -> Iterator[None]:
         yield
     except (ValidationError, PermissionDenied) as refusal:
         raise refusal if position is None else type(refusal)({str(position): refusal.detail}) from None
+
+
+def _check_target(actor: Account, entry: Mapping[str, Any]) -> None:
+    """An edit checks only what changes, but a deploy must not succeed with a target that cannot run."""
+    if entry.get("task"):
+        check_handler(entry["task"], actor, "task")
+    else:
+        check_url(entry["handler_url"], actor, "handler_url")
 
 
 def _names_held(actor: Account, names: list[str]) -> set[str]:

@@ -46,6 +46,9 @@ class Cron(Text):
 
 
 class Zone(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=64, **options)
+
     def to_internal_value(self, data: Any) -> str:
         try:
             return zone(super().to_internal_value(data)).key
@@ -75,6 +78,12 @@ class EntryInput(Input):
     timeout_secs = Whole(default=None, allow_null=True)
     timezone = Zone(default="UTC")
     enabled = Flag(default=True)
+
+    def validate_name(self, name: str) -> str:
+        # In /api/entries/{name}, such a name would be read as another, and could not be cancelled.
+        if name.endswith("/") or {".", ".."} & set(name.split("/")):
+            raise ValidationError("It is part of a URL, so it cannot end in / or have a . or .. segment.")
+        return name
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
         if not fields.get("task") and not fields.get("handler_url"):

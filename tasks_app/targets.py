@@ -61,6 +61,7 @@ def apply_target(job: Job, fields: Mapping[str, Any], *, long_timeouts: bool) ->
     """Put checked input on a new or stored job. The owner's rights are asked only about what changes."""
     kind = _kind(job, fields)
     if kind != job.kind:
+        fields = {**_chosen_patience(job), **fields}
         _reset(job, kind)
     if kind == Kind.AGENT:
         _apply_agent(job, fields)
@@ -105,13 +106,20 @@ def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
     return kind
 
 
+def _chosen_patience(job: Job) -> dict[str, Any]:
+    """What differs from the defaults of the job's kind, and so is to outlast a change of kind."""
+    defaults = {"timeout_secs": _default_timeout(job), "max_attempts": _default_attempts(job)}
+    chosen = {name: getattr(job, name) for name, default in defaults.items() if getattr(job, name) != default}
+    return chosen if job.kind else {}
+
+
 def _reset(job: Job, kind: Kind) -> None:
     for name in FIELDS_OF.get(job.kind, ()):  # type: ignore[call-overload]
         column = _COLUMNS.get(name, name)
         setattr(job, column, Job._meta.get_field(column).get_default())  # type: ignore[union-attr]
     job.kind = kind
     job.timeout_secs = _default_timeout(job)
-    job.max_attempts = 1 if kind == Kind.AGENT else 3
+    job.max_attempts = _default_attempts(job)
 
 
 def _apply_agent(job: Job, fields: Mapping[str, Any]) -> None:
@@ -126,6 +134,8 @@ def _apply_callback(job: Job, fields: Mapping[str, Any]) -> None:
     url = fields.get("handler_url", job.handler_url)
     # What was read masked may be sent back as it is.
     if url not in (job.handler_url, rules.mask(job.handler_url)):
+        if url.endswith(f"?{MASK}"):
+            raise ValidationError({"handler_url": "Give the query: none is stored for this URL."})
         check_url(url, job.owner, "handler_url")
         # The headers hold secrets that were meant for the old address.
         job.handler_url, job.headers = url, None
@@ -177,3 +187,7 @@ def _apply_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) ->
 
 def _default_timeout(job: Job) -> int:
     return 60 if job.kind == Kind.HTTP else 300
+
+
+def _default_attempts(job: Job) -> int:
+    return 1 if job.kind == Kind.AGENT else 3

@@ -35,7 +35,7 @@ def errors_by_field(refusal: Refusal) -> dict[str, list[str]]:
     """Nested fields are named by their path, such as `3.cron` for the fourth item of a list."""
     errors: dict[str, list[str]] = {}
     for path, message in _flatten(refusal.detail, ()):
-        errors.setdefault(".".join(path) or "non_field_errors", []).append(message)
+        errors.setdefault(".".join(path) or "non_field_errors", []).append(cut(message, 1000))
     return errors
 
 

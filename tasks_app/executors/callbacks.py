@@ -8,6 +8,7 @@ from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, Reach, mask
 from horus.core.outbound.signing import signature_headers
+from horus.core.text import redact
 from tasks_app.executors.base import Execution
 from tasks_app.models import RunStatus
 from tasks_app.work import Result, Work
@@ -36,7 +37,6 @@ class CallbackExecutor:
     ) -> Result:
         work, now = execution.work, execution.now()
         execution.request = f"{method} {mask(url)}"
-        execution.secrets += _secrets(url, headers)
         timestamp = int(now.timestamp())
         if body is None and method not in _BODILESS_METHODS:
             body = _default_body(work, timestamp)
@@ -50,7 +50,9 @@ class CallbackExecutor:
             reply = await self._client.request(method, url, reach=reach, headers=headers | sent, body=content)
         except (Forbidden, Malformed, Unreachable) as error:
             return Result.failure(str(error))
-        output = {"status": reply.status, "body": execution.storable(reply.text, EXCERPT_CHARACTERS)}
+        # Masked in the reply alone: a query such as ?view=status must not garble Horus's own words.
+        text = redact(reply.text, _secrets(url, headers))
+        output = {"status": reply.status, "body": execution.storable(text, EXCERPT_CHARACTERS)}
         if 200 <= reply.status < 300:
             return Result(RunStatus.SUCCEEDED, output)
         note = " Redirects are not followed." if 300 <= reply.status < 400 else ""

@@ -1,6 +1,5 @@
 """The child process that runs handlers for a worker, one at a time."""
 
-import asyncio
 import inspect
 import itertools
 import json
@@ -12,9 +11,11 @@ import socket
 import sys
 import threading
 import traceback
+from collections.abc import Awaitable
 from typing import Any
 
 import django
+from asgiref.sync import async_to_sync
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections
 
@@ -48,6 +49,11 @@ class Channel:
             os.killpg(0, signal.SIGKILL)
 
 
+class ResultEncoder(DjangoJSONEncoder):
+    def default(self, o: Any) -> Any:
+        return o.decode(errors="replace") if isinstance(o, bytes) else super().default(o)
+
+
 def serve(channel: Channel) -> None:
     django.setup()
     declarations.load_modules()
@@ -75,18 +81,21 @@ def _call(request: dict[str, Any], channel: Channel) -> dict[str, Any]:
     context = declarations.Context.from_json(request["context"], log)
     try:
         output = declarations.handlers()[request["name"]].function(context, request["payload"])
-        if inspect.iscoroutine(output):
-            output = asyncio.run(output)
+        if inspect.isawaitable(output):
+            # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
+            output = async_to_sync(_awaited)(output)
     except BaseException as error:
         return {"error": _describe(error), "traceback": traceback.format_exc()[-MAX_STORED_CHARACTERS:]}
     finally:
         returned.set()
     try:
-        return {
-            "output": excerpt(json.loads(json.dumps(output, cls=DjangoJSONEncoder)), MAX_RESULT_CHARACTERS)
-        }
+        return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
     except (TypeError, ValueError, RecursionError) as error:
         return {"error": f"The handler's result is not JSON: {_describe(error)}"}
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    return await result
 
 
 def _describe(error: BaseException) -> str:
@@ -94,4 +103,5 @@ def _describe(error: BaseException) -> str:
 
 
 if __name__ == "__main__":
+    sys.path[:] = sys.argv[2:]
     serve(Channel(int(sys.argv[1])))

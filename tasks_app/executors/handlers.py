@@ -17,6 +17,8 @@ from tasks_app.work import Result
 BOOT_SECONDS = 120
 MAX_LINE_BYTES = 8 * 1024 * 1024
 
+_COMMAND = (sys.executable, "-P", "-u", "-m", "tasks_app.executors.handler_process")
+
 
 class Crashed(Exception):
     pass
@@ -39,14 +41,10 @@ class Child:
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=MAX_LINE_BYTES)
             process = await asyncio.create_subprocess_exec(
-                *(
-                    sys.executable,
-                    "-P",
-                    "-u",
-                    "-m",
-                    "tasks_app.executors.handler_process",
-                    str(theirs.fileno()),
-                ),
+                *_COMMAND,
+                str(theirs.fileno()),
+                # Whatever the worker can import, as from the folder of manage.py, its child must too.
+                *sys.path,
                 stdin=asyncio.subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 # Its own group: Ctrl-C does not reach it, and one signal ends whatever it has started.
@@ -129,6 +127,8 @@ class HandlerExecutor:
             return message
         except Crashed as crash:
             return {"error": str(crash)}
+        except TimeoutError:
+            return {"error": f"The handler's process did not start within {BOOT_SECONDS} s."}
         finally:
             if child is not None:
                 await child.kill()

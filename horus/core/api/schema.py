@@ -13,6 +13,7 @@ _ERRORS = {
     "401": "The key is missing, unknown or revoked.",
     "403": "The caller may not do this.",
     "404": "It does not exist, or belongs to someone else.",
+    "429": "Too many requests; `Retry-After` says how long to wait.",
     "503": "The database is unavailable.",
 }
 _WRITE_ERRORS = {
@@ -48,5 +49,11 @@ class Schema(AutoSchema):
                     **schema["properties"][name],
                     "description": f"Means `{name}`.",
                 }
+            for name in sorted(set(serializer.aliases.values()) & set(schema.get("required", ()))):
+                names = [name, *(alias for alias, meant in serializer.aliases.items() if meant == name)]
+                schema["required"].remove(name)
+                schema.setdefault("allOf", []).append({"anyOf": [{"required": [one]} for one in names]})
+            if not schema.get("required"):
+                schema.pop("required", None)
             schema["additionalProperties"] = False
         return schema
