@@ -3,7 +3,7 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 
-.PHONY: help run test test-package check format install
+.PHONY: help run test test-faults soak test-package check format install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,6 +16,12 @@ run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
 	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 2
 	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 2
+
+test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
+	$(BIN)/pytest -n 3 tests/faults
+
+soak: install ## Strike a deployment with random faults, then audit it; add options with ARGS="--minutes 5"
+	$(BIN)/python -m tests.soak $(ARGS)
 
 test-package: install ## Install the wheel and the git URL into clean environments, and serve the demo
 	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging

@@ -30,13 +30,20 @@ def check_scaled_out() -> None:
 
 
 def check_surroundings() -> None:
-    """Redis answers, and the users' own code loads."""
+    check_redis()
+    load_users_code()
+
+
+def check_redis() -> None:
     from redis import RedisError
 
     try:
         redis.client().ping()
     except (RedisError, ValueError) as error:
         raise ImproperlyConfigured(f"REDIS_URL: Redis cannot be used: {error}") from None
+
+
+def load_users_code() -> None:
     declarations.load_modules()
     plugins.resolver()
     plugins.provider()

@@ -25,6 +25,7 @@ COMMANDS = {
     "web": "Run the API and the console",
     "beat": "Fire schedules and dispatch runs",
     "worker": "Execute runs",
+    "doctor": "Check a deployment, and say what to do",
     "ping": "Tell whether a beat or a worker on this host is alive",
     "schedule": "Create, change, run and preview schedules",
     "task": "List, cancel and answer tasks",

@@ -38,6 +38,7 @@ class Scheduler(beat.Scheduler):
         self._process: UUID | None = None
         self._renew_at = 0.0
         self._bell: PubSub | None = None
+        self._heard_at = 0.0
         self._chores: Chores | None = None
 
     def tick(self, *args: Any, **options: Any) -> float:
@@ -89,6 +90,8 @@ class Scheduler(beat.Scheduler):
             self._process = heartbeats.register(Role.BEAT, [heartbeats.FIRING] if self._fires else [])
         self._dispatcher.workers = max(heartbeats.alive(Role.WORKER, clock.now()).count(), 1)
         self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
+        # Rings every beat, this one included, which is how `_listen` knows that it still hears.
+        redis.wake_beat()
         if self._chores is None:
             self._dispatcher.mark_broker()
             self._chores = Chores()
@@ -96,7 +99,11 @@ class Scheduler(beat.Scheduler):
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
     def _listen(self) -> None:
+        if self._bell is not None and time.monotonic() > self._heard_at + 3 * heartbeats.RENEW_SECONDS:
+            self._bell.close()
+            self._bell = None
         if self._bell is None:
+            self._heard_at = time.monotonic()
             self._bell = redis.client().pubsub()
             self._bell.subscribe(redis.BELL)
 
@@ -104,6 +111,7 @@ class Scheduler(beat.Scheduler):
         assert self._bell is not None
         rung = self._bell.get_message(timeout=max(seconds, 0))
         while rung:
+            self._heard_at = time.monotonic()
             rung = self._bell.get_message(timeout=0)
 
     def _disconnect(self) -> None:

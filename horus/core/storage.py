@@ -89,7 +89,7 @@ def migration_lock() -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return
-    with connection.cursor() as cursor:
+    with connection.without_deadlines(), connection.cursor() as cursor:  # type: ignore[attr-defined]
         cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
         try:
             yield

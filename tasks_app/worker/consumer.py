@@ -7,6 +7,7 @@ acknowledgement, because dispatch sends again whatever was lost.
 
 import contextlib
 import logging
+import os
 import resource
 import threading
 import time
@@ -26,6 +27,9 @@ from tasks_app.worker.lane import Lane
 from tasks_app.worker.runner import Runner
 
 logger = logging.getLogger(__name__)
+
+SILENCE_SECONDS = 15
+EXIT_SECONDS = 8
 
 
 @shared_task(name=TASK_NAME, bind=True, ignore_result=True)
@@ -82,6 +86,10 @@ class Consumer(CeleryConsumer):
             for intake in intakes:
                 intake.join(timeout=2)
             runner.close(grace_seconds=max(deadline - time.monotonic(), 0))
+            # Python waits at exit for threads that nothing can stop, such as one stuck in a user's tool.
+            last_resort = threading.Timer(EXIT_SECONDS, os._exit, [0])
+            last_resort.daemon = True
+            last_resort.start()
 
 
 class Intake(threading.Thread):
@@ -109,10 +117,13 @@ class Intake(threading.Thread):
     def _consume(self, connection: Any) -> None:
         queue = self._app.amqp.queues[self._lane.kind]
         connection.Consumer([queue], on_message=self._receive, no_ack=True, accept=["json"]).consume()
-        while not self._stopping.is_set():
+        # An empty queue and a stalled connection sound alike, so a long silence ends the connection.
+        heard_at = time.monotonic()
+        while not self._stopping.is_set() and time.monotonic() < heard_at + SILENCE_SECONDS:
             if self._lane.wait_for_room(0.5):
                 with contextlib.suppress(TimeoutError):
                     connection.drain_events(timeout=0.5)
+                    heard_at = time.monotonic()
 
     def _receive(self, message: Any) -> None:
         if message.headers.get("task") != TASK_NAME:

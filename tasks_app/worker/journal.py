@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from tasks_app import lifecycle
+from tasks_app import lifecycle, tallies
 from tasks_app.models import Run, RunStatus, Step, Usage
 from tasks_app.work import Work
 from tasks_app.worker.database import Batcher, Database
@@ -32,5 +32,7 @@ def _write(entries: Sequence[Entry]) -> list[None]:
         [step for work, step in steps if leases.get(work.run_id) == work.lease], ignore_conflicts=True
     )
     # Usage was paid for, whatever has become of the run or its lease.
-    Usage.objects.bulk_create([row for _, row in entries if isinstance(row, Usage)], ignore_conflicts=True)
+    calls = [row for _, row in entries if isinstance(row, Usage)]
+    Usage.objects.bulk_create(calls, ignore_conflicts=True)
+    tallies.count_usage(calls)
     return [None] * len(entries)

@@ -13,7 +13,7 @@ from tasks_app import heartbeats, lifecycle, upkeep
 from tasks_app.executors.base import Execution
 from tasks_app.lifecycle.verdicts import CANCELLED
 from tasks_app.models import Role, Run, RunStatus
-from tasks_app.work import Result
+from tasks_app.work import Result, Work
 from tasks_app.worker.database import Database
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ WATCH_SECONDS = 0.5
 # Work stops this long before the lease would lapse, so that it never overlaps its own retry.
 SAFETY_SECONDS = 5
 
-_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
+LEASE_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
 
 
 class Lease:
@@ -43,15 +43,18 @@ class Lease:
             for duty, seconds in (
                 (self._renew, heartbeats.RENEW_SECONDS),
                 (self._stop_unwanted, WATCH_SECONDS),
-                (self._stop_if_unsafe, WATCH_SECONDS),
+                (self._stop_uncovered, WATCH_SECONDS),
             )
         ]
+
+    def covers(self, work: Work) -> bool:
+        return work.lease == self.id and asyncio.get_running_loop().time() < self._good_until
 
     async def give_up(self) -> None:
         for duty in self._duties:
             duty.cancel()
         try:
-            await self._database.once(heartbeats.retire, self.id)
+            await asyncio.wait_for(self._database.once(heartbeats.retire, self.id), 2)
         finally:
             self._database.close()
 
@@ -66,7 +69,8 @@ class Lease:
             self._good_until = asked_at + settings.SCHEDULE_CLAIM_SECONDS - SAFETY_SECONDS
         else:
             logger.warning("This worker's lease has lapsed. It stops its runs and takes a new one.")
-            self._stop_all()
+            self._good_until = 0
+            await self._stop_uncovered()
             await self._register()
         if waiting := [execution.work for execution in self._executions() if execution.is_idle]:
             interval = timedelta(seconds=heartbeats.RENEW_SECONDS)
@@ -79,15 +83,12 @@ class Lease:
             wanted = await self._database.once(_still_wanted, self.id)
             for execution in executions:
                 if execution.work.run_id not in wanted:
-                    execution.stop(CANCELLED if execution.work.lease == self.id else _LOST)
+                    execution.stop(CANCELLED if self.covers(execution.work) else LEASE_LOST)
 
-    async def _stop_if_unsafe(self) -> None:
-        if asyncio.get_running_loop().time() > self._good_until:
-            self._stop_all()
-
-    def _stop_all(self) -> None:
+    async def _stop_uncovered(self) -> None:
         for execution in self._executions():
-            execution.stop(_LOST)
+            if not self.covers(execution.work):
+                execution.stop(LEASE_LOST)
 
 
 def _still_wanted(lease: UUID) -> set[UUID]:

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from horus.core.outages import log_failure
 from horus.core.redis import wake_beat
+from horus.core.text import one_line
 from tasks_app import lifecycle
 from tasks_app.executors.agents import AgentExecutor
 from tasks_app.executors.base import Execution, Executor
@@ -23,7 +23,7 @@ from tasks_app.worker import standing
 from tasks_app.worker.database import Batcher, Database
 from tasks_app.worker.journal import Journal
 from tasks_app.worker.lane import Lane
-from tasks_app.worker.lease import Lease
+from tasks_app.worker.lease import LEASE_LOST, Lease
 from tasks_app.worker.reporting import report
 
 logger = logging.getLogger(__name__)
@@ -55,6 +55,7 @@ class Runner:
         self._executions: dict[UUID, Execution] = {}
         self._lease = Lease(self.lanes, self._executions.values)
         self._closing = False
+        self._out_of_time = False
 
     # These block, and are called from other threads.
 
@@ -63,7 +64,8 @@ class Runner:
         self._wait(self._open())
 
     def perform(self, kind: str, run_ids: Sequence[UUID]) -> None:
-        self._wait(self._perform_all(self.lanes[kind], run_ids))
+        if not self._out_of_time:
+            self._wait(self._perform_all(self.lanes[kind], run_ids))
 
     def refuse_new_work(self) -> None:
         self._closing = True
@@ -138,6 +140,9 @@ class Runner:
         return ending
 
     async def _work(self, execution: Execution) -> Result:
+        # The start may have been on its way back from the database while either of these happened.
+        if self._out_of_time or not self._lease.covers(execution.work):
+            return _SHUT_DOWN if self._out_of_time else LEASE_LOST
         return await standing.refusal(execution) or await self._executors[execution.work.kind].execute(
             execution
         )
@@ -155,6 +160,7 @@ class Runner:
     async def _close(self, grace_seconds: float) -> None:
         self._closing = True
         await self._until_idle(grace_seconds)
+        self._out_of_time = True
         for execution in self._executions.values():
             execution.stop(_SHUT_DOWN)
         await self._until_idle(WIND_DOWN_SECONDS)
@@ -166,7 +172,7 @@ class Runner:
         try:
             await self._lease.give_up()
         except Exception as error:
-            log_failure(logger, "Giving up the lease failed", error)
+            logger.warning("The lease could not be given up, and will lapse: %s", one_line(repr(error)))
         self._database.close()
 
     async def _until_idle(self, seconds: float) -> None:

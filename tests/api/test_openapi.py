@@ -2,6 +2,7 @@
 
 import os
 
+import hypothesis
 import pytest
 import schemathesis
 from django.core.handlers.wsgi import WSGIHandler
@@ -9,7 +10,6 @@ from django.core.management import call_command
 from django.core.signals import request_finished, request_started
 from django.db import close_old_connections
 from drf_spectacular.generators import SchemaGenerator
-from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
@@ -20,8 +20,6 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from horus.accounts import keys
-from tasks_app import heartbeats
-from tasks_app.models import Kind, Role
 from tests.support import engine
 
 EXAMPLES = int(os.environ.get("HORUS_TEST_EXAMPLES", "6"))
@@ -55,7 +53,6 @@ def ids(api, operator, time):
     schedule = client.post("/schedules", {"name": "sync", "cron": "@daily", **TARGET}).json()
     run = client.post(f"/schedules/{schedule['id']}/runs").json()
     engine.work()
-    heartbeats.register(Role.BEAT, Kind.values)
     return {"schedules": schedule["id"], "tasks": run["task_id"], "runs": run["id"], "traces": run["id"]}
 
 
@@ -70,21 +67,23 @@ def test_the_schema_and_its_browser_need_no_key(api):
 
 
 @pytest.mark.timeout(30 * EXAMPLES)
-def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(schema, ids, operator):
+def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(schema, ids, operator, settings):
+    # Else the scheduler's health is rightly a 503, as no beat runs.
+    settings.HORUS_OS_DISABLE_SCHEDULER = True
     headers = {"Authorization": f"Bearer {keys.issue(operator)}", "Host": "testserver"}
     succeeded = set()
 
     def probe(operation):
         cases = st.one_of(*(operation.as_strategy(generation_mode=mode) for mode in GenerationMode))
 
-        @settings(
+        @hypothesis.settings(
             max_examples=EXAMPLES,
             derandomize=True,
             deadline=None,
-            phases=[Phase.generate],
-            suppress_health_check=list(HealthCheck),
+            phases=[hypothesis.Phase.generate],
+            suppress_health_check=list(hypothesis.HealthCheck),
         )
-        @given(cases, st.booleans())
+        @hypothesis.given(cases, st.booleans())
         def holds(case, raw):
             if not raw:
                 if "id" in (case.path_parameters or {}):

@@ -1,0 +1,75 @@
+import signal
+from collections import Counter
+
+from tests.faults.steps import Gate, deliveries, one_off, statuses, wait_for_a_new_slot, wait_until_completed
+from tests.support.ledger import count
+from tests.support.receiver import HANG
+from tests.support.waiting import wait_for
+
+
+def test_a_worker_frozen_past_its_lease_has_its_results_discarded_and_its_work_stopped(horus, receiver):
+    receiver.script("/late", gate := Gate())
+    receiver.script("/hang", HANG)
+    _, worker = horus.start("beat", "worker")
+    tasks = [
+        one_off(horus, receiver.url(path), max_attempts=1, timeout_secs=600) for path in ("/late", "/hang")
+    ]
+    receiver.wait_for(2)
+
+    worker.signal(signal.SIGSTOP)
+    gate.open()
+    wait_for(lambda: count(horus, "status = 'interrupted'") == 2, 45)
+    worker.signal(signal.SIGCONT)
+
+    assert receiver.at("/hang")[0].abandoned.wait(5)
+    worker.expect("lease has lapsed")
+    wait_until_completed(horus, [one_off(horus, receiver.url())], timeout=20)
+    assert [statuses(horus, task) for task in tasks] == [["interrupted"], ["interrupted"]]
+
+
+def test_a_worker_that_cannot_renew_stops_its_work_before_the_lease_ends(horus, receiver, database_proxy):
+    receiver.script("/hook", HANG, 200)
+    horus.start("beat")
+    (cut_off,) = horus.start("worker", DATABASE_URL=database_proxy.through(horus.env["DATABASE_URL"]))
+    task = one_off(horus, receiver.url(), timeout_secs=600, retry_delay_secs=0)
+    (first,) = receiver.wait_for()
+
+    database_proxy.cut()
+    assert first.abandoned.wait(35)
+    assert count(horus, "role = 'worker' AND expires_at > now()", "tasks_app_process") == 1
+    cut_off.signal(signal.SIGTERM)
+
+    horus.start("worker")
+    wait_until_completed(horus, [task], timeout=40)
+    assert statuses(horus, task) == ["interrupted", "succeeded"]
+    assert cut_off.wait(45) == 0
+
+
+def test_a_rolling_restart_loses_and_repeats_nothing(horus, receiver):
+    receiver.script("/slow", gate := Gate())
+    old = horus.start("beat", "worker")
+    horus.api(
+        "POST",
+        "/entries",
+        [{"name": f"e{n}", "cron": "* * * * * *", "handler_url": receiver.url()} for n in range(20)],
+    )
+    slow = [one_off(horus, receiver.url("/slow")) for _ in range(10)]
+    receiver.wait_for(10, "/slow")
+
+    horus.start("beat", "worker")
+    for process in old:
+        process.signal(signal.SIGTERM)
+        process.expect("Stopping")
+    wait_for_a_new_slot(receiver, timeout=20)
+    assert old[1].is_alive
+    gate.open()
+    assert [process.wait() for process in old] == [0, 0]
+    wait_for_a_new_slot(receiver, timeout=20)
+
+    assert Counter(request.headers["webhook-id"] for request in receiver.at("/slow")) == Counter(slow)
+    assert set(deliveries(receiver).values()) == {1}
+    assert count(horus, "status NOT IN ('queued', 'running', 'succeeded')") == 0
+    arrived = [request.json for request in receiver.at("/hook")]
+    for name in {body["name"] for body in arrived}:
+        slots = [body["slot"] for body in arrived if body["name"] == name]
+        assert slots == list(range(slots[0], slots[0] + len(slots)))

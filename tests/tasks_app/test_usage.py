@@ -1,0 +1,122 @@
+import csv
+import io
+import json
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from horus.core.ids import new_id
+from tasks_app import usage
+from tasks_app.models import Usage
+
+
+@pytest.fixture
+def spend(time):
+    def spend(account, cost="0.25", days_ago=0, **fields):
+        return Usage.objects.create(
+            id=new_id(),
+            owner_id=account.pk,
+            owner_name=account.name,
+            tenant_id=account.tenant_id,
+            created_at=time.now - timedelta(days=days_ago),
+            cost_usd=cost and Decimal(cost),
+            **{"input_tokens": 100, "output_tokens": 20, "cache_read_tokens": 30, "cache_write_tokens": 4},
+            **{"run_id": new_id(), "agent": "helper", "model": "tiny", **fields},
+        )
+
+    return spend
+
+
+def command(*arguments):
+    call_command("usage", *arguments, stdout=(output := io.StringIO()))
+    return output.getvalue()
+
+
+def test_a_cost_sums_what_is_known_and_is_null_if_nothing_is(api, owner, spend):
+    spend(owner, model="mixed")
+    spend(owner, None, model="mixed")
+    spend(owner, None, model="unpriced")
+    spend(owner, "0", model="free")
+
+    report = api(owner).get("/usage?by=model").json()
+
+    rows = [(row["model"], row["calls"], row["unpriced_calls"], row["cost_usd"]) for row in report["usage"]]
+    assert rows == [("mixed", 2, 1, 0.25), ("free", 1, 0, 0), ("unpriced", 1, 1, None)]
+    tokens = {"input_tokens": 400, "output_tokens": 80, "cache_read_tokens": 120, "cache_write_tokens": 16}
+    assert report["total"] == {"calls": 4, "unpriced_calls": 2, "cost_usd": 0.25, **tokens}
+    assert json.loads(command("--by", "model", "--format", "json")) == report
+    assert command("--by", "model").splitlines()[-1].split() == "Total 4 2 400 80 120 16 $0.250000+".split()
+
+
+def test_no_calls_cost_nothing_and_unpriced_calls_cost_an_unknown_sum(api, owner, spend):
+    assert api(owner).get("/usage").json()["total"]["cost_usd"] == 0
+    run = spend(owner, None).run_id
+    assert api(owner).get("/usage").json()["total"]["cost_usd"] is None
+    spend(owner, run_id=run)
+    assert usage.by_run([run])[run]["cost_usd"] is None
+
+
+def test_a_schedule_is_one_group_through_a_rename_and_after_its_deletion(api, owner, spend):
+    client = api(owner)
+    id = client.post("/schedules", {"name": "after", "cron": "@daily", "task": "echo"}).json()["id"]
+    spend(owner, schedule_id=id, schedule_name="before")
+    spend(owner, schedule_id=id, schedule_name="after")
+    spend(owner)
+
+    def groups():
+        return [(row["schedule_id"], row["schedule"], row["calls"]) for row in client.get("/usage").json()["usage"]]
+
+    assert groups() == [(id, "after", 2), (None, None, 1)]
+    client.delete(f"/schedules/{id}")
+    assert groups()[0] in [(id, "after", 2), (id, "before", 2)]
+
+
+def test_the_period_is_a_week_unless_another_or_a_run_is_named(api, owner, spend):
+    old = spend(owner, days_ago=30)
+    spend(owner, days_ago=3)
+    spend(owner)
+
+    def days(query):
+        return [row["day"] for row in api(owner).get(f"/usage?by=day&{query}").json()["usage"]]
+
+    assert days("") == days("since=2026-05-29") == ["2026-06-01", "2026-05-29"]
+    assert days("since=24h") == days("since=2026-05-29T13:00:00Z") == ["2026-06-01"]
+    assert len(days("since=9999w")) == 3
+    assert days(f"run_id={old.run_id}") == ["2026-05-02"]
+
+
+def test_a_schedule_admin_sees_colleagues_schedules_but_not_their_chats(api, owner, manager, operator, spend):
+    for account in (owner, manager, operator):
+        spend(account)
+        spend(account, schedule_id=new_id(), schedule_name="brief")
+
+    rows = api(manager).get("/usage?by=owner").json()["usage"]
+
+    assert {row["owner"]: row["calls"] for row in rows} == {"manager": 2, "owner": 1}
+
+
+@pytest.mark.parametrize(
+    "query", ["since=7", "since=-1d", "since=99999999999d", "since=2026-02-30", "since=%00", "by=x", "run_id=1"]
+)
+def test_a_bad_query_names_its_field(api, owner, query):
+    answer = api(owner).get(f"/usage?{query}")
+    assert (answer.status_code, list(answer.json()["errors"])) == (400, [query.partition("=")[0]])
+
+
+def test_the_command_names_a_bad_option(db):
+    with pytest.raises(CommandError, match="--since: Give a period"):
+        command("--since", "yesterday")
+
+
+def test_csv_cells_stay_text_in_a_spreadsheet(owner, spend):
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=2", 'a,"b"']
+    for name in names:
+        spend(owner, "0.00000001", model=name)
+    spend(owner, None)
+
+    rows = csv.DictReader(io.StringIO(command("--by", "model", "--format", "csv")))
+
+    safe = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "'=2", 'a,"b"']
+    assert {row["model"]: row["cost_usd"] for row in rows} == dict.fromkeys(safe, "0.0000000100") | {"tiny": ""}

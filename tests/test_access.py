@@ -1,0 +1,306 @@
+"""Who gets what, at every route and through every way in. A new route, command or tool needs a row here.
+
+Everything that a row names belongs to `owner`, except the entry, which is the app's. A cell is the outcome;
+a `+` after it says that the answer shows something of theirs. Only a success may write to the database.
+"""
+
+import io
+import json
+import re
+
+import pytest
+from django.contrib import admin
+from django.core.management import CommandError, call_command, get_commands, load_command_class
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver
+
+import horus
+from horus.accounts.operations import create_account
+from horus.cli import COMMANDS
+from horus.core import clock
+from schedules import entries, operations
+from tasks_app.agents import conversations
+from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
+from tasks_app.work import Result
+from tests.support import engine
+
+# A manager is a schedule admin, a guest has no role, the shop is an app, the outsider another tenant's admin.
+CAST = ("operator", "owner", "teammate", "manager", "guest", "shop", "outsider", "nobody")
+
+ROUTES = """
+                                            operator owner teammate manager guest shop outsider nobody
+GET    /api/schedules                           200   200+  200     200     200   200+ 200      401
+GET    /api/schedules?scope=tenant              200+  403   403     200+    403   403  200      401
+POST   /api/schedules                           201   201   201     201     403   201  201      401
+POST   /api/schedules/preview                   200   200   200     200     200   200  200      401
+GET    /api/schedules/{schedule}                200+  200+  404     200+    404   404  404      401
+PATCH  /api/schedules/{schedule}                200+  200+  404     200+    404   404  404      401
+DELETE /api/schedules/{schedule}                204   204   404     204     404   404  404      401
+GET    /api/schedules/{schedule}/runs           200+  200+  404     200+    404   404  404      401
+POST   /api/schedules/{schedule}/runs           201+  201+  404     201+    404   404  404      401
+GET    /api/entries                             200   403   403     403     403   200+ 403      401
+POST   /api/entries                             200   403   403     403     403   200  403      401
+DELETE /api/entries/{entry}                     200   403   403     403     403   200+ 403      401
+GET    /api/tasks                               200+  200+  200     200+    200   200  200      401
+POST   /api/tasks                               201   201   201     201     403   201  201      401
+GET    /api/tasks/{task}                        200+  200+  404     200+    404   404  404      401
+GET    /api/tasks/{chat_task}                   200+  200+  404     404     404   404  404      401
+DELETE /api/tasks/{task}                        204   204   404     204     404   404  404      401
+POST   /api/tasks/{task}/cancel                 200+  200+  404     200+    404   404  404      401
+GET    /api/runs/{run}                          200+  200+  404     200+    404   404  404      401
+POST   /api/runs/{run}/answer                   200+  200+  404     403     404   404  404      401
+GET    /api/traces                              200+  200+  200     200+    200   200  200      401
+GET    /api/traces/{run}                        200+  200+  404     200+    404   404  404      401
+GET    /api/traces/{chat_run}                   200+  200+  404     404     404   404  404      401
+GET    /api/usage                               200+  200+  200     200+    200   200  200      401
+GET    /api/agents                              200+  200+  200     200     200   200  200      401
+GET    /api/conversations                       200+  200+  200     200     200   200  200      401
+POST   /api/conversations                       201   201   201     201     201   201  201      401
+GET    /api/conversations/{chat}                200+  200+  404     404     404   404  404      401
+GET    /api/conversations/{thread}              200+  200+  404     200+    404   404  404      401
+POST   /api/conversations/{chat}/messages       403   201+  404     404     404   404  404      401
+POST   /api/conversations/{thread}/messages     403   201+  404     403     404   404  404      401
+GET    /api/health                              200   200   200     200     200   200  200      200
+GET    /api/health/scheduler                    503   503   503     503     503   503  503      503
+GET    /api/schema                              200   200   200     200     200   200  200      200
+GET    /api/docs                                200   200   200     200     200   200  200      200
+GET    /                                        302   302   302     302     302   302  302      302
+GET    /admin                                   302   302   302     302     302   302  302      302
+POST   /demo/receiver                           404   404   404     404     404   404  404      404
+"""
+
+# As `--owner`, which for nobody names no account. A schedule's name is looked up among the account's own.
+COMMAND_LINE = """
+                                            operator owner teammate manager guest shop outsider nobody
+schedule list --json                            ok    ok+   ok      ok      ok    ok+  ok       no
+schedule list --json --all-owners               ok+   ok+   ok      ok+     ok    ok+  ok       no
+schedule create new --cron @daily {target}      ok    ok    ok      ok      no    ok   ok       no
+schedule show private --json                    no    ok+   no      no      no    no   no       no
+schedule edit private --prompt Hi               no    ok+   no      no      no    no   no       no
+schedule enable private                         no    ok+   no      no      no    no   no       no
+schedule disable private                        no    ok+   no      no      no    no   no       no
+schedule delete private                         no    ok+   no      no      no    no   no       no
+schedule run private --json                     no    ok+   no      no      no    no   no       no
+schedule runs private --json                    no    ok+   no      no      no    no   no       no
+task list                                       ok+   ok+   ok      ok+     ok    ok   ok       no
+task show {task}                                ok+   ok+   no      ok+     no    no   no       no
+task show {chat_task}                           ok+   ok+   no      no      no    no   no       no
+task cancel {task}                              ok+   ok+   no      ok+     no    no   no       no
+task answer {task} Yes                          ok+   ok+   no      no      no    no   no       no
+trace list                                      ok+   ok+   ok      ok+     ok    ok   ok       no
+trace show {run}                                ok+   ok+   no      ok+     no    no   no       no
+usage                                           ok+   ok+   ok      ok+     ok    ok   ok       no
+"""
+
+# In a chat of the caller's own.
+TOOLS = """
+                                            operator owner teammate manager guest shop outsider nobody
+schedule_create name=new cron=@daily prompt=Hi  ok    ok    ok      ok      no    ok   ok       no
+schedule_list                                   ok    ok+   ok      ok      no    ok+  ok       no
+schedule_update name=private prompt=Hi          no    ok+   no      no      no    no   no       no
+schedule_delete name=private                    no    ok+   no      no      no    no   no       no
+"""
+
+TARGET = {"agent": "helper", "prompt": "Hi"}
+BODIES = {
+    "POST /api/schedules": {"name": "new", "cron": "@daily", **TARGET},
+    "POST /api/schedules/preview": {"cron": "@daily"},
+    "PATCH /api/schedules/{schedule}": {"prompt": "Hi"},
+    "POST /api/entries": {"name": "new", "cron": "@daily", "task": "echo"},
+    "POST /api/tasks": TARGET,
+    "POST /api/runs/{run}/answer": {"answer": "Yes"},
+    "POST /api/conversations": {"agent": "helper", "message": "Hi"},
+    "POST /api/conversations/{chat}/messages": {"message": "Hi"},
+    "POST /api/conversations/{thread}/messages": {"message": "Hi"},
+}
+
+
+def rows(table):
+    lines = [line.split() for line in table.strip().splitlines()[1:]]
+    return {" ".join(line[: -len(CAST)]): dict(zip(CAST, line[-len(CAST) :], strict=True)) for line in lines}
+
+
+def surprises(table, outcomes):
+    return [
+        f"{row}: {caller} got {found}, not {expected[caller]}"
+        for row, expected in rows(table).items()
+        for caller, found in outcomes(row).items()
+        if found != expected[caller]
+    ]
+
+
+class World:
+    def __init__(self, cast, things):
+        self.cast, self.things = cast, things
+
+    def outcomes(self, attempt):
+        """Each of the cast tries it, on the world as it was."""
+        found = {}
+        for name, account in self.cast.items():
+            with transaction.atomic():
+                act = attempt(account)
+                with CaptureQueriesContext(connection) as queries:
+                    outcome, text = act()
+                transaction.set_rollback(True)
+            if not outcome.startswith(("2", "ok")):
+                assert not [q for q in queries if re.match("INSERT|UPDATE|DELETE", q["sql"])], name
+                found[name] = outcome
+            else:
+                signs = (*map(str, self.things.values()), "private", '"cancelled":true')
+                found[name] = outcome + "+" * any(sign in text for sign in signs)
+        return found
+
+
+@pytest.fixture
+def world(operator, teammate, manager, shop, outsider):
+    guest = create_account({"name": "guest"})
+    owner = create_account({"name": "analyst", "roles": ["member", "analyst"]})
+    agent = Agent.objects.create(name="helper", model="tiny", tenants=["*"])
+    Agent.objects.create(name="private", model="tiny", roles=["analyst"])
+    entries.register(shop, {"name": "private-entry", "cron": "@daily", "task": "echo"}, prune=False)
+    schedule = operations.create_schedule(owner, {"name": "private", "cron": "@daily", **TARGET})
+    run = operations.run_now(owner, schedule.id)
+    thread = Conversation.objects.create(owner=owner, agent=agent, unattended=True, source=schedule.job)
+    Run.objects.update(thread_id=thread.pk)
+    engine.finish(engine.start(), Result(RunStatus.PAUSED, question="Go on?", awaiting="answer"))
+    chat = conversations.begin_chat(owner, {"agent": "helper", "message": "private"})
+    engine.finish(engine.start())
+    Usage.objects.create(
+        id=run.pk,
+        run_id=run.pk,
+        schedule_id=schedule.id,
+        owner_id=owner.pk,
+        tenant_id=owner.tenant_id,
+        created_at=clock.now(),
+    )
+    things = {"schedule": schedule.id, "task": run.task_id, "run": run.pk, "thread": thread.pk}
+    things |= {"chat": chat.thread_id, "chat_task": chat.task_id, "chat_run": chat.pk, "entry": "private-entry"}
+    cast = (operator, owner, teammate, manager, guest, shop, outsider, None)
+    return World(dict(zip(CAST, cast, strict=True)), things)
+
+
+def routes(patterns=None, prefix=""):
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(each.url_patterns, prefix + str(each.pattern))
+        else:
+            yield prefix + str(each.pattern), each.callback
+
+
+def test_every_route_has_a_row():
+    def shape(path):
+        return re.sub(r"<.*?>|{.*?}", "*", path.partition("?")[0])
+
+    listed = set(map(shape, rows(ROUTES)))
+    missing = []
+    for route, view in routes():
+        if route.startswith("admin/"):
+            continue
+        path, view_class = f"/{shape(route)}", getattr(view, "view_class", None)
+        if hasattr(view, "cls"):
+            methods = [name for name in ("get", "post", "put", "patch", "delete") if hasattr(view_class, name)]
+            missing += {f"{method.upper()} {path}" for method in methods} - listed
+        elif not any(row.split()[1] == path for row in listed):
+            missing.append(path)
+    assert missing == []
+
+
+def test_every_route_answers_each_caller_as_listed(world, api):
+    def outcomes(row):
+        method, path = row.format(**world.things).split()
+        body = json.dumps(BODIES[row]) if row in BODIES else ""
+
+        def attempt(account):
+            client = api(account).client
+
+            def act():
+                answer = client.generic(method, path, body, "application/json")
+                return str(answer.status_code), "" if path == "/api/schema" else answer.text
+
+            return act
+
+        return world.outcomes(attempt)
+
+    assert surprises(ROUTES, outcomes) == []
+
+
+def test_every_command_that_takes_an_owner_has_a_row():
+    def takes_owner(node):
+        return any("--owner" in parameter.opts for parameter in node.click_command.params)
+
+    commands = []
+    for name in COMMANDS.keys() & get_commands().keys():
+        if tree := getattr(load_command_class(get_commands()[name], name), "command_tree", None):
+            nodes = {f"{name} {child}": node for child, node in tree.children.items()} or {name: tree}
+            commands += [command for command, node in nodes.items() if takes_owner(node)]
+    listed = {" ".join(row.split()[:2]) for row in rows(COMMAND_LINE)}
+    assert set(commands) == listed
+
+
+def test_every_command_answers_each_owner_as_listed(world, monkeypatch):
+    monkeypatch.setattr("horus.core.storage.require_schema", lambda: None)
+
+    def outcomes(row):
+        def attempt(account):
+            def act():
+                line = row.format(**world.things, target="--agent helper --prompt Hi")
+                arguments = [*line.split(), "--owner", account.name if account else "nobody"]
+                try:
+                    call_command(*arguments, stdout=(output := io.StringIO()), stderr=io.StringIO())
+                except CommandError:
+                    return "no", ""
+                return "ok", output.getvalue()
+
+            return act
+
+        return world.outcomes(attempt)
+
+    assert surprises(COMMAND_LINE, outcomes) == []
+
+
+def test_every_schedule_tool_answers_each_chatter_as_listed(world, schedule_tools):
+    def outcomes(row):
+        name, *arguments = row.split()
+
+        def attempt(account):
+            chat = account and conversations.begin_chat(account, {"agent": "helper", "message": "Hi"})
+            run_id = str(chat.pk if chat else world.things["run"])
+            context = horus.Context("", run_id, 1, None, "chat", None, account.name if account else "")
+
+            def act():
+                result = str(schedule_tools[name](context, **dict(pair.split("=") for pair in arguments)))
+                return "no" if result.startswith("Not done: ") else "ok", result
+
+            return act
+
+        return world.outcomes(attempt)
+
+    declared = {name for name, function in schedule_tools.items() if function.__module__ == "schedules.tools"}
+    assert {row.split()[0] for row in rows(TOOLS)} == declared
+    assert surprises(TOOLS, outcomes) == []
+
+
+def test_every_admin_page_is_for_operators_alone(world):
+    def address(route):
+        route = re.sub(r"\(\?P<app_label>(\w+).*?\)", r"\1", route).replace("^", "").replace("$", "")
+        route = re.sub(r"<int:\w+>|\(\?P<\w+>.*?\)", "1", route)
+        return "/" + re.sub(r"<.*?>", str(world.things["schedule"]), route)
+
+    pages = {address(route) for route, _ in routes() if route.startswith("admin/")}
+    pages -= {"/admin/login/", "/admin/logout/"}
+    assert len(pages) > 4 * len(admin.site._registry)
+
+    for name, account in world.cast.items():
+        client = Client()
+        if account:
+            client.force_login(account)
+        if name == "operator":
+            assert client.get("/admin/").status_code == 200
+            continue
+        answers = {(send.__name__, page): send(page) for page in pages for send in (client.get, client.post)}
+        let_in = [
+            request for request, answer in answers.items() if not answer.get("Location", "").startswith("/admin/login/")
+        ]
+        assert let_in == [], name
