@@ -16,6 +16,7 @@ from horus.core import clock, storage
 from horus.core.text import one_line
 from schedules.models import Schedule
 from tasks_app import health, heartbeats
+from tasks_app.agents.endpoints import key_variables
 from tasks_app.models import Agent, Kind, Role, Run, Stage
 
 MAX_SKEW_SECONDS = 5
@@ -133,7 +134,7 @@ def _provider_keys() -> str:
     missing = sorted(
         f"{variable} (agent {agent.name})"
         for agent in Agent.objects.filter(active=True)
-        for variable in KEY_VARIABLES(agent)
+        for variable in key_variables(agent)
         if not os.environ.get(variable)
     )
     if missing:

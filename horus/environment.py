@@ -1,5 +1,6 @@
 """Reads settings from the environment. A bad value stops the boot and names the setting."""
 
+import json
 import math
 import os
 from collections.abc import Callable
@@ -97,6 +98,15 @@ def _split(value: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in value.split(",") if item.strip())
 
 
+def json_object(name: str) -> dict[str, Any]:
+    def parse(value: str) -> dict[str, Any]:
+        if not isinstance(found := json.loads(value), dict):
+            raise ValueError(value)
+        return found
+
+    return parsed(name, "{}", parse, "a JSON object", secret=True)
+
+
 def networks(name: str, default: str = "") -> tuple[IPv4Network | IPv6Network, ...]:
     def parse(value: str) -> tuple[IPv4Network | IPv6Network, ...]:
         return tuple(ip_network(item, strict=False) for item in _split(value))
@@ -126,3 +136,14 @@ def database(name: str, default: Path) -> dict[str, Any]:
         return config
 
     return parsed(name, "", parse, "a URL such as postgres://user:password@host:5432/horus", secret=True)
+
+
+def mail(name: str) -> dict[str, Any]:
+    def parse(value: str) -> dict[str, Any]:
+        parts = urlsplit(value)
+        if parts.scheme not in ("smtp", "smtps", "smtp+tls", "smtp+ssl") or not parts.hostname:
+            raise ValueError(value)
+        return dict(environ.Env.email_url_config(value))
+
+    expected = "a URL such as smtp+tls://user:password@host:587"
+    return parsed(name, "smtp://localhost:25", parse, expected, secret=True)

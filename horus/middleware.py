@@ -5,6 +5,7 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from horus.core.peers import peer_is_in
+from horus.core.ways import Way, through
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -35,5 +36,17 @@ def tolerate_trailing_slash(view: View) -> View:
         if request.path_info.startswith("/api/"):
             request.path_info = request.path_info.removesuffix("/")
         return view(request)
+
+    return middleware
+
+
+def note_way_in(view: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        by_session = (
+            settings.SESSION_COOKIE_NAME in request.COOKIES and "Authorization" not in request.headers
+        )
+        way = Way.ADMIN if request.path_info.startswith("/admin/") else Way.CONSOLE if by_session else Way.API
+        with through(way):
+            return view(request)
 
     return middleware

@@ -52,12 +52,24 @@ HORUS_CONCURRENCY = {
     "http": env.whole("HORUS_HTTP_CONCURRENCY", 1000, least=1),
     "task": env.whole("HORUS_TASK_CONCURRENCY", 8, least=1),
 }
+HORUS_HOST_CONCURRENCY = env.whole("HORUS_HOST_CONCURRENCY", 250, least=1)
 HORUS_TASK_MODULES = env.names("HORUS_TASK_MODULES")
 sys.path.extend(str(Path(folder).expanduser().absolute()) for folder in env.names("HORUS_TASK_PATH"))
 HORUS_SCHEDULE_TOOLS = env.flag("HORUS_SCHEDULE_TOOLS")
+HORUS_SHELL_HANDLER = env.flag("HORUS_SHELL_HANDLER")
+HORUS_CELERY_BROKER_URL = env.text("HORUS_CELERY_BROKER_URL")
+HORUS_CELERY_TRANSPORT_OPTIONS = env.json_object("HORUS_CELERY_TRANSPORT_OPTIONS")
 HORUS_DEMO_MODEL = env.text("HORUS_DEMO_MODEL")
 HORUS_DEMO_BASE_URL = env.url("HORUS_DEMO_BASE_URL", "http", "https")
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+
+# Mail
+_mail = env.mail("EMAIL_URL")
+EMAIL_HOST, EMAIL_PORT = _mail["EMAIL_HOST"], _mail["EMAIL_PORT"] or 25
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _mail["EMAIL_HOST_USER"] or "", _mail["EMAIL_HOST_PASSWORD"] or ""
+EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.get("EMAIL_USE_TLS", False), _mail.get("EMAIL_USE_SSL", False)
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "horus@localhost")
 
 # Rights and limits
 
@@ -149,6 +161,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "horus.middleware.tolerate_trailing_slash",
+    "horus.middleware.note_way_in",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "horus.throttling.SignInThrottle",

@@ -3,7 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from horus import demo, health
+from horus import demo, health, metrics
 
 admin.autodiscover()
 
@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/health/scheduler", health.SchedulerHealth.as_view()),
     path("api/schema", SpectacularAPIView.as_view(authentication_classes=[]), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(authentication_classes=[])),
+    path("metrics", metrics.Metrics.as_view()),
     path("demo/receiver", demo.receiver),
 ]
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from schedules.cron import Clock
 from schedules.policies import CatchUp, Overlap
+from schedules.timing import Timing
 from tasks_app.models import SkipReason
 
 MAX_WAITING_QUESTIONS = 3
@@ -13,7 +13,7 @@ _ONE_SECOND = timedelta(seconds=1)
 
 @dataclass(frozen=True)
 class Situation:
-    clock: Clock
+    clock: Timing
     # The first slot that has been neither run nor dropped.
     due: datetime
     catch_up: str
@@ -65,18 +65,18 @@ def decide(situation: Situation, now: datetime, grace: timedelta) -> Decision:
     return Decision(clock.next_after(latest), fire=latest, drop=missed)
 
 
-def drop_backlog(clock: Clock, due: datetime, now: datetime, reason: SkipReason) -> Decision:
+def drop_backlog(clock: Timing, due: datetime, now: datetime, reason: SkipReason) -> Decision:
     """Drop every slot from `due` until now."""
     if due > now:
         return Decision(due)
     return Decision(clock.next_after(now), drop=_drop(clock, due, now, reason))
 
 
-def _drop(clock: Clock, first: datetime, until: datetime, reason: SkipReason) -> Drop:
+def _drop(clock: Timing, first: datetime, until: datetime, reason: SkipReason) -> Drop:
     last = _latest(clock, first, until)
     count, exact = clock.count(first, last)
     return Drop(reason, first, last, max(count, 1), exact)
 
 
-def _latest(clock: Clock, due: datetime, until: datetime) -> datetime:
+def _latest(clock: Timing, due: datetime, until: datetime) -> datetime:
     return max(due, clock.latest_by(until) or due)

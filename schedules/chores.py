@@ -8,7 +8,7 @@ from django.db import connection
 
 from horus.core import clock
 from horus.core.outages import log_failure
-from schedules import firing, retention
+from schedules import audit, firing, retention
 from tasks_app import health, heartbeats, upkeep
 from tasks_app.lifecycle import staging
 
@@ -41,7 +41,7 @@ class Chores(threading.Thread):
         while time.monotonic() < until and not self._stopping.is_set():
             if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _work_is_due():
                 self._stopping.wait(0.5)
-            elif not any([retention.prune(), upkeep.prune_one_offs()]):
+            elif not any([retention.prune(), upkeep.prune_one_offs(), audit.prune()]):
                 self._pruned_at = time.monotonic()
                 return
 

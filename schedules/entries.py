@@ -18,7 +18,7 @@ from schedules.policies import CatchUp, Overlap
 from schedules.revision import Revision
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin
-from tasks_app.targets import check_handler, check_url
+from tasks_app.targets import check_handler
 
 MAX_ENTRIES = 1000
 
@@ -107,7 +107,7 @@ def _check_target(actor: Account, entry: Mapping[str, Any]) -> None:
     if entry.get("task"):
         check_handler(entry["task"], actor, "task")
     else:
-        check_url(entry["handler_url"], actor, "handler_url")
+        rights.check_url(entry["handler_url"], actor, "handler_url")
 
 
 def _names_held(actor: Account, names: list[str]) -> set[str]:

@@ -14,15 +14,20 @@ from django.conf import settings
 from django.db import transaction
 
 from horus.core import bulk, clock, sql
-from schedules import catch_up
-from schedules.cron import Clock, CronError
+from schedules import alerts, catch_up
+from schedules.cron import CronError
 from schedules.models import PARTITIONS, Schedule
 from schedules.suspension import suspend
+from schedules.timing import Timing
 from tasks_app import lifecycle
 from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
 
 BATCH = 500
 
+_COLUMNS = (
+    *("job_id", "job__owner_id", "job__kind", "enabled", "last_run_at", "offset_secs"),
+    *("next_run_at", "catch_up_policy", "overlap", *Timing._fields),
+)
 _WAKE_TIMES = "SELECT " + ", ".join(
     f'(SELECT MIN(wake_at) FROM schedules_schedule WHERE "partition" = {partition} AND wake_at IS NOT NULL)'
     for partition in range(PARTITIONS)
@@ -39,52 +44,53 @@ def wake_times() -> dict[int, datetime]:
 def fire_due(partition: int) -> int:
     """Decide a batch of the partition's due schedules, and return how many there were."""
     now = clock.now()
-    rows = list(
-        Schedule.objects.filter(partition=partition, wake_at__lte=now)
-        .select_for_update(no_key=True, skip_locked=True)
-        .order_by("wake_at")
-        .values_list(
-            *("job_id", "job__owner_id", "job__kind", "enabled", "last_run_at"),
-            *("cron", "timezone", "next_run_at", "catch_up_policy", "overlap"),
-        )[:BATCH]
-    )
+    due = Schedule.objects.filter(partition=partition, wake_at__lte=now).order_by("wake_at")
+    rows = list(due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH])
     busy_since, questions = _activity([row[0] for row in rows])
     grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))
 
     # A herd shares its expression and its slot, and so its decision.
     @cache
-    def decide(cron: str, timezone: str, *state: Any) -> catch_up.Decision:
-        return catch_up.decide(catch_up.Situation(Clock.of(cron, timezone), *state), now, grace)
+    def decide(offset: timedelta, busy: datetime | None, waiting: int, *clock: Any) -> catch_up.Decision:
+        next_run_at, catch_up_policy, overlap, *timing = clock
+        # Jitter is the schedule's clock running late by its offset.
+        situation = catch_up.Situation(
+            Timing(*timing), next_run_at, catch_up_policy, overlap, busy and busy - offset, waiting
+        )
+        return catch_up.decide(situation, now - offset, grace)
 
     tasks, skips, moved, broken = [], [], [], {}
-    for job_id, owner_id, kind, enabled, last_run_at, *timing in rows:
+    for job_id, owner_id, kind, enabled, last_run_at, offset_secs, *timing in rows:
+        offset = timedelta(seconds=offset_secs)
         try:
             if enabled:
-                decision = decide(*timing, busy_since.get(job_id), questions[job_id])
+                decision = decide(offset, busy_since.get(job_id), questions[job_id], *timing)
             else:
-                decision = catch_up.Decision(timing[2], wait=True)
+                decision = catch_up.Decision(timing[0], wait=True)
         except CronError as error:
             broken[job_id] = f"Its timing cannot be used: {error}"
             continue
         if decision.drop:
             skips.append(lifecycle.Skip(job_id, owner_id, kind, **vars(decision.drop)))
-        if decision.fire:
-            tasks.append(lifecycle.NewTask(job_id, owner_id, kind, Trigger.CRON, slot=decision.fire))
+        if slot := decision.fire:
+            tasks.append(lifecycle.NewTask(job_id, owner_id, kind, Trigger.CRON, slot, due_at=slot + offset))
         moved.append(
             {
                 "job_id": job_id,
                 "next_run_at": decision.next_run_at,
-                "wake_at": None if decision.wait else decision.next_run_at,
+                "wake_at": None if decision.wait else decision.next_run_at + offset,
                 "last_run_at": now if decision.fire else last_run_at,
             }
         )
+
     lifecycle.record_skips(skips, now)
     queued = lifecycle.enqueue(tasks, now)
     if len(queued) < len(tasks):
         # A slot that already had its task leaves the schedule free, with no run whose end would wake it.
-        moved = [row | {"wake_at": row["next_run_at"]} for row in moved]
+        moved = [row | {"wake_at": row["wake_at"] or row["next_run_at"]} for row in moved]
     bulk.update(Schedule, moved)
     Schedule.objects.filter(pk__in=[skip.job_id for skip in skips]).update(needs_pruning=True)
+    alerts.announce(map(alerts.of_skip, skips), now)
     suspend(broken, now)
     return len(rows)
 

@@ -1,5 +1,6 @@
 """The fields that callers may give for a schedule, an entry or a preview."""
 
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -7,11 +8,13 @@ import tzlocal
 from django.conf import settings
 from rest_framework import serializers
 
+from horus.accounts.operations import BudgetInput
 from horus.core.errors import ValidationError
 from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
 from schedules.cron import CronError, normalise, zone
 from schedules.policies import CatchUp, Overlap
-from tasks_app.targets import Payload, TargetInput
+from tasks_app.delivery.destinations import Destinations
+from tasks_app.targets import DAY_SECONDS, Payload, TargetInput
 
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 
@@ -56,7 +59,17 @@ class Zone(Text):
             raise ValidationError(str(error)) from None
 
 
-class ScheduleInput(TargetInput):
+class Bound(Moment):
+    """A schedule's start or end. Slots are whole seconds, and so is this."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, allow_null=True, **options)
+
+    def enforce_timezone(self, value: datetime) -> datetime:
+        return super().enforce_timezone(value).replace(microsecond=0)
+
+
+class ScheduleInput(TargetInput, BudgetInput):
     aliases = {**TargetInput.aliases, **_CRON_ALIASES}
 
     name = Name()
@@ -65,6 +78,26 @@ class ScheduleInput(TargetInput):
     enabled = Flag(required=False)
     catch_up_policy = serializers.ChoiceField(CatchUp.values, required=False)
     overlap = serializers.ChoiceField(Overlap.values, required=False)
+    starts_at = Bound(help_text="No slot comes before it. An @every interval is counted from it.")
+    ends_at = Bound(help_text="No slot comes after it.")
+    jitter_secs = Whole(
+        required=False,
+        min_value=0,
+        max_value=DAY_SECONDS,
+        help_text="It fires up to this long after each slot.",
+    )
+    remember = Whole(
+        required=False,
+        allow_null=True,
+        min_value=0,
+        max_value=50,
+        help_text="Past reports shown to the agent.",
+    )
+    alert_to = Destinations(help_text="Told when it starts to fail, and when it recovers.")
+
+
+class RunNowInput(Input):
+    deliver = Flag(default=True, help_text="False is a trial: it sends nothing and leaves memory alone.")
 
 
 class EntryInput(Input):
@@ -78,6 +111,8 @@ class EntryInput(Input):
     timeout_secs = Whole(default=None, allow_null=True)
     timezone = Zone(default="UTC")
     enabled = Flag(default=True)
+    jitter_secs = Whole(default=0, min_value=0, max_value=DAY_SECONDS)
+    alert_to = Destinations(default=None)
 
     def validate_name(self, name: str) -> str:
         # In /api/entries/{name}, such a name would be read as another, and could not be cancelled.
@@ -97,4 +132,6 @@ class PreviewInput(Input):
     cron = Cron()
     timezone = Zone(required=False)
     after = Moment(required=False)
+    starts_at = Bound()
+    ends_at = Bound()
     count = Whole(default=3, min_value=1, max_value=100)

@@ -1,16 +1,25 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import models
 from django.db.models import Q
 
 from horus.core.choices import only
-from schedules.cron import Clock, CronError, describe
+from horus.core.ways import Way
+from schedules.cron import CronError, describe
 from schedules.policies import CatchUp, Overlap
+from schedules.timing import NEVER, Timing
 from tasks_app.models import Job
 
 # Beats share the table by locking these.
 PARTITIONS = 8
+
+
+class Trouble(models.TextChoices):
+    FAILING = "failing"
+    MISSING = "missing", "Missing slots"
+    BUDGET = "budget", "Out of budget"
+    SUSPENDED = "suspended"
 
 
 class Schedule(models.Model):
@@ -19,10 +28,25 @@ class Schedule(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="schedule")
     cron = models.CharField(max_length=500)
     timezone = models.CharField(max_length=64)
+    starts_at = models.DateTimeField(null=True, blank=True)
+    ends_at = models.DateTimeField(null=True, blank=True)
+    counted_from = models.DateTimeField(null=True, blank=True, help_text="For an interval, its start.")
+    jitter_secs = models.PositiveIntegerField(default=0)
+    offset_secs = models.PositiveIntegerField(default=0, help_text="Its own share of the jitter.")
     catch_up_policy = models.CharField(max_length=8, choices=CatchUp, default=CatchUp.COALESCE)
     overlap = models.CharField(max_length=4, choices=Overlap, default=Overlap.SKIP)
     enabled = models.BooleanField(default=True)
     suspended_reason = models.TextField(null=True, blank=True)
+    alert_to = models.JSONField(null=True, blank=True)
+    trouble = models.CharField(
+        max_length=9,
+        choices=Trouble,
+        null=True,
+        blank=True,
+        help_text="What it last alerted of, until it recovers.",
+    )
+    troubled_at = models.DateTimeField(null=True, blank=True)
+    applied_from = models.TextField(blank=True, help_text="The file whose `horus apply` made it.")
     entry_cron = models.CharField(
         max_length=500, null=True, blank=True, help_text="For an entry, the expression as it was registered."
     )
@@ -61,8 +85,17 @@ class Schedule(models.Model):
         return self.job_id
 
     @property
-    def clock(self) -> Clock:
-        return Clock.of(self.cron, self.timezone)
+    def clock(self) -> Timing:
+        return Timing(self.cron, self.timezone, self.starts_at, self.ends_at, self.counted_from)
+
+    @property
+    def offset(self) -> timedelta:
+        return timedelta(seconds=self.offset_secs)
+
+    @property
+    def next_fire_at(self) -> datetime | None:
+        """Its next slot with its jitter, or None once it has ended."""
+        return None if self.next_run_at == NEVER else self.next_run_at + self.offset
 
     # A row whose timing was broken behind Horus's back must still be listed, so that it can be mended.
 
@@ -74,7 +107,30 @@ class Schedule(models.Model):
             return str(error)
 
     def upcoming(self, now: datetime) -> list[datetime]:
+        after = max(now - self.offset, self.next_run_at - timedelta(seconds=1))
         try:
-            return self.clock.upcoming(now, 3) if self.enabled else []
+            return [slot + self.offset for slot in self.clock.upcoming(after, 3)] if self.enabled else []
         except CronError:
             return []
+
+
+class Action(models.TextChoices):
+    CREATED = "created"
+    CHANGED = "changed"
+    DELETED = "deleted"
+
+
+class Change(models.Model):
+    """Who changed a schedule, and how. It names fields without their values, which may be secret."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    schedule_id = models.UUIDField(db_index=True)
+    schedule_name = models.CharField(max_length=200)
+    actor = models.CharField(max_length=500)
+    way = models.CharField("way in", max_length=10, choices=Way)
+    action = models.CharField(max_length=7, choices=Action)
+    fields = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.schedule_name}"

@@ -12,10 +12,12 @@ from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.errors import NotFound, ValidationError
-from schedules.cron import Clock, CronError, describe, normalise
-from schedules.inputs import PreviewInput, ScheduleInput, default_timezone
-from schedules.models import Schedule
+from schedules import audit
+from schedules.cron import CronError, describe, normalise
+from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
+from schedules.models import Action, Schedule
 from schedules.revision import Revision
+from schedules.timing import Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin, Run
 from tasks_app.operations import one, runs_for
@@ -84,21 +86,23 @@ def _check_name_is_free(owner: Account, name: str) -> None:
 def delete_schedule(actor: Account, id: UUID) -> None:
     owner = get_schedule(actor, id).job.owner
     rights.lock(owner)
-    delete_owned(owner, [id])
+    delete_owned(owner, [id], actor)
 
 
-def delete_owned(owner: Account, ids: Collection[UUID]) -> None:
+def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = None) -> None:
     """Delete schedules of an owner whose account is locked."""
+    doomed = Job.objects.filter(pk__in=ids).values_list("pk", "name")
+    audit.record(actor or owner, [audit.Entry(id, name, Action.DELETED) for id, name in doomed], clock.now())
     lifecycle.delete_jobs(ids)
     if ids and not Job.objects.filter(owner=owner, origin=Origin.SCHEDULE).exists():
         transaction.on_commit(partial(owners.release, owner))
 
 
 @transaction.atomic
-def run_now(actor: Account, id: UUID) -> Run:
+def run_now(actor: Account, id: UUID, data: Mapping[str, Any] | None = None) -> Run:
     get_schedule(actor, id)
     rights.require_scheduling(actor)
-    run_id = lifecycle.run_now(id)
+    run_id = lifecycle.run_now(id, trial=not RunNowInput.check({} if data is None else data)["deliver"])
     Schedule.objects.filter(pk=id).update(last_run_at=clock.now())
     return runs_for(actor).get(pk=run_id)
 
@@ -110,8 +114,10 @@ def runs_of(actor: Account, id: UUID) -> QuerySet[Run]:
 def preview(data: Mapping[str, Any]) -> dict[str, Any]:
     fields = PreviewInput.check(data)
     cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone()
+    after, starts_at = fields.get("after") or clock.now(), fields.get("starts_at")
+    timing = Timing(cron, timezone, starts_at, fields.get("ends_at"), counted_from(cron, starts_at or after))
     try:
-        upcoming = Clock.of(cron, timezone).upcoming(fields.get("after") or clock.now(), fields["count"])
+        upcoming = timing.upcoming(after, fields["count"])
     except CronError as error:
         raise ValidationError({"cron": str(error)}) from None
     return {"cron": cron, "cron_description": describe(cron), "timezone": timezone, "upcoming": upcoming}

@@ -1,10 +1,11 @@
 """Brings schedules up to date with their runs' endings, inside the transaction that stores them."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from horus.core import bulk
+from schedules import alerts
 from schedules.models import Schedule
 from schedules.suspension import suspend
 from tasks_app.lifecycle import Ended
@@ -15,13 +16,15 @@ from tasks_app.models import Origin, SkipReason
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     ended = [end for end in ended if end.run.origin == Origin.SCHEDULE]
     schedules = Schedule.objects.filter(pk__in={end.run.job_id for end in ended}).values(
-        "job_id", "enabled", "next_run_at", "last_trace_id", "last_success_at", "last_success_slot"
+        *("job_id", "enabled", "next_run_at", "offset_secs", "alert_to"),
+        *("last_trace_id", "last_success_at", "last_success_slot"),
     )
     rows: dict[Any, dict[str, Any]] = {schedule["job_id"]: dict(schedule) for schedule in schedules}
+    alerting = {id for id, row in rows.items() if row.pop("alert_to")}
     for row in rows.values():
         # The schedule may have been waiting to be free.
-        enabled, next_run_at = row.pop("enabled"), row.pop("next_run_at")
-        row.update(wake_at=next_run_at if enabled else None, needs_pruning=True)
+        next_fire_at = row.pop("next_run_at") + timedelta(seconds=row.pop("offset_secs"))
+        row.update(wake_at=next_fire_at if row.pop("enabled") else None, needs_pruning=True)
     for end in ended:
         row = rows[end.run.job_id]
         if end.run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
@@ -29,5 +32,6 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
         if end.verdict is Verdict.COMPLETED:
             row.update(last_success_at=now, last_success_slot=end.run.slot or row["last_success_slot"])
     bulk.update(Schedule, list(rows.values()))
+    alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)
     refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED]
     suspend({end.run.job_id: end.result.error or "" for end in refused}, now)

@@ -1,6 +1,7 @@
 """Applies checked input to any number of schedules, and saves them with a fixed number of statements."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -12,14 +13,21 @@ from horus.core import bulk, clock
 from horus.core.errors import ValidationError
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
-from schedules import catch_up
-from schedules.cron import Clock, CronError, normalise
+from schedules import audit, catch_up
+from schedules.cron import CronError, normalise
 from schedules.inputs import default_timezone
-from schedules.models import PARTITIONS, Schedule
+from schedules.models import PARTITIONS, Action, Schedule
 from schedules.policies import CatchUp, Overlap
+from schedules.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
+from tasks_app.delivery import destinations
 from tasks_app.models import Job, Kind, Origin, SkipReason
 from tasks_app.targets import apply_target
+
+_PLAIN_FIELDS = (
+    *("timezone", "starts_at", "ends_at", "jitter_secs"),
+    *("enabled", "catch_up_policy", "overlap", "entry_cron"),
+)
 
 
 class Revision:
@@ -33,6 +41,7 @@ class Revision:
         self._toggled: list[Schedule] = []
         self._retargeted: list[Job] = []
         self._skips: list[lifecycle.Skip] = []
+        self._changes: list[audit.Entry] = []
 
     def create(self, fields: Mapping[str, Any]) -> Schedule:
         job = Job(id=new_id(self._now), origin=Origin.SCHEDULE, owner=self._actor, created_at=self._now)
@@ -42,16 +51,20 @@ class Revision:
         self._check_timing(schedule)
         schedule.next_run_at = schedule.clock.next_after(self._now)
         self._created.append(self._armed(schedule))
+        self._changes.append(audit.Entry(job.pk, job.name, Action.CREATED))
         return schedule
 
     def edit(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
         job = schedule.job
-        timing, kind, was_enabled = (schedule.cron, schedule.timezone), job.kind, schedule.enabled
+        timing, kind, was_enabled = schedule.clock, job.kind, schedule.enabled
+        before = audit.settings_of(schedule)
         idle_reason = SkipReason.SUSPENDED if schedule.suspended_reason else SkipReason.DISABLED
         self._apply(schedule, fields)
-        retimed = (schedule.cron, schedule.timezone) != timing
+        if changed := [name for name, value in audit.settings_of(schedule).items() if value != before[name]]:
+            self._changes.append(audit.Entry(job.pk, job.name, Action.CHANGED, changed))
+        retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
-        if retimed or resumed or job.kind != kind:
+        if retimed or resumed or job.kind != kind or "ends_at" in changed:
             self._check_timing(schedule)
 
         # Slots that passed while it was off are lost to that, unless its policy is to keep them.
@@ -59,6 +72,8 @@ class Revision:
         if retimed or (resumed and lost_while_off):
             self._drop_backlog(schedule, timing, idle_reason if lost_while_off else SkipReason.RESCHEDULED)
             schedule.next_run_at = schedule.clock.next_after(self._now)
+        elif "ends_at" in changed:
+            self._move_end(schedule, timing)
         if resumed:
             schedule.suspended_reason = None
         if schedule.enabled != was_enabled:
@@ -77,6 +92,7 @@ class Revision:
         lifecycle.retarget(self._retargeted)
         lifecycle.hold([schedule.id for schedule in self._toggled if not schedule.enabled])
         lifecycle.release([schedule.id for schedule in self._toggled if schedule.enabled])
+        audit.record(self._actor, self._changes, self._now)
         wake_beat()
 
     def _apply(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
@@ -87,8 +103,15 @@ class Revision:
             schedule.entry_cron = schedule.entry_cron and fields["cron"]
         if schedule.overlap == _default_overlap(schedule.catch_up_policy):
             schedule.overlap = _default_overlap(fields.get("catch_up_policy", schedule.catch_up_policy))
-        for name in ("timezone", "enabled", "catch_up_policy", "overlap", "entry_cron"):
+        for name in _PLAIN_FIELDS:
             setattr(schedule, name, fields.get(name, getattr(schedule, name)))
+        if schedule.starts_at and schedule.ends_at and schedule.ends_at < schedule.starts_at:
+            raise ValidationError({"ends_at": "It must not be before starts_at."})
+        schedule.counted_from = counted_from(schedule.cron, schedule.starts_at or job.created_at)
+        if "alert_to" in fields:
+            schedule.alert_to = destinations.checked(
+                fields["alert_to"], schedule.alert_to, job.owner, "alert_to"
+            )
         job.keeps_slots = schedule.catch_up_policy == CatchUp.ALL
         if job.keeps_slots and job.owner.kind == AccountKind.PERSON:
             raise ValidationError({"catch_up_policy": "A person's schedule may use coalesce or skip."})
@@ -96,7 +119,10 @@ class Revision:
 
     def _armed(self, schedule: Schedule) -> Schedule:
         schedule.job.held = not schedule.enabled
-        schedule.wake_at = schedule.next_run_at if schedule.enabled else None
+        # One whose timing is broken can still be switched off or renamed.
+        with suppress(CronError):
+            schedule.offset_secs = schedule.clock.offset_secs(schedule.id, schedule.jitter_secs, self._now)
+        schedule.wake_at = schedule.next_fire_at if schedule.enabled else None
         schedule.updated_at = self._now
         return schedule
 
@@ -120,9 +146,18 @@ class Revision:
             if existing + len(self._created) > limit:
                 raise ValidationError(f"The account {self._actor.name} may have at most {limit} schedules.")
 
-    def _drop_backlog(self, schedule: Schedule, timing: tuple[str, str], reason: SkipReason) -> None:
+    def _move_end(self, schedule: Schedule, timing: Timing) -> None:
+        """A new end keeps the slots that are due, unless it falls before one of them."""
+        latest_due = timing.latest_by(self._now) if schedule.next_run_at <= self._now else None
+        if (schedule.ends_at or NEVER) < (
+            latest_due or schedule.next_run_at
+        ) or schedule.next_run_at == NEVER:
+            self._drop_backlog(schedule, timing, SkipReason.RESCHEDULED)
+            schedule.next_run_at = schedule.clock.next_after(self._now)
+
+    def _drop_backlog(self, schedule: Schedule, timing: Timing, reason: SkipReason) -> None:
         try:
-            drop = catch_up.drop_backlog(Clock.of(*timing), schedule.next_run_at, self._now, reason).drop
+            drop = catch_up.drop_backlog(timing, schedule.next_run_at, self._now, reason).drop
         except CronError:
             # A timing that was unusable named no slots.
             return

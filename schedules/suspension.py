@@ -7,7 +7,8 @@ from uuid import UUID
 
 from horus.core import bulk
 from horus.core.text import one_line
-from schedules.models import Schedule
+from schedules import alerts
+from schedules.models import Schedule, Trouble
 from tasks_app import lifecycle
 
 logger = logging.getLogger(__name__)
@@ -20,5 +21,6 @@ def suspend(reasons: Mapping[UUID, str], now: datetime) -> None:
     stopped = {"enabled": False, "wake_at": None, "updated_at": now}
     bulk.update(Schedule, [{"job_id": id, "suspended_reason": why, **stopped} for id, why in reasons.items()])
     lifecycle.hold(list(reasons))
+    alerts.announce((alerts.News(id, Trouble.SUSPENDED, why) for id, why in reasons.items()), now)
     for id, why in reasons.items():
         logger.warning("Suspended schedule %s: %s", id, one_line(why), extra={"schedule_id": id})

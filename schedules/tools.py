@@ -11,6 +11,7 @@ from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from horus.core.commands import given
 from horus.core.errors import PermissionDenied, Refusal, explain
+from horus.core.ways import Way, through
 from schedules import operations
 from schedules.api.shapes import show_schedules
 from schedules.inputs import ScheduleInput
@@ -32,7 +33,8 @@ def _telling_refusals(function: Callable[P, Any]) -> Callable[P, Any]:
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
-            return function(*args, **kwargs)
+            with through(Way.TOOL):
+                return function(*args, **kwargs)
         except Refusal as refusal:
             return f"Not done: {explain(refusal)}"
 

@@ -4,3 +4,12 @@ from django.apps import AppConfig
 class TasksConfig(AppConfig):
     name = "tasks_app"
     verbose_name = "Work"
+
+    def ready(self) -> None:
+        from tasks_app import tallies
+        from tasks_app.agents import memory
+        from tasks_app.delivery import outbox
+        from tasks_app.lifecycle import runs_ended
+
+        for listener in (outbox.post_results, memory.keep_reports, tallies.count_endings):
+            runs_ended.connect(listener)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_BUILT_IN_MODULES = ("tasks_app.summary",)
+_BUILT_IN_MODULES = ("tasks_app.summary", "tasks_app.shell", "tasks_app.relay")
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,14 @@ class Context:
 class Handler:
     function: Callable[[Context, Any], Any]
     accounts: frozenset[str]
+    # Raises PermissionDenied, with the way to turn the handler on, while it is off.
+    require_on: Callable[[], None] = lambda: None
 
     def usable_by(self, account: "Account") -> bool:
-        return account.is_operator or account.name in self.accounts
+        """Raises where only a setting is in the way: that is no lost right, and must suspend no schedule."""
+        if allowed := account.is_operator or account.name in self.accounts:
+            self.require_on()
+        return allowed
 
 
 _handlers: dict[str, Handler] = {}
@@ -68,6 +73,16 @@ def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
     def declare(function: F) -> F:
         _refuse_second("handler", name, function, _handlers[name].function if name in _handlers else None)
         _handlers[name] = Handler(function, frozenset(accounts))
+        return function
+
+    return declare
+
+
+def switched_task(name: str, require_on: Callable[[], None]) -> Callable[[F], F]:
+    """Declare a built-in handler for operators that a setting must turn on."""
+
+    def declare(function: F) -> F:
+        _handlers[name] = Handler(function, frozenset(), require_on)
         return function
 
     return declare

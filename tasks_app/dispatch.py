@@ -16,7 +16,7 @@ from django.conf import settings
 from kombu import Connection
 
 from horus.core import redis
-from tasks_app.lifecycle import staging
+from tasks_app.lifecycle import caps, staging
 from tasks_app.models import Kind
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,9 @@ class Dispatcher:
         moved = backlog.first_sent_at is not None and self._recover(backlog.first_sent_at, now)
         if backlog.next_due_at and backlog.next_due_at <= now:
             staging.make_ready(now)
+            moved = True
+        if backlog.any_capped:
+            caps.release()
             moved = True
         if moved:
             backlog = staging.backlog()

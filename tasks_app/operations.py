@@ -107,6 +107,12 @@ def cancel_task(actor: Account, task_id: UUID) -> Task:
     return task
 
 
+def retry_task(actor: Account, task_id: UUID) -> Run:
+    task = one(tasks_for(actor), task_id, "task")
+    rights.require_scheduling(actor)
+    return runs_for(actor).get(pk=lifecycle.retry(task))
+
+
 def delete_task(actor: Account, task_id: UUID) -> None:
     lifecycle.delete_task(one(tasks_for(actor), task_id, "task"))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from horus.core import counters
 from horus.core.counters import Series
-from tasks_app.models import Usage
+from tasks_app.models import RunStatus, Usage
 from tasks_app.usage import TOKENS
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ LATENESS_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, float
 def count_endings(ended: Sequence["Ended"], **signal: Any) -> None:
     amounts: dict[Series, float] = defaultdict(float)
     for end in ended:
-        if end.result.skip:
+        if end.result.skip or end.result.status == RunStatus.QUEUED:
             continue
         run = end.run
         amounts["runs", run.kind, end.result.status] += 1

@@ -6,13 +6,16 @@ from typing import Any
 
 from rest_framework import serializers
 
-from horus.accounts import rights
 from horus.accounts.models import Account, AccountKind
+from horus.accounts.rights import check_url
 from horus.core.errors import PermissionDenied, ValidationError
 from horus.core.inputs import Input, Name, Text, Whole
+from horus.core.money import Dollars
 from horus.core.outbound import rules
 from horus.core.text import MASK
 from tasks_app import declarations
+from tasks_app.delivery import destinations
+from tasks_app.delivery.destinations import Destinations
 from tasks_app.models import Agent, Job, Kind
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -23,7 +26,10 @@ METHODS = ("POST", "GET", "PUT", "PATCH", "DELETE", "HEAD")
 
 # The first field of each kind chooses it.
 FIELDS_OF = {
-    Kind.AGENT: ("agent", "prompt"),
+    Kind.AGENT: (
+        *("agent", "prompt", "gate", "remember", "output_schema"),
+        *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
+    ),
     Kind.HTTP: ("handler_url", "method", "headers", "body"),
     Kind.TASK: ("task", "payload"),
 }
@@ -38,12 +44,25 @@ class Payload(serializers.JSONField):
         return value
 
 
+class OutputSchema(Payload):
+    def to_internal_value(self, data: Any) -> Any:
+        from tasks_app.agents import schemas
+
+        schemas.check(schema := super().to_internal_value(data))
+        return schema
+
+
 class TargetInput(Input):
     aliases = {"agentId": "agent", "agent_profile_name": "agent"}
 
     kind = serializers.ChoiceField(list(FIELDS_OF), required=False, help_text="Follows from the target.")
     agent = Name(required=False, allow_null=True)
     prompt = Text(required=False, allow_null=True, max_length=MAX_PROMPT_CHARACTERS, trim_whitespace=False)
+    gate = Name(
+        required=False, allow_null=True, help_text="A handler that runs first. A false result ends the task."
+    )
+    output_schema = OutputSchema(required=False, allow_null=True, help_text="A JSON Schema for the answer.")
+    max_cost_usd = Dollars(help_text="A run stops once it has cost this much.")
     handler_url = Text(required=False, allow_null=True, max_length=4096)
     method = serializers.ChoiceField(METHODS, required=False, allow_null=True)
     headers = serializers.DictField(child=Text(allow_blank=True), required=False, allow_null=True)
@@ -52,6 +71,7 @@ class TargetInput(Input):
     )
     task = Name(required=False, allow_null=True)
     payload = Payload(required=False, allow_null=True)
+    deliver_to = Destinations(help_text="Where results go: email, URLs and names of channels.")
     timeout_secs = Whole(required=False, allow_null=True, help_text="Brought to the nearest bound.")
     max_attempts = Whole(required=False, allow_null=True, min_value=1, max_value=1_000_000)
     retry_delay_secs = Whole(required=False, min_value=0, max_value=7 * DAY_SECONDS)
@@ -70,6 +90,8 @@ def apply_target(job: Job, fields: Mapping[str, Any], *, long_timeouts: bool) ->
     else:
         _apply_handler(job, fields)
     _apply_patience(job, fields, long_timeouts)
+    if "deliver_to" in fields:
+        job.deliver_to = destinations.checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
 
 
 def usable_agent(name: str, account: Account) -> Agent:
@@ -79,15 +101,6 @@ def usable_agent(name: str, account: Account) -> Agent:
             {"agent": f"There is no active agent named {name} that {account.name} may use."}
         )
     return agent
-
-
-def check_url(url: str, owner: Account, field: str) -> None:
-    try:
-        rights.callback_reach(owner).check_url(url)
-    except rules.Malformed as error:
-        raise ValidationError({field: str(error)}) from None
-    except rules.Forbidden as error:
-        raise PermissionDenied({field: str(error)}) from None
 
 
 def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
@@ -128,6 +141,11 @@ def _apply_agent(job: Job, fields: Mapping[str, Any]) -> None:
     job.prompt = fields.get("prompt", job.prompt) or ""
     if not job.prompt.strip():
         raise ValidationError({"prompt": "An agent needs a prompt."})
+    if (gate := fields.get("gate")) and gate != job.gate:
+        check_handler(gate, job.owner, "gate")
+    job.remember = fields.get("remember", job.remember) or 0
+    for name in ("gate", "output_schema", "max_cost_usd", "daily_budget_usd", "monthly_budget_usd"):
+        setattr(job, name, fields.get(name, getattr(job, name)))
 
 
 def _apply_callback(job: Job, fields: Mapping[str, Any]) -> None:

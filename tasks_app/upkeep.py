@@ -43,9 +43,11 @@ def expire_questions() -> None:
 
 
 def prune_one_offs() -> bool:
-    """Delete a batch of one-offs that ended long ago. Returns whether there may be more."""
+    """Delete a batch of one-offs and deliveries that ended long ago. Returns whether there may be more."""
     cutoff = clock.now() - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
-    old = Task.objects.filter(trigger=Trigger.API, created_at__lt=cutoff, updated_at__lt=cutoff)
+    old = Task.objects.filter(
+        Q(trigger=Trigger.API) | Q(trigger=Trigger.DELIVERY), created_at__lt=cutoff, updated_at__lt=cutoff
+    )
     jobs = list(old.exclude(status__in=Task.UNFINISHED).values_list("job", flat=True)[:BATCH])
     if jobs:
         with transaction.atomic():

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from tasks_app.models import Awaiting, Job, RunStatus, SkipReason
+from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason
 
 
 @dataclass(slots=True)
@@ -37,6 +37,8 @@ class Result:
     output: Any = None
     error: str | None = None
     request: str | None = None
+    outcome: Outcome | None = None
+    out_of_budget: bool = False
     # For a failure: whether another attempt could help, and how long the other side asked us to wait.
     retryable: bool = True
     retry_after: float = 0
@@ -53,7 +55,12 @@ class Result:
 
     @classmethod
     def skipped(cls, reason: SkipReason, why: str) -> "Result":
-        return cls(RunStatus.CANCELLED, error=why, skip=reason)
+        return cls(RunStatus.CANCELLED, error=why, skip=reason, out_of_budget=reason == SkipReason.BUDGET)
+
+    @classmethod
+    def put_off(cls) -> "Result":
+        """No work could be done yet. The run is queued again, and no attempt is spent."""
+        return cls(RunStatus.QUEUED)
 
 
 @dataclass(frozen=True, slots=True)

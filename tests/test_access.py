@@ -68,6 +68,7 @@ GET    /api/schema                              200   200   200     200     200 
 GET    /api/docs                                200   200   200     200     200   200  200      200
 GET    /                                        302   302   302     302     302   302  302      302
 GET    /admin                                   302   302   302     302     302   302  302      302
+GET    /metrics                                 200   403   403     403     403   403  403      401
 POST   /demo/receiver                           404   404   404     404     404   404  404      404
 """
 
@@ -176,7 +177,12 @@ def world(operator, teammate, manager, shop, outsider):
         created_at=clock.now(),
     )
     things = {"schedule": schedule.id, "task": run.task_id, "run": run.pk, "thread": thread.pk}
-    things |= {"chat": chat.thread_id, "chat_task": chat.task_id, "chat_run": chat.pk, "entry": "private-entry"}
+    things |= {
+        "chat": chat.thread_id,
+        "chat_task": chat.task_id,
+        "chat_run": chat.pk,
+        "entry": "private-entry",
+    }
     cast = (operator, owner, teammate, manager, guest, shop, outsider, None)
     return World(dict(zip(CAST, cast, strict=True)), things)
 
@@ -200,7 +206,9 @@ def test_every_route_has_a_row():
             continue
         path, view_class = f"/{shape(route)}", getattr(view, "view_class", None)
         if hasattr(view, "cls"):
-            methods = [name for name in ("get", "post", "put", "patch", "delete") if hasattr(view_class, name)]
+            methods = [
+                name for name in ("get", "post", "put", "patch", "delete") if hasattr(view_class, name)
+            ]
             missing += {f"{method.upper()} {path}" for method in methods} - listed
         elif not any(row.split()[1] == path for row in listed):
             missing.append(path)
@@ -301,6 +309,8 @@ def test_every_admin_page_is_for_operators_alone(world):
             continue
         answers = {(send.__name__, page): send(page) for page in pages for send in (client.get, client.post)}
         let_in = [
-            request for request, answer in answers.items() if not answer.get("Location", "").startswith("/admin/login/")
+            request
+            for request, answer in answers.items()
+            if not answer.get("Location", "").startswith("/admin/login/")
         ]
         assert let_in == [], name

@@ -8,6 +8,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group
 from django.db import models
 
+from horus.core import money
 from horus.core.choices import only
 from horus.core.ids import new_id
 from horus.core.outbound.signing import new_secret
@@ -16,7 +17,17 @@ DEFAULT_TENANT = "default"
 SECRET_OVERLAP = timedelta(days=1)
 
 
-class Tenant(models.Model):
+class Budgeted(models.Model):
+    """Something whose model calls stop once they have cost this much in a UTC day or month."""
+
+    daily_budget_usd = money.column("daily budget (USD)", "Empty is no limit.")
+    monthly_budget_usd = money.column("monthly budget (USD)", "Empty is no limit.")
+
+    class Meta:
+        abstract = True
+
+
+class Tenant(Budgeted):
     name = models.CharField(max_length=200, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -40,7 +51,7 @@ class AccountManager(BaseUserManager["Account"]):
         return account
 
 
-class Account(AbstractBaseUser):
+class Account(AbstractBaseUser, Budgeted):
     name = models.CharField(max_length=500, unique=True)
     kind = models.CharField(max_length=10, choices=AccountKind, default=AccountKind.PERSON)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="accounts")

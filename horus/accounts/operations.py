@@ -13,6 +13,7 @@ from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
 from horus.core.errors import NotFound, ValidationError
 from horus.core.inputs import Flag, Input, Name, Text
+from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
 from horus.core.outbound.signing import new_secret
 
@@ -22,7 +23,12 @@ ADMIN = "admin"
 _LOCAL_NAME = RegexValidator(r"\A[\w.@+-]+\Z", "Use only letters, digits and . @ + - _")
 
 
-class AccountChanges(Input):
+class BudgetInput(Input):
+    daily_budget_usd = Dollars(help_text="For a UTC day. Null is no limit.")
+    monthly_budget_usd = Dollars(help_text="For a UTC month. Null is no limit.")
+
+
+class AccountChanges(BudgetInput):
     email = serializers.EmailField(required=False, allow_blank=True, max_length=254)
     is_active = Flag(required=False)
     roles = serializers.ListField(child=Name(max_length=150), required=False)
@@ -63,6 +69,14 @@ def update_account(account: Account, data: Mapping[str, Any]) -> Account:
         setattr(account, name, value)
     account.save(update_fields=fields)
     return account
+
+
+def update_tenant(tenant: Tenant, data: Mapping[str, Any]) -> Tenant:
+    fields = BudgetInput.check(data)
+    for name, value in fields.items():
+        setattr(tenant, name, value)
+    tenant.save(update_fields=fields)
+    return tenant
 
 
 def set_roles(account: Account, roles: Iterable[str]) -> None:

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.db.models import Q
 
 from horus.accounts.models import Account, AccountKind
-from horus.core.errors import PermissionDenied
-from horus.core.outbound.rules import Reach
+from horus.core.errors import PermissionDenied, ValidationError
+from horus.core.outbound.rules import Forbidden, Malformed, Reach
 
 
 def why_not_schedule(account: Account) -> str | None:
@@ -65,3 +65,12 @@ def callback_reach(account: Account) -> Reach:
     if account.is_operator:
         return Reach(networks=settings.HORUS_CALLBACK_NETWORKS, private=True)
     return Reach(networks=settings.HORUS_CALLBACK_NETWORKS, prefixes=tuple(account.callback_prefixes))
+
+
+def check_url(url: str, owner: Account, field: str) -> None:
+    try:
+        callback_reach(owner).check_url(url)
+    except Malformed as error:
+        raise ValidationError({field: str(error)}) from None
+    except Forbidden as error:
+        raise PermissionDenied({field: str(error)}) from None

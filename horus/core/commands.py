@@ -14,6 +14,7 @@ from horus.core import storage
 from horus.core.errors import Refusal, errors_by_field
 from horus.core.terminal import as_json
 from horus.core.text import one_line, printable
+from horus.core.ways import Way, through
 
 M = TypeVar("M", bound=Model)
 F = TypeVar("F", bound=Callable[..., None])
@@ -42,7 +43,8 @@ class Command(TyperCommand):
             node = node.children[subcommand]
         self.prepare(subcommand)
         try:
-            return super().execute(*args, **options)  # type: ignore[no-untyped-call]
+            with through(Way.CLI):
+                return super().execute(*args, **options)  # type: ignore[no-untyped-call]
         except Refusal as refusal:
             raise CommandError(self._explain(refusal, _flags(node.click_command.params, args))) from None
 

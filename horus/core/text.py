@@ -40,10 +40,15 @@ def cut(text: str, limit: int = MAX_STORED_CHARACTERS) -> str:
     return f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"
 
 
+def as_text(value: Any) -> str:
+    """A string as it is, and any other JSON value spelt out."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
     """A cleaned JSON value, or the start of its text where it is too long."""
     value = clean_json(value)
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = as_text(value)
     return value if len(text) <= limit else cut(text, limit)
 
 

@@ -13,6 +13,7 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
+from tasks_app import usage
 from tasks_app.models import Kind
 from tasks_app.targets import FIELDS_OF, METHODS
 
@@ -24,6 +25,9 @@ class ScheduleSerializer(Serializer[Any]):
     cron = fields.CharField()
     cron_description = fields.CharField()
     timezone = fields.CharField()
+    starts_at = fields.DateTimeField(allow_null=True)
+    ends_at = fields.DateTimeField(allow_null=True)
+    jitter_secs = fields.IntegerField()
     enabled = fields.BooleanField()
     suspended_reason = fields.CharField(allow_null=True)
     catch_up_policy = fields.ChoiceField(CatchUp.values)
@@ -34,13 +38,24 @@ class ScheduleSerializer(Serializer[Any]):
     owner = fields.CharField(source="job.owner.name")
     agent = fields.CharField(source="job.agent.name", allow_null=True)
     prompt = fields.CharField(source="job.prompt", allow_null=True)
+    gate = fields.CharField(source="job.gate", allow_null=True)
+    remember = fields.IntegerField(source="job.remember", allow_null=True)
+    output_schema = fields.JSONField(source="job.output_schema", allow_null=True)
+    max_cost_usd = fields.FloatField(source="job.max_cost_usd", allow_null=True)
+    daily_budget_usd = fields.FloatField(source="job.daily_budget_usd", allow_null=True)
+    monthly_budget_usd = fields.FloatField(source="job.monthly_budget_usd", allow_null=True)
+    month_cost_usd = fields.SerializerMethodField(help_text="Of this UTC month's calls that have a price.")
+    deliver_to = fields.SerializerMethodField(help_text="Queries are masked for anyone but the owner.")
+    alert_to = fields.SerializerMethodField()
     handler_url = fields.SerializerMethodField(help_text="Its query is masked for anyone but the owner.")
     method = fields.ChoiceField(METHODS, source="job.method", allow_null=True)
     headers = fields.SerializerMethodField(help_text="The values are always masked.")
     body = fields.JSONField(source="job.body", allow_null=True)
     task = fields.CharField(source="job.handler", allow_null=True)
     payload = fields.JSONField(source="job.payload", allow_null=True)
-    next_run_at = fields.DateTimeField()
+    next_run_at = fields.DateTimeField(
+        source="next_fire_at", allow_null=True, help_text="Null once it has ended."
+    )
     last_run_at = fields.DateTimeField(allow_null=True)
     last_success_at = fields.DateTimeField(allow_null=True)
     last_trace_id = fields.UUIDField(allow_null=True)
@@ -49,8 +64,19 @@ class ScheduleSerializer(Serializer[Any]):
     updated_at = fields.DateTimeField()
 
     def get_handler_url(self, schedule: Schedule) -> str | None:
-        job = schedule.job
-        return job.handler_url if job.owner_id == self.context["viewer"].pk else mask(job.handler_url)
+        return self._shown(schedule, schedule.job.handler_url)
+
+    def get_deliver_to(self, schedule: Schedule) -> list[str]:
+        return [self._shown(schedule, destination) for destination in schedule.job.deliver_to or ()]
+
+    def get_alert_to(self, schedule: Schedule) -> list[str]:
+        return [self._shown(schedule, destination) for destination in schedule.alert_to or ()]
+
+    def _shown(self, schedule: Schedule, url: str) -> str:
+        return url if schedule.job.owner_id == self.context["viewer"].pk else mask(url)
+
+    def get_month_cost_usd(self, schedule: Schedule) -> float:
+        return float(self.context["costs"].get(schedule.id, 0))
 
     def get_headers(self, schedule: Schedule) -> dict[str, str] | None:
         return dict.fromkeys(schedule.job.headers or (), MASK)
@@ -65,7 +91,10 @@ class ScheduleSerializer(Serializer[Any]):
 
 
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:
-    return list(ScheduleSerializer(schedules, many=True, context={"viewer": viewer, "now": clock.now()}).data)
+    schedules = list(schedules)
+    costs = usage.month_costs(schedule.id for schedule in schedules)
+    context = {"viewer": viewer, "now": clock.now(), "costs": costs}
+    return list(ScheduleSerializer(schedules, many=True, context=context).data)
 
 
 def show_schedule(schedule: Schedule, viewer: Account) -> dict[str, Any]:
@@ -86,11 +115,16 @@ class EntrySerializer(Serializer[Any]):
     handler_url = fields.SerializerMethodField()
     timeout_secs = fields.IntegerField(source="job.timeout_secs")
     enabled = fields.BooleanField()
+    jitter_secs = fields.IntegerField()
+    alert_to = fields.SerializerMethodField()
     registered_at = fields.SerializerMethodField(help_text="Unix seconds.")
     last_run = fields.SerializerMethodField(help_text="The last slot that succeeded, in Unix seconds.")
 
     def get_handler_url(self, schedule: Schedule) -> str | None:
         return schedule.job.handler_url if schedule.job.kind == Kind.HTTP else None
+
+    def get_alert_to(self, schedule: Schedule) -> list[str]:
+        return schedule.alert_to or []
 
     def get_registered_at(self, schedule: Schedule) -> int:
         return int(schedule.job.created_at.timestamp())

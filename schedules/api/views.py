@@ -19,7 +19,7 @@ from schedules.api.shapes import (
     show_schedule,
     show_schedules,
 )
-from schedules.inputs import EntryInput, PreviewInput, ScheduleInput
+from schedules.inputs import EntryInput, PreviewInput, RunNowInput, ScheduleInput
 from tasks_app.api.shapes import RunSerializer, show_run, show_runs
 
 
@@ -85,11 +85,11 @@ class ScheduleRuns(APIView):
         found, following = page(request, operations.runs_of(caller(request), id))
         return Response({"runs": show_runs(found), "next": following})
 
-    @extend_schema(request=None, responses={201: RunSerializer})
+    @extend_schema(request=RunNowInput, responses={201: RunSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         """Run now. It leaves `next_run_at` alone, and works on a disabled schedule."""
         _enrol_owner(request, id)
-        return Response(show_run(operations.run_now(caller(request), id)), status=201)
+        return Response(show_run(operations.run_now(caller(request), id, request.data)), status=201)
 
 
 def _enrol_owner(request: Request, id: UUID) -> None:

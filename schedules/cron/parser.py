@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from schedules.cron import intervals
 from schedules.cron.days import Days
 from schedules.cron.errors import CronError, quoted
 from schedules.cron.fields import HOUR, MINUTE, SECOND
@@ -19,6 +20,8 @@ _WEEKDAY_NAME = re.compile(r"\b(SUN|MON|TUE|WED|THU|FRI|SAT)(L|[A-Z]*DAY)?\b", r
 
 def normalise(text: str) -> str:
     """The form to store: shorthand becomes cron and white space is tidied. Nothing else is rewritten."""
+    if intervals.is_interval(text):
+        return intervals.normalise(_tidy(text))
     parse(text)
     return expand(_tidy(text))
 
@@ -52,7 +55,8 @@ def _tidy(text: str) -> str:
 def _read(fields: list[str]) -> Pattern:
     if len(fields) > 6:
         raise CronError(
-            f"An expression has five fields, or six with seconds first, and this has {len(fields)}. {_EXAMPLE}"
+            f"An expression has five fields, or six with seconds first, and this has {len(fields)}. "
+            + _EXAMPLE
         )
     second, minute, hour, day, month, weekday = [field.upper() for field in ["0", *fields][-6:]]
     pattern = Pattern(
@@ -81,7 +85,8 @@ def _refuse_surplus(fields: list[str]) -> None:
         if len(surplus) == 1 and _YEAR.fullmatch(surplus[0]) and (length == 6 or surplus != ["*"]):
             numbered = ", but note that Monday is 1 here and 2 in Quartz" * expression[-1][0].isdigit()
             raise CronError(
-                f"The last field, {quoted(surplus[0])}, is a year, which is not supported. {instead}{numbered}."
+                f"The last field, {quoted(surplus[0])}, is a year, which is not supported. "
+                f"{instead}{numbered}."
             ) from None
         if _COMMAND.search(surplus[0]) and not _WEEKDAY_NAME.match(surplus[0]):
             raise CronError(

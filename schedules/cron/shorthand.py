@@ -46,7 +46,7 @@ def expand(text: str) -> str:
         return _ALIASES[lowered]
     if f"@{lowered}" in _ALIASES:
         raise CronError(f"{quoted(text)} needs an @ in front. Write '@{lowered}'.")
-    if lowered.startswith(("every", "@every")):
+    if lowered.startswith("every"):
         return _interval(lowered)
     if lowered.startswith("@"):
         raise _unknown_alias(lowered)
@@ -67,7 +67,7 @@ def _interval(text: str) -> str:
     if not match:
         raise CronError(
             f"{quoted(text)} is not an interval in seconds, minutes or hours. Write 'every 30s', 'every 5m' "
-            "or 'every 2h'; for days and times of day use cron, such as '0 9 * * MON'."
+            "or 'every 2h', or '@every 3d' for days; for times of day use cron, such as '0 9 * * MON'."
         )
     count, unit = int(match[1] or 1), _UNITS[match[2][0]]
     seconds = count * unit.seconds
@@ -77,17 +77,11 @@ def _interval(text: str) -> str:
         raise CronError("An interval cannot be zero. Write, for example, 'every 5m'.")
     raise CronError(
         f"{quoted(text)} is not supported, because the number must divide {unit.per_cycle} for the slots "
-        f"to be evenly spaced. {_instead_of(seconds)}"
+        f"to be evenly spaced. {_instead_of(seconds, f'@every {count}{match[2][0]}')}"
     )
 
 
-def _instead_of(seconds: int) -> str:
+def _instead_of(seconds: int, interval: str) -> str:
     if seconds in _INTERVALS:
         return f"Write '{_INTERVALS[seconds][0]}'."
-    if seconds > _DAY_SECONDS:
-        return "For more than a day, name the days in cron, such as '0 0 * * MON,THU'."
-    if seconds == 90 * 60:
-        return "Use 'every 1h' or 'every 2h', or two schedules: '0 */3 * * *' and '30 1-23/3 * * *'."
-    shorter = max(length for length in _INTERVALS if length < seconds)
-    longer = min(length for length in _INTERVALS if length > seconds)
-    return f"Use '{_INTERVALS[shorter][0]}' or '{_INTERVALS[longer][0]}'."
+    return f"Write '{interval}' for a true interval, which is counted from the schedule's start."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from itertools import groupby, product
 
+from schedules.cron import intervals
 from schedules.cron.days import LAST, Days
 from schedules.cron.fields import DAY, HOUR, MINUTE, MONTH, SECOND, WEEKDAY, Field
 from schedules.cron.parser import parse
@@ -15,6 +16,8 @@ _MOST_TIMES_LISTED = 6
 
 @lru_cache(maxsize=4096)
 def describe(cron: str) -> str:
+    if intervals.is_interval(cron):
+        return intervals.describe(cron)
     pattern = parse(cron)
     sentence = ", ".join(
         part for part in (_times(pattern), _days(pattern.days), _months(pattern.days)) if part

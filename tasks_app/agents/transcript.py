@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from horus.core.text import clean_json
+from horus.core.text import as_text, clean_json
 from tasks_app.models import Run, RunStatus, Trigger
 
 Role = Literal["user", "assistant", "tool", "error"]
@@ -67,7 +67,7 @@ def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
     for part in stored["parts"]:
         stamp = part.get("timestamp") or stored.get("timestamp")
         moment = datetime.fromisoformat(stamp) if stamp else None
-        content, tool = _text(part.get("content")), part.get("tool_name")
+        content, tool = as_text(part.get("content")), part.get("tool_name")
         match part["part_kind"]:
             case "user-prompt":
                 yield Message("user", content, moment)
@@ -79,10 +79,6 @@ def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
                 yield Message("tool", content, moment, tool)
             case "retry-prompt":
                 yield Message("error", content, moment, tool)
-
-
-def _text(content: Any) -> str:
-    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
 
 
 def _arguments(given: Any) -> Any:

@@ -8,7 +8,19 @@ from rest_framework import serializers as fields
 from rest_framework.serializers import Serializer
 
 from tasks_app import traces, usage
-from tasks_app.models import Awaiting, Kind, Run, RunStatus, SkipReason, StepType, Task, TaskStatus, Trigger
+from tasks_app.models import (
+    Awaiting,
+    Kind,
+    Outcome,
+    Run,
+    RunStatus,
+    SkipReason,
+    StepType,
+    Task,
+    TaskKind,
+    TaskStatus,
+    Trigger,
+)
 
 
 class RunUsageSerializer(Serializer[Any]):
@@ -25,6 +37,7 @@ class RunSerializer(Serializer[Any]):
     schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
     attempt = fields.IntegerField()
     status = fields.ChoiceField(RunStatus.values)
+    outcome = fields.ChoiceField(Outcome.values, allow_null=True, help_text="Of an agent run that has ended.")
     error = fields.CharField(allow_null=True)
     output = fields.JSONField(allow_null=True)
     question = fields.CharField(allow_null=True)
@@ -57,13 +70,14 @@ class TaskSerializer(Serializer[Any]):
     task_id = fields.UUIDField(source="id")
     title = fields.CharField(source="job.name")
     description = fields.CharField(source="job.description")
-    kind = fields.ChoiceField(Kind.values)
+    kind = fields.ChoiceField(TaskKind.values)
     status = fields.ChoiceField(TaskStatus.values)
     reason = fields.ChoiceField(SkipReason.values, allow_null=True)
     last_slot = fields.DateTimeField(allow_null=True)
     missed_slots = fields.IntegerField()
     missed_slots_exact = fields.BooleanField()
     trigger = fields.ChoiceField(Trigger.values)
+    parent_id = fields.UUIDField(allow_null=True, help_text="The task that a delivery tells of.")
     schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
     slot = fields.DateTimeField(allow_null=True)
     agent_profile_name = fields.CharField(source="job.agent.name", allow_null=True)

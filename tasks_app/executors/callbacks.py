@@ -1,16 +1,20 @@
 """Sends a signed HTTP request through the guarded client."""
 
 import json
+from contextlib import nullcontext
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
-from horus.core.outbound.rules import Forbidden, Malformed, Reach, mask
+from horus.core.outbound.rules import Forbidden, Malformed, mask
 from horus.core.outbound.signing import signature_headers
 from horus.core.text import redact
+from tasks_app.delivery.destinations import is_url
+from tasks_app.executors import deliveries
 from tasks_app.executors.base import Execution
-from tasks_app.models import RunStatus
+from tasks_app.executors.hosts import Hosts
+from tasks_app.models import Origin, RunStatus
 from tasks_app.work import Result, Work
 
 EXCERPT_CHARACTERS = 4000
@@ -20,21 +24,29 @@ _BODILESS_METHODS = ("GET", "HEAD")
 class CallbackExecutor:
     def __init__(self) -> None:
         self._client = Client()
+        self._hosts = Hosts()
 
     async def execute(self, execution: Execution) -> Result:
         job = execution.work.job
-        return await self.send(
-            execution,
-            job.method,
-            job.handler_url,
-            rights.callback_reach(job.owner),
-            job.headers or {},
-            job.body,
-        )
+        url = job.handler_url
+        if job.origin == Origin.DELIVERY:
+            assert job.deliver_to and job.body
+            url = job.deliver_to[0]
+            if not is_url(url):
+                return await deliveries.deliver(execution, url, job.body)
+        host = urlsplit(url).netloc.lower()
+        with execution.not_working() if self._hosts.is_full(host) else nullcontext():
+            if not await self._hosts.enter(host):
+                return Result.put_off()
+        try:
+            return await self._send(execution, job.method, url, job.headers or {}, job.body)
+        finally:
+            self._hosts.leave(host)
 
-    async def send(
-        self, execution: Execution, method: str, url: str, reach: Reach, headers: dict[str, str], body: Any
+    async def _send(
+        self, execution: Execution, method: str, url: str, headers: dict[str, str], body: Any
     ) -> Result:
+        reach = rights.callback_reach(execution.work.job.owner)
         work, now = execution.work, execution.now()
         execution.request = f"{method} {mask(url)}"
         timestamp = int(now.timestamp())

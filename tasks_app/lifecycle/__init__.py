@@ -15,7 +15,7 @@ Whatever takes a batch uses a number of statements that does not depend on the b
 
 from tasks_app.lifecycle.ending import Ended, finish, runs_ended
 from tasks_app.lifecycle.locks import lock_jobs
-from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, run_now
+from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.starting import extend_deadlines, start
 from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_runs, delete_task
@@ -37,6 +37,7 @@ __all__ = [
     "record_skips",
     "release",
     "retarget",
+    "retry",
     "run_now",
     "runs_ended",
     "start",

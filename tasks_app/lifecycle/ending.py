@@ -17,7 +17,7 @@ from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import resume_answered
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
-from tasks_app.models import ACTIVE, Run, RunStatus, SkipReason, Stage, Task, Trigger
+from tasks_app.models import ACTIVE, Kind, Outcome, Run, RunStatus, SkipReason, Stage, Task, Trigger
 from tasks_app.work import Ending, Result
 
 # Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.
@@ -91,6 +91,7 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
 
 def _stored(run: RunState, result: Result, worked_ms: int, now: datetime) -> dict[str, Any]:
     paused = result.status == RunStatus.PAUSED
+    failed = result.status in (RunStatus.FAILED, RunStatus.INTERRUPTED)
     return {
         "id": run.id,
         "status": result.status,
@@ -99,6 +100,7 @@ def _stored(run: RunState, result: Result, worked_ms: int, now: datetime) -> dic
         "paused_at": now if paused else None,
         "worked_ms": worked_ms,
         "request": result.request,
+        "outcome": Outcome.FAILED if run.kind == Kind.AGENT and failed else result.outcome,
         "output": result.output,
         "error": result.error,
         "question": result.question,
@@ -117,18 +119,20 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
         "kind": run.job_kind,
         "attempt": run.attempt + 1,
         "stage": Stage.HELD if run.held and run.trigger == Trigger.CRON else Stage.WAITING,
-        "due_at": now + timedelta(seconds=max(run.retry_delay_secs, result.retry_after)),
+        "due_at": now + timedelta(seconds=max(run.retry_delay, result.retry_after)),
         "thread_id": run.thread_id if run.trigger == Trigger.CHAT else None,
     }
 
 
 def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
     suspended = result.skip == SkipReason.SUSPENDED
+    delay = 0 if suspended else max(run.retry_delay_secs, 1) if result.skip else 1
+    held = run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1)
     return {
         "id": run.id,
         "status": RunStatus.QUEUED,
-        "stage": Stage.HELD if suspended or run.held else Stage.WAITING,
-        "due_at": now + timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1)),
+        "stage": Stage.HELD if suspended or held else Stage.WAITING,
+        "due_at": now + timedelta(seconds=delay),
         "started_at": run.started_at if run.paused_at else None,
     }
 

@@ -13,7 +13,7 @@ from horus.core.errors import Conflict, NotFound
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs, locked
-from tasks_app.models import ACTIVE, Job, Run, RunStatus, Stage, Task, Trigger
+from tasks_app.models import ACTIVE, Job, Run, RunStatus, Stage, Task, TaskKind, TaskStatus, Trigger
 
 
 @dataclass(slots=True)
@@ -26,6 +26,8 @@ class NewTask:
     due_at: datetime | None = None
     message: str = ""
     thread_id: UUID | None = None
+    parent_id: UUID | None = None
+    trial: bool = False
 
 
 def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
@@ -40,7 +42,10 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
                 "id": task_id,
                 "trigger": new.trigger,
                 "slot": new.slot,
+                "kind": TaskKind.DELIVERY if new.trigger == Trigger.DELIVERY else new.kind,
                 "message": new.message,
+                "parent_id": new.parent_id,
+                "trial": new.trial,
                 "created_at": now,
                 "updated_at": now,
             }
@@ -66,7 +71,7 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
 
 
 @transaction.atomic
-def run_now(job_id: UUID) -> UUID:
+def run_now(job_id: UUID, *, trial: bool = False) -> UUID:
     """Queue a manual task, or bring a waiting retry forward. Returns the run's id."""
     job = locked(Job.objects.filter(pk=job_id)).first()
     if job is None:
@@ -75,11 +80,39 @@ def run_now(job_id: UUID) -> UUID:
     wake_beat()
     active = Run.objects.filter(ACTIVE, job=job).first()
     if active is None:
-        return enqueue([NewTask(job.pk, job.owner_id, job.kind, Trigger.MANUAL)], now)[0]
-    if active.stage not in (Stage.WAITING, Stage.HELD):
+        return enqueue([NewTask(job.pk, job.owner_id, job.kind, Trigger.MANUAL, trial=trial)], now)[0]
+    # A retry that is owed must not be turned into a trial.
+    if active.stage not in (Stage.WAITING, Stage.HELD) or (trial and not active.task.trial):
         raise Conflict(f"A run is already {active.status}: {active.pk}.")
     Run.objects.filter(pk=active.pk, status=RunStatus.QUEUED).update(stage=Stage.READY, due_at=now)
     return active.pk
+
+
+@transaction.atomic
+def retry(task: Task) -> UUID:
+    """Give a task that has failed or was cancelled one more run, now. Returns the run's id."""
+    job = locked(Job.objects.filter(pk=task.job_id)).first()
+    last = Run.objects.filter(task=task).order_by("attempt").last()
+    if job is None or last is None:
+        raise Conflict("The task has no run to try again.")
+    if active := Run.objects.filter(ACTIVE, job=job).first():
+        raise Conflict(f"A run is already {active.status}: {active.pk}.")
+    now = clock.now()
+    ended = Task.objects.filter(pk=task.pk, status__in=(TaskStatus.ERROR, TaskStatus.CANCELLED))
+    if not ended.update(status=TaskStatus.RUNNING, reason=None, updated_at=now):
+        raise Conflict("Only a task that has failed or was cancelled can be tried again.")
+    wake_beat()
+    return Run.objects.create(
+        id=new_id(now),
+        task=task,
+        job=job,
+        owner_id=job.owner_id,
+        kind=job.kind,
+        attempt=last.attempt + 1,
+        stage=Stage.READY,
+        due_at=now,
+        thread_id=last.thread_id if task.trigger == Trigger.CHAT else None,
+    ).pk
 
 
 @transaction.atomic
@@ -127,7 +160,11 @@ def retarget(jobs: Sequence[Job]) -> None:
     bulk.update(
         Run,
         [
-            {"id": run, "kind": kinds[job], "stage": Stage.READY if stage == Stage.SENT else stage}
+            {
+                "id": run,
+                "kind": kinds[job],
+                "stage": Stage.READY if stage in (Stage.SENT, Stage.CAPPED) else stage,
+            }
             for run, _, job, stage in runs
         ],
     )

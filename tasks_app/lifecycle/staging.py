@@ -19,29 +19,30 @@ class Backlog:
     ready_kinds: list[str]
     next_due_at: datetime | None
     first_sent_at: datetime | None
+    any_capped: bool
 
 
 def backlog() -> Backlog:
-    next_due_at, first_sent_at, *ready = sql.rows(statements.BACKLOG)[0]
+    next_due_at, first_sent_at, any_capped, *ready = sql.rows(statements.BACKLOG)[0]
     kinds = [kind for kind, any_ready in zip(Kind.values, ready, strict=True) if any_ready]
-    return Backlog(kinds, sql.moment(next_due_at), sql.moment(first_sent_at))
+    return Backlog(kinds, sql.moment(next_due_at), sql.moment(first_sent_at), bool(any_capped))
 
 
 def make_ready(now: datetime) -> None:
-    _restage(Run.objects.filter(stage=Stage.WAITING, due_at__lte=now), Stage.READY)
+    restage(Run.objects.filter(stage=Stage.WAITING, due_at__lte=now), Stage.READY)
 
 
 def resend(kind: str, sent_before: datetime) -> int:
-    return _restage(Run.objects.filter(stage=Stage.SENT, kind=kind, sent_at__lt=sent_before), Stage.READY)
+    return restage(Run.objects.filter(stage=Stage.SENT, kind=kind, sent_at__lt=sent_before), Stage.READY)
 
 
 def hand_back(run_ids: Collection[UUID]) -> None:
     """For a worker that received runs as it was shutting down."""
-    _restage(Run.objects.filter(stage=Stage.SENT, pk__in=run_ids), Stage.READY)
+    restage(Run.objects.filter(stage=Stage.SENT, pk__in=run_ids), Stage.READY)
 
 
 @transaction.atomic
-def _restage(runs: QuerySet[Run], stage: Stage) -> int:
+def restage(runs: QuerySet[Run], stage: Stage) -> int:
     unlocked = runs.select_for_update(no_key=True, skip_locked=True).values("pk")
     return Run.objects.filter(pk__in=unlocked).update(stage=stage)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -10,8 +11,9 @@ from django.db.models import F, Q
 from horus.accounts.models import Account
 from horus.core import bulk, clock
 from horus.core.redis import wake_beat
+from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
-from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
 from tasks_app.work import Work
 
 
@@ -40,21 +42,23 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
         slot=F("task__slot"),
         message=F("task__message"),
     )
-    works, runs = [], []
-    for row in map(dict, rows):
-        job, first_started_at = jobs[row.pop("job_id")], row.pop("started_at")
-        work = Work(lease=lease, job=job, kind=kind, started_at=now, **row)
-        works.append(work)
-        runs.append(
-            {
-                "id": work.run_id,
-                "status": RunStatus.RUNNING,
-                "stage": None,
-                "lease": lease,
-                "started_at": first_started_at or now,
-                "deadline": now + timedelta(seconds=job.timeout_secs, milliseconds=-work.worked_ms),
-            }
-        )
+    works, first_started_at = [], {}
+    for row in (dict[str, Any](row) for row in rows):
+        first_started_at[row["run_id"]] = row.pop("started_at")
+        works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
+    if kind == Kind.AGENT:
+        works = caps.admit(works)
+    runs = [
+        {
+            "id": work.run_id,
+            "status": RunStatus.RUNNING,
+            "stage": None,
+            "lease": lease,
+            "started_at": first_started_at[work.run_id] or now,
+            "deadline": now + timedelta(seconds=work.job.timeout_secs, milliseconds=-work.worked_ms),
+        }
+        for work in works
+    ]
     bulk.update(Run, runs)
     running = {"status": TaskStatus.RUNNING, "updated_at": now}
     bulk.update(Task, [{"id": work.task_id, "trace_id": work.run_id, **running} for work in works])

@@ -35,7 +35,7 @@ def delete_jobs(ids: Collection[UUID]) -> None:
 
 @transaction.atomic
 def delete_task(task: Task) -> None:
-    if task.job.origin == Origin.ONE_OFF:
+    if task.job.origin in (Origin.ONE_OFF, Origin.DELIVERY):
         delete_jobs([task.job_id])
         return
     lock_jobs([task.job_id])

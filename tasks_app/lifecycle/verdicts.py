@@ -8,6 +8,8 @@ from uuid import UUID
 from tasks_app.models import RunStatus, SkipReason, TaskStatus, Trigger
 from tasks_app.work import Result
 
+LONGEST_BACK_OFF = 3600
+
 
 class RunState(NamedTuple):
     id: UUID
@@ -19,25 +21,42 @@ class RunState(NamedTuple):
     status: str
     lease: UUID | None
     cancel_requested: bool
+    due_at: datetime
     started_at: datetime | None
     paused_at: datetime | None
     worked_ms: int
     thread_id: UUID | None
     trigger: str
     slot: datetime | None
+    trial: bool
+    # From here on, the job's.
     job_kind: str
     origin: str
     max_attempts: int | None
     retry_delay_secs: int
     held: bool
     keeps_slots: bool
+    remember: int
+    deliver_to: list[str] | None
+
+    @property
+    def delivers(self) -> bool:
+        return bool(self.deliver_to) and not self.trial and self.trigger != Trigger.DELIVERY
+
+    @property
+    def retry_delay(self) -> float:
+        if self.trigger != Trigger.DELIVERY:
+            return self.retry_delay_secs
+        return min(
+            self.retry_delay_secs * 2.0 ** min(self.attempt - 1, 20),
+            max(self.retry_delay_secs, LONGEST_BACK_OFF),
+        )
 
     @classmethod
     def columns(cls) -> list[str]:
-        of_task = {name: f"task__{name}" for name in ("trigger", "slot")}
+        of_task = {name: f"task__{name}" for name in ("trigger", "slot", "trial")}
         of_job = {
-            name: f"job__{name.removeprefix('job_')}"
-            for name in ("job_kind", "origin", "max_attempts", "retry_delay_secs", "held", "keeps_slots")
+            name: f"job__{name.removeprefix('job_')}" for name in cls._fields[cls._fields.index("job_kind") :]
         }
         return [(of_task | of_job).get(name, name) for name in cls._fields]
 
@@ -78,6 +97,8 @@ def decide(run: RunState, result: Result) -> tuple[Result, Verdict]:
             result if result.status == RunStatus.CANCELLED and not result.skip else CANCELLED,
             Verdict.CANCELLED,
         )
+    if result.status == RunStatus.QUEUED:
+        return result, Verdict.POSTPONED
     if result.skip:
         return result, _without_work(run, result.skip)
     if result.status == RunStatus.CANCELLED:

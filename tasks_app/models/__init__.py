@@ -1,19 +1,24 @@
-from tasks_app.models.agents import Agent, Conversation
+from tasks_app.models.agents import Agent, Conversation, Report
+from tasks_app.models.channels import Channel
 from tasks_app.models.jobs import Job, Kind, Origin
 from tasks_app.models.processes import Process, Role
-from tasks_app.models.runs import ACTIVE, Awaiting, Run, RunStatus, Stage
-from tasks_app.models.tasks import SkipReason, Task, TaskStatus, Trigger
-from tasks_app.models.traces import Step, StepType, Usage
+from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage
+from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
+from tasks_app.models.traces import Reservation, Step, StepType, Usage
 
 __all__ = [
     "ACTIVE",
     "Agent",
     "Awaiting",
+    "Channel",
     "Conversation",
     "Job",
     "Kind",
     "Origin",
+    "Outcome",
     "Process",
+    "Report",
+    "Reservation",
     "Role",
     "Run",
     "RunStatus",
@@ -22,6 +27,7 @@ __all__ = [
     "Step",
     "StepType",
     "Task",
+    "TaskKind",
     "TaskStatus",
     "Trigger",
     "Usage",

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.accounts.models import DEFAULT_TENANT, Account
+from horus.core import money
 from horus.core.ids import new_id
 
 EVERY_TENANT = "*"
@@ -14,9 +15,11 @@ def default_tenants() -> list[str]:
 
 
 def _price() -> "models.DecimalField[Any, Any]":
-    return models.DecimalField(
-        max_digits=12, decimal_places=6, null=True, blank=True, help_text="USD per million tokens."
-    )
+    return money.column(help_text="USD per million tokens.")
+
+
+def names_tenant(tenants: list[str], account: Account) -> bool:
+    return EVERY_TENANT in tenants or account.tenant.name in tenants
 
 
 class Agent(models.Model):
@@ -37,6 +40,9 @@ class Agent(models.Model):
     fallbacks = models.JSONField(default=list, blank=True)
     max_steps = models.PositiveIntegerField(default=25)
     max_output_tokens = models.PositiveIntegerField(null=True, blank=True)
+    max_concurrency = models.PositiveIntegerField(
+        null=True, blank=True, help_text="How many of its runs may work at once, on all workers together."
+    )
 
     tools = models.JSONField(default=list, blank=True)
     needs_approval = models.JSONField(
@@ -52,6 +58,7 @@ class Agent(models.Model):
     roles = models.JSONField(
         default=list, blank=True, help_text="If any are listed, a user needs one of them."
     )
+    applied_from = models.TextField(blank=True, help_text="The file whose `horus apply` made it.")
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -61,8 +68,9 @@ class Agent(models.Model):
     def usable_by(self, account: Account) -> bool:
         if not self.active or account.is_operator:
             return self.active
-        in_tenant = EVERY_TENANT in self.tenants or account.tenant.name in self.tenants
-        return in_tenant and (not self.roles or not account.roles.isdisjoint(self.roles))
+        return names_tenant(self.tenants, account) and (
+            not self.roles or not account.roles.isdisjoint(self.roles)
+        )
 
 
 class Conversation(models.Model):
@@ -87,3 +95,18 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+
+class Report(models.Model):
+    """What a schedule's agent remembers having said. Retention, which prunes runs, leaves it alone."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    job = models.ForeignKey("Job", models.CASCADE, related_name="reports")
+    text = models.TextField()
+    created_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name = "remembered report"
+
+    def __str__(self) -> str:
+        return str(self.id)

@@ -3,12 +3,15 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q
 
-from horus.accounts.models import Account
+from horus.accounts.models import Account, Budgeted
+from horus.core import money
 from horus.core.choices import only
 from horus.core.ids import new_id
 
 
 class Kind(models.TextChoices):
+    """Of a target. Each has a queue of its name."""
+
     AGENT = "agent", "Agent"
     HTTP = "http", "Callback"
     TASK = "task", "Handler"
@@ -18,9 +21,10 @@ class Origin(models.TextChoices):
     SCHEDULE = "schedule"
     ONE_OFF = "one_off", "One-off"
     CONVERSATION = "conversation"
+    DELIVERY = "delivery"
 
 
-class Job(models.Model):
+class Job(Budgeted):
     """What to do, and for whom. Its row is also the lock on all its tasks and runs."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
@@ -32,12 +36,18 @@ class Job(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     agent = models.ForeignKey("Agent", models.SET_NULL, null=True, blank=True, related_name="jobs")
     prompt = models.TextField(blank=True)
+    gate = models.CharField(max_length=200, null=True, blank=True, help_text="A handler that runs first.")
+    remember = models.PositiveSmallIntegerField(default=0, help_text="How many past reports the agent sees.")
+    output_schema = models.JSONField(null=True, blank=True)
+    max_cost_usd = money.column("cost limit of a run (USD)", "Empty is no limit.")
     handler_url = models.TextField(blank=True)
     method = models.CharField(max_length=7, default="POST")
     headers = models.JSONField(null=True, blank=True)
     body = models.JSONField(null=True, blank=True)
     handler = models.CharField(max_length=200, blank=True)
     payload = models.JSONField(null=True, blank=True)
+
+    deliver_to = models.JSONField(null=True, blank=True)
 
     timeout_secs = models.PositiveIntegerField(default=300)
     max_attempts = models.PositiveIntegerField(null=True, blank=True, help_text="Empty is unlimited.")

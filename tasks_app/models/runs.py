@@ -28,8 +28,15 @@ class Stage(models.TextChoices):
 
     WAITING = "waiting", "Waiting for its time"
     HELD = "held", "Held by its disabled schedule"
+    CAPPED = "capped", "Waiting for its agent to have room"
     READY = "ready", "Ready for a worker"
     SENT = "sent", "Sent to the broker"
+
+
+class Outcome(models.TextChoices):
+    REPORT = "report"
+    NOTHING = "nothing"
+    FAILED = "failed"
 
 
 class Awaiting(models.TextChoices):
@@ -65,6 +72,7 @@ class Run(models.Model):
     worked_ms = models.PositiveIntegerField(db_default=0)
 
     request = models.TextField(null=True, blank=True, help_text="A callback's method and masked URL.")
+    outcome = models.CharField(max_length=7, choices=Outcome, null=True, blank=True)
     output = models.JSONField(null=True, blank=True)
     error = models.TextField(null=True, blank=True)
 
@@ -84,6 +92,7 @@ class Run(models.Model):
             models.Index(name="runs_by_owner", fields=["owner", "id"]),
             models.Index(name="waiting_runs", fields=["due_at"], condition=Q(stage=Stage.WAITING)),
             models.Index(name="ready_runs", fields=["kind", "owner", "id"], condition=Q(stage=Stage.READY)),
+            models.Index(name="capped_runs", fields=["id"], condition=Q(stage=Stage.CAPPED)),
             models.Index(name="sent_runs", fields=["sent_at"], condition=Q(stage=Stage.SENT)),
             models.Index(name="running_runs", fields=["lease"], condition=Q(status=RunStatus.RUNNING)),
             models.Index(name="paused_runs", fields=["job"], condition=Q(status=RunStatus.PAUSED)),

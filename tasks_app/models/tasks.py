@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from horus.accounts.models import Account
 from horus.core.choices import only
-from tasks_app.models.jobs import Job, Kind
+from tasks_app.models.jobs import Job
 
 
 class TaskStatus(models.TextChoices):
@@ -19,6 +19,16 @@ class Trigger(models.TextChoices):
     MANUAL = "manual"
     API = "api", "API"
     CHAT = "chat"
+    DELIVERY = "delivery"
+
+
+class TaskKind(models.TextChoices):
+    """Its target's kind, except that a delivery, which takes the callbacks' queue, is called what it is."""
+
+    AGENT = "agent", "Agent"
+    HTTP = "http", "Callback"
+    TASK = "task", "Handler"
+    DELIVERY = "delivery", "Delivery"
 
 
 class SkipReason(models.TextChoices):
@@ -43,13 +53,15 @@ class Task(models.Model):
     owner = models.ForeignKey(
         Account, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
-    kind = models.CharField(max_length=10, choices=Kind)
+    kind = models.CharField(max_length=10, choices=TaskKind)
     trigger = models.CharField(max_length=10, choices=Trigger)
     status = models.CharField(max_length=10, choices=TaskStatus, db_default=TaskStatus.PENDING)
     slot = models.DateTimeField(null=True, blank=True)
     message = models.TextField(
         blank=True, db_default="", help_text="What was said, in a conversation's turn."
     )
+    parent_id = models.UUIDField(null=True, blank=True, help_text="The task that a delivery tells of.")
+    trial = models.BooleanField(db_default=False, help_text="It sends nothing, and leaves memory alone.")
     trace_id = models.UUIDField(null=True, blank=True, help_text="Its latest run that started.")
 
     reason = models.CharField(max_length=20, choices=SkipReason, null=True, blank=True)
@@ -68,6 +80,12 @@ class Task(models.Model):
         ]
         indexes = [
             models.Index(name="tasks_by_owner", fields=["owner", "id"]),
+            models.Index(
+                name="deliveries_by_age", fields=["created_at"], condition=Q(trigger=Trigger.DELIVERY)
+            ),
+            models.Index(
+                name="deliveries_by_parent", fields=["parent_id"], condition=Q(parent_id__isnull=False)
+            ),
             models.Index(name="one_offs_by_age", fields=["created_at"], condition=Q(trigger=Trigger.API)),
         ]
 

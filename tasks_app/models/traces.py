@@ -62,3 +62,21 @@ class Usage(models.Model):
 
     def __str__(self) -> str:
         return f"{self.model} for {self.owner_name}"
+
+
+class Reservation(models.Model):
+    """The most that a model call in flight is likely to cost. The call's usage takes its place and its id.
+
+    One that outlives its run stays, and counts as spent, because the provider may have billed the call.
+    """
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    run_id = models.UUIDField()
+    schedule_id = models.UUIDField(null=True, blank=True)
+    owner_id = models.BigIntegerField()
+    tenant_id = models.BigIntegerField()
+    cost_usd = models.DecimalField(max_digits=18, decimal_places=10)
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"for run {self.run_id}"

@@ -78,7 +78,7 @@ class Consumer(CeleryConsumer):
         try:
             while True:
                 state.maybe_shutdown()
-                time.sleep(0.1)
+                stopping.wait(0.1)
         finally:
             stopping.set()
             runner.refuse_new_work()

@@ -11,6 +11,8 @@ logger = logging.getLogger(__name__)
 
 def report(work: Work, ending: Ending) -> None:
     result = ending.result
+    if result.status == RunStatus.QUEUED:
+        return
     well = result.status in (RunStatus.SUCCEEDED, RunStatus.PAUSED)
     logger.log(
         logging.INFO if well else logging.WARNING,

@@ -23,6 +23,9 @@ _host_calls = ThreadPoolExecutor(32, thread_name_prefix="horus-host")
 async def refusal(execution: Execution) -> Result | None:
     """Why the run must not go ahead. If it may, its owner's credentials are put in place."""
     work = execution.work
+    # An alert must reach an owner who has just lost the right to schedule.
+    if work.trigger == Trigger.DELIVERY:
+        return None
     if work.job.owner.is_active and owners.needs_resolving(work.job.owner):
         try:
             await _resolve_owner(execution)
@@ -58,8 +61,8 @@ def _lost_right(work: Work, owner: Account) -> str | None:
             return "Its agent was deleted."
         if not agent.usable_by(owner):
             return f"The account {owner.name} may no longer use the agent {agent.name}."
-    if work.kind == Kind.TASK:
-        handler = declarations.handlers().get(work.job.handler)
+    if name := work.job.handler or work.job.gate:
+        handler = declarations.handlers().get(name)
         if handler and not handler.usable_by(owner):
-            return f"The account {owner.name} may no longer use the handler {work.job.handler}."
+            return f"The account {owner.name} may no longer use the handler {name}."
     return None

@@ -63,7 +63,7 @@ class Reach:
 
 def check_prefix(prefix: str) -> str:
     """Return the prefix in the form to store."""
-    url = _parse(prefix)
+    url = parse_url(prefix)
     if "?" in prefix:
         raise Malformed("A prefix cannot have a query.")
     if "*" in prefix:
@@ -102,7 +102,7 @@ def check_headers(headers: Mapping[str, str]) -> None:
 
 @lru_cache(maxsize=16384)
 def _check_url(reach: Reach, text: str) -> URL:
-    url = _parse(text)
+    url = parse_url(text)
     if reach.prefixes is not None:
         if not reach.prefixes:
             raise Forbidden("Callbacks are not enabled for this account.")
@@ -114,7 +114,7 @@ def _check_url(reach: Reach, text: str) -> URL:
     return url
 
 
-def _parse(text: str) -> URL:
+def parse_url(text: str) -> URL:
     if len(text) > MAX_URL_LENGTH:
         raise Malformed(f"The URL is longer than {MAX_URL_LENGTH} characters.")
     if not (parts := _URL.fullmatch(text)):
@@ -140,7 +140,7 @@ def _parse(text: str) -> URL:
     )
 
 
-_parse_prefix = lru_cache(maxsize=1024)(_parse)
+_parse_prefix = lru_cache(maxsize=1024)(parse_url)
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,99 @@
+"""One message when a schedule gets into trouble, and one when it recovers. None for what lies between."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from horus.core import bulk, clock
+from schedules.models import Schedule, Trouble
+from tasks_app import lifecycle
+from tasks_app.delivery import outbox
+from tasks_app.delivery.messages import Event, Message
+from tasks_app.models import RunStatus, SkipReason
+
+# A schedule that has stopped altogether is news even to someone who knows that it was failing.
+_STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
+_HEADLINES = {
+    Trouble.FAILING: "is failing",
+    Trouble.MISSING: "is missing slots",
+    Trouble.BUDGET: "is out of budget",
+    Trouble.SUSPENDED: "is suspended",
+    None: "has recovered",
+}
+
+
+class News(NamedTuple):
+    schedule_id: UUID
+    # None for a success.
+    trouble: Trouble | None
+    text: str
+    task_id: UUID | None = None
+    run_id: UUID | None = None
+    started_at: datetime | None = None
+
+
+def of_skip(skip: lifecycle.Skip) -> News:
+    count = (
+        "A slot was" if skip.count == 1 else f"{'' if skip.exact else 'At least '}{skip.count:,} slots were"
+    )
+    text = f"{count} dropped, from {clock.iso(skip.first)}. Reason: {skip.reason}."
+    return News(skip.job_id, Trouble.MISSING, text)
+
+
+def of_ending(end: lifecycle.Ended) -> News | None:
+    run, result = end.run, end.result
+    about = run.task_id, run.id, run.started_at
+    if run.trial or result.skip == SkipReason.SUSPENDED:
+        return None
+    if result.out_of_budget:
+        return News(run.job_id, Trouble.BUDGET, result.error or "")
+    if result.skip:
+        return News(run.job_id, Trouble.MISSING, result.error or "")
+    if result.status in (RunStatus.FAILED, RunStatus.INTERRUPTED):
+        return News(run.job_id, Trouble.FAILING, f"Attempt {run.attempt} failed: {result.error}", *about)
+    return (
+        News(run.job_id, None, "A run succeeded.", *about) if result.status == RunStatus.SUCCEEDED else None
+    )
+
+
+def announce(news: Iterable[News | None], now: datetime) -> None:
+    """The schedules' jobs must be locked."""
+    items = [item for item in news if item]
+    alerting = Schedule.objects.filter(pk__in=[item.schedule_id for item in items], alert_to__isnull=False)
+    schedules = {schedule.id: schedule for schedule in alerting.select_related("job")}
+    letters = []
+    for item in items:
+        if (schedule := schedules.get(item.schedule_id)) and _is_a_change(schedule, item, now):
+            message = Message(
+                Event.ALERT if item.trouble else Event.RECOVERY,
+                subject=f"{schedule.job.name} {_HEADLINES[item.trouble]}",
+                text=item.text,
+                task_id=item.task_id,
+                run_id=item.run_id,
+            )
+            letters += [outbox.Letter(schedule.job, to, message) for to in schedule.alert_to or ()]
+    bulk.update(
+        Schedule,
+        [
+            {"job_id": id, "trouble": row.trouble, "troubled_at": row.troubled_at}
+            for id, row in schedules.items()
+        ],
+    )
+    outbox.post(letters, now)
+
+
+def _is_a_change(schedule: Schedule, news: News, now: datetime) -> bool:
+    """Note the news on the schedule, and say whether it deserves a message."""
+    known = schedule.trouble
+    if news.trouble is None:
+        # A run that was so slow that slots were dropped meanwhile is the trouble, not the end of it.
+        if not known or (news.started_at or now) < (schedule.troubled_at or now):
+            return False
+        schedule.trouble = schedule.troubled_at = None
+        return True
+    schedule.troubled_at = now
+    if known and (news.trouble == known or news.trouble not in _STOPPED):
+        return False
+    schedule.trouble = news.trouble
+    return True
