@@ -3,7 +3,7 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 
-.PHONY: help run test test-faults soak test-package check format install
+.PHONY: help run test test-faults soak bench test-package check format install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,6 +22,10 @@ test-faults: install ## Kill, freeze and cut off real processes, and check that 
 
 soak: install ## Strike a deployment with random faults, then audit it; add options with ARGS="--minutes 5"
 	$(BIN)/python -m tests.soak $(ARGS)
+
+bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="--only herd"
+	$(UV) sync --frozen --inexact --group bench
+	$(BIN)/python -m benchmarks $(ARGS)
 
 test-package: install ## Install the wheel and the git URL into clean environments, and serve the demo
 	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging

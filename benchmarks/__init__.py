@@ -1,0 +1,1 @@
+"""Horus beside its peers. Run `make bench ARGS=--help`."""

@@ -1,0 +1,88 @@
+"""The measurements, kept as JSON so that a later run replaces only what it measures again."""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from benchmarks.lateness import Figures
+from benchmarks.workloads import HEADLINE, HORUS, PEERS
+from tests.support.deployment import ROOT
+
+
+def _commit() -> str:
+    described = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True)
+    return described.stdout.decode().strip()
+
+
+def _machine() -> str:
+    memory = psutil.virtual_memory().total / 2**30
+    system = f"{platform.system()} {platform.machine()}"
+    return f"{os.cpu_count()} cores, {memory:.0f} GiB, {system}, Python {platform.python_version()}"
+
+
+@dataclass
+class Result:
+    repeats: list[Figures] = field(default_factory=list)
+    error: str | None = None
+    measured_at: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y-%m-%d %H:%M}Z")
+    commit: str = field(default_factory=_commit)
+    machine: str = field(default_factory=_machine)
+    wall_seconds: float = 0
+
+    def values(self, figure: str) -> list[float]:
+        return [value for repeat in self.repeats if (value := _derived(repeat).get(figure)) is not None]
+
+    def median(self, figure: str) -> float | None:
+        values = self.values(figure)
+        return statistics.median(values) if values else None
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return any(self.values("missing"))
+
+
+def _derived(repeat: Figures) -> Figures:
+    figures = dict(repeat)
+    if "repeated" in repeat:
+        figures["faults"] = repeat["missing"] + repeat["repeated"] + repeat["early"]
+    if memory := [value for name, value in repeat.items() if name.startswith("memory_")]:
+        figures["largest_process_mb"] = max(memory)
+    return figures
+
+
+class Results:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        stored = json.loads(path.read_text()) if path.exists() else {}
+        self.by_workload: dict[str, dict[str, Result]] = {
+            workload: {system: Result(**result) for system, result in systems.items()}
+            for workload, systems in stored.items()
+        }
+
+    def get(self, workload: str, system: str = HORUS) -> Result | None:
+        return self.by_workload.get(workload, {}).get(system)
+
+    def put(self, workload: str, system: str, result: Result) -> None:
+        self.by_workload.setdefault(workload, {})[system] = result
+        draft = self._path.with_suffix(".tmp")
+        draft.write_text(json.dumps(self.by_workload, default=asdict, indent=1))
+        draft.replace(self._path)
+
+    def values(self, workload: str, figure: str) -> list[float]:
+        """Horus's figure in each repeat."""
+        result = self.get(workload)
+        if result is None:
+            return []
+        if figure != "times_fastest_peer":
+            return result.values(figure)
+        peers = [peer.median("p99_s") if (peer := self.get(HEADLINE, name)) else None for name in PEERS]
+        known = [p99 for p99 in peers if p99]
+        # One that was not measured might be the fastest.
+        return [p99 / min(known) for p99 in result.values("p99_s")] if len(known) == len(PEERS) else []

@@ -1,0 +1,1 @@
+"""The schedulers under test, as the harness drives them."""

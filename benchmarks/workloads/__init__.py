@@ -1,0 +1,109 @@
+"""Every workload with its targets, most important first."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from benchmarks.lab import Lab
+from benchmarks.workloads import agents, herds, managing, million, single
+
+HORUS = "horus"
+FLOOR = "aiohttp"
+PEERS = ("redbeat", "apscheduler", "django-celery-beat")
+HEADLINE = "herd"
+BASELINE = "fresh"
+
+
+@dataclass(frozen=True)
+class Target:
+    """The figure's median over the repeats, or with `worst` its largest, must not pass the limit."""
+
+    label: str
+    figure: str
+    limit: float
+    worst: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    measure: Callable[[Lab], herds.Repeats]
+    targets: tuple[Target, ...]
+    # The figure that is divided by the baseline's, to give `times_baseline`.
+    compared: str | None = None
+    rivals: Mapping[str, Callable[[Lab], herds.Repeats]] = field(default_factory=dict)
+
+
+_EXACTLY_ONCE = (Target("Missing, repeated or early", "faults", 0, worst=True),)
+_PUNCTUAL = (Target("p99 lateness", "p99_s", 0.05, worst=True), *_EXACTLY_ONCE)
+
+WORKLOADS = {
+    HEADLINE: Workload(
+        "10,000 callbacks due at once, with a full history",
+        herds.steady,
+        (
+            Target("p99 lateness, against the fastest peer's", "times_fastest_peer", 0.25),
+            Target("Last result stored, after the last delivery", "stored_s", 5, worst=True),
+            *_EXACTLY_ONCE,
+        ),
+        rivals={name: partial(herds.of_peer, name.replace("-", "_")) for name in (FLOOR, *PEERS)},
+    ),
+    BASELINE: Workload("10,000 due at once, with no history: the baseline", herds.fresh, _EXACTLY_ONCE),
+    "hanging": Workload(
+        "A herd in which 5% of receivers hang",
+        herds.hanging,
+        (Target("The others' p99, against the baseline's", "times_baseline", 1.5), *_EXACTLY_ONCE),
+        compared="p99_s",
+    ),
+    "tenants": Workload(
+        "One tenant's 10,000 due, and another's single one",
+        herds.tenants,
+        (Target("The single one's lateness", "single_s", 1, worst=True), *_EXACTLY_ONCE),
+    ),
+    "single": Workload("One schedule, idle system", single.scaled_out, _PUNCTUAL),
+    "single-embedded": Workload("One schedule, idle system, embedded", single.in_one_process, _PUNCTUAL),
+    "embedded": Workload(
+        "Embedded, 1,000 callbacks due at once",
+        herds.in_one_process,
+        (Target("Last delivery", "last_s", 3), *_EXACTLY_ONCE),
+    ),
+    "register": Workload(
+        "Registering 10,000 entries in lists of 1,000",
+        managing.register,
+        (Target("Time", "took_s", 10), Target("Not stored", "missing", 0, worst=True)),
+    ),
+    "list": Workload(
+        "`horus schedule list`, with 10,000 schedules", managing.command_line, (Target("Time", "took_s", 1),)
+    ),
+    "agents": Workload(
+        "1,000 agent runs due at once, a model that takes 2 s",
+        agents.together,
+        (
+            Target("All done", "done_s", 15),
+            Target("Database connections of beat and worker", "connections", 20, worst=True),
+            Target("Failed", "failed", 0, worst=True),
+        ),
+    ),
+    "million": Workload(
+        "10,000 due among 1,000,000 schedules and 1,000,000 old runs",
+        million.crowded,
+        (
+            Target("p99 lateness, against the baseline's", "times_baseline", 1.3),
+            Target("Idle beat's share of a core", "idle_beat_pct", 1),
+            Target("Idle beat's memory", "idle_beat_mb", 120, worst=True),
+            Target("Slowest first page of an API list", "slowest_page_s", 0.05),
+            *_EXACTLY_ONCE,
+        ),
+        compared="p99_s",
+    ),
+    "large": Workload(
+        "100,000 callbacks due at once",
+        herds.large,
+        (
+            Target("Last delivery, against the baseline's", "times_baseline", 12),
+            Target("Largest process", "largest_process_mb", 400, worst=True),
+            *_EXACTLY_ONCE,
+        ),
+        compared="last_s",
+    ),
+}
