@@ -30,13 +30,13 @@ def beat() -> Service:
     from celery.beat import Service as Beat
 
     from horus.celery import app
-    from horus.core.redis import wake_beat
+    from horus.core.redis import ring
 
     service = Beat(app, scheduler_cls=app.conf.beat_scheduler)
 
     def stop() -> None:
         service.stop()
-        wake_beat()
+        ring()
 
     return Service("beat", service.start, stop)
 

@@ -49,10 +49,11 @@ def if_available() -> Iterator["Redis | None"]:
 
 def wake_beat() -> None:
     """Have beat look at once when this transaction commits. If the call is lost, it looks within a tick."""
-    transaction.on_commit(_ring)
+    transaction.on_commit(ring)
 
 
-def _ring() -> None:
+def ring() -> None:
+    """Wake beat now. Unlike `wake_beat`, this needs no database."""
     with if_available() as redis:
         if redis is not None:
             redis.publish(BELL, "")

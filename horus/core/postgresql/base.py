@@ -6,6 +6,9 @@ import psycopg
 from django.conf import settings
 from django.db.backends.postgresql import base
 
+# These follow a freeze or a failover, and a new connection mends them. psycopg calls them internal errors.
+_PASSING = (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction)
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     """A proxy that stops forwarding still acknowledges packets, so only the client can notice the silence."""
@@ -23,6 +26,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             except psycopg.errors._WaitTimeout:
                 connection.pgconn.finish()
                 raise psycopg.OperationalError(f"The database did not answer within {seconds} s.") from None
+            except _PASSING as error:
+                connection.pgconn.finish()
+                raise psycopg.OperationalError(str(error)) from None
 
         connection.wait = wait_with_deadline
         return connection

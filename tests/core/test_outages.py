@@ -1,0 +1,31 @@
+"""PostgreSQL classes some passing faults as internal errors. A worker that believed it would drop results."""
+
+import psycopg
+import pytest
+from django.db import connection, transaction
+
+from horus.core.outages import DATABASE_OUTAGE
+from tasks_app.models import Process
+from tests.support.waiting import wait_for
+
+
+def test_a_transaction_that_the_server_ended_for_idling_is_an_outage(postgres, transactional_db):
+    with (
+        psycopg.connect(postgres.url(), autocommit=True) as observer,
+        pytest.raises(DATABASE_OUTAGE, match="idle-in-transaction"),
+        transaction.atomic(),
+    ):
+        backend = [connection.connection.info.backend_pid]
+        connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 200")
+        wait_for(
+            lambda: not observer.execute("SELECT FROM pg_stat_activity WHERE pid = %s", backend).rowcount
+        )
+        Process.objects.count()
+
+
+def test_a_primary_that_has_become_a_standby_is_an_outage(postgres, transactional_db):
+    with pytest.raises(DATABASE_OUTAGE, match="read-only"), transaction.atomic():
+        connection.cursor().execute("SET TRANSACTION READ ONLY")
+        Process.objects.update(pid=1)
+    # A new connection can find the new primary.
+    assert connection.cursor().execute("SELECT 1").fetchall() == [(1,)]

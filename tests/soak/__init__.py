@@ -1,0 +1,1 @@
+"""`make soak`: a deployment under random faults, audited against what its receivers saw."""

@@ -1,0 +1,168 @@
+"""Exits with 1 if a check fails. With --without, one should."""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from pprint import pformat
+
+from tests.soak import audit, checker, snapshot
+from tests.soak.cluster import LEASE_SECONDS, Cluster
+from tests.soak.evidence import Evidence
+from tests.soak.witness import MODEL, Witness
+from tests.soak.workload import AGENT, Workload
+from tests.support.deployment import Scaled
+from tests.support.ledger import count, rows
+from tests.support.model_server import ModelServer
+from tests.support.receiver import Receiver
+from tests.support.services import Postgres, Redis
+
+SECONDS_BETWEEN_FAULTS = (2, 6)
+RECOVERY_SECONDS = 3 * LEASE_SECONDS
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.soak", description=__doc__)
+    parser.add_argument("--minutes", type=float, default=20, help="how long faults strike (20)")
+    parser.add_argument("--seed", type=int, default=1, help="chooses the schedules, edits and faults (1)")
+    parser.add_argument("--schedules", type=int, default=1000, help="fewer keeps the most frequent (1000)")
+    parser.add_argument("--without", choices=snapshot.SAFEGUARDS, help="remove this safeguard from Horus")
+    options = parser.parse_args()
+    folder = Path(tempfile.mkdtemp(prefix="horus-soak-"))
+    say(f"Seed {options.seed}. The logs are in {folder}, and are kept if a check fails.")
+    with ExitStack() as cleanup:
+        evidence, figures = soak(options, folder, cleanup)
+    for name, parts in (figures | audit.figures(evidence)).items():
+        print(f"{name}: {', '.join(f'{part} {number}' for part, number in parts.items())}")
+    violations = checker.violations(evidence)
+    for name, found in violations.items():
+        print(f"{name:<12}{f'FAILED {len(found)} times' if found else 'ok'}", *found[:5], sep="\n    ")
+    if options.without:
+        print(f"Without {options.without}, {snapshot.SAFEGUARDS[options.without].check} should fail.")
+    if any(violations.values()):
+        (folder / "evidence.txt").write_text(pformat((violations, evidence), width=200))
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+def soak(options, folder, cleanup):
+    postgres, redis, receiver, model_server = (
+        cleanup.enter_context(server) for server in (Postgres(), Redis(), Receiver(), ModelServer())
+    )
+    witness = Witness(receiver, model_server, options.seed)
+    horus = cleanup.enter_context(Scaled(folder, postgres.create_database(), redis.url()))
+    install(horus, witness, options.without)
+    (web,) = horus.start("web")
+    cluster = Cluster(horus, postgres, redis, cleanup, options.seed)
+    for member in cluster.members:
+        member.process.expect("ready", timeout=180)
+    workload = Workload(horus, witness, options.seed)
+    workload.populate(options.schedules)
+
+    with ThreadPoolExecutor(1) as user:
+        over = threading.Event()
+        meddling = user.submit(workload.meddle, until=over)
+        try:
+            storm(cluster, options)
+        finally:
+            over.set()
+        meddling.result()
+    workload.enable_all()
+    while any(member.relief for member in cluster.members):
+        cluster.tend(0.5)
+    witness.is_kind = True
+    calm = time.time()
+    say("The faults are over.")
+    recover(horus, cluster, calm)
+    recovery = round(time.time() - calm)
+    drain(horus, cluster)
+
+    audit.fill_in(workload.histories, horus, witness.log())
+    mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
+    mishaps += [
+        f"{log.name} has a traceback." for log in folder.glob("*.log") if "Traceback" in log.read_text()
+    ]
+    return Evidence(workload.histories, calm, cluster.freezes, mishaps), {
+        "faults": {"in all": cluster.struck.total(), **dict(sorted(cluster.struck.items()))},
+        "changes": {"in all": workload.changes.total(), **workload.changes},
+        "processes": {
+            "started": len(horus.processes),
+            "refused to start in an outage": cluster.refused_starts,
+        },
+        "machine": {"cores": os.cpu_count(), "load": round(os.getloadavg()[2], 1)},
+        "recovery": {"seconds": recovery},
+    }
+
+
+def install(horus, witness, without):
+    snapshot.take(horus.folder / "source", without)
+    horus.env.update(
+        PYTHONPATH=str(horus.folder / "source"),
+        HORUS_TASK_MODULES="tests.soak.handlers",
+        HORUS_TASK_CONCURRENCY="4",
+        SCHEDULE_CLAIM_SECONDS=str(LEASE_SECONDS),
+        SCHEDULE_RUNS_KEPT="1000000",
+    )
+    horus.migrate()
+    horus.horus("agent", "create", AGENT, "--model", MODEL, "--base-url", witness.model_url)
+    if without and (sql := snapshot.SAFEGUARDS[without].sql):
+        rows(horus, sql)
+
+
+def storm(cluster, options):
+    pauses, faults = random.Random(options.seed), cluster.faults()
+    deadline = time.monotonic() + 60 * options.minutes
+    while time.monotonic() < deadline:
+        cluster.tend(pauses.uniform(*SECONDS_BETWEEN_FAULTS))
+        if done := cluster.strike(*next(faults)):
+            say(done)
+
+
+def recover(horus, cluster, calm):
+    """The processes that went through the faults must all work again, and catch up unaided."""
+    since = f"to_timestamp({calm})"
+
+    def is_idle(member):
+        leases = f"SELECT id FROM tasks_app_process WHERE pid = {member.process.pid} AND seen_at > {since}"
+        if member.role == "beat":
+            return not rows(horus, leases)
+        return not count(horus, f"started_at > {since} AND lease IN ({leases})")
+
+    def is_behind():
+        owed = f"status IN ('pending', 'running') AND created_at < {since}"
+        return count(horus, f"next_run_at < {since}", "schedules_schedule") or count(
+            horus, owed, "tasks_app_task"
+        )
+
+    while time.time() < calm + RECOVERY_SECONDS and (is_behind() or any(map(is_idle, cluster.members))):
+        cluster.tend(1)
+    cluster.mishaps += [f"A {member.role} no longer works." for member in filter(is_idle, cluster.members)]
+
+
+def drain(horus, cluster):
+    """Stop firing, let what is queued finish, and stop every process."""
+    (dispatcher,) = horus.start("beat", HORUS_OS_DISABLE_SCHEDULER="true")
+    for role in ("beat", "worker"):
+        deadline = time.monotonic() + LEASE_SECONDS
+        while role == "worker" and count(horus, "finished_at IS NULL") and time.monotonic() < deadline:
+            time.sleep(0.5)
+        for member in cluster.members:
+            if member.role == role and (code := member.process.stop()):
+                cluster.mishaps.append(f"A {role} ended with {code}: {member.process.output[-300:]}")
+    dispatcher.stop()
+    if unsent := count(horus, "trigger = 'delivery' AND status IN ('pending', 'running')", "tasks_app_task"):
+        cluster.mishaps.append(f"{unsent} alerts were never sent.")
+
+
+def say(text):
+    print(time.strftime("%T"), text, flush=True)
+
+
+main()

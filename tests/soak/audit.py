@@ -1,0 +1,67 @@
+"""Reads the database into the histories, and sums up a run."""
+
+from collections import Counter
+
+from tests.soak.checker import current_deliveries
+from tests.soak.evidence import Run, Task
+from tests.support.ledger import rows
+
+_NEXT_SLOTS = """
+    SELECT name, extract(epoch FROM next_run_at)::float
+    FROM schedules_schedule JOIN tasks_app_job job ON job.id = job_id
+"""
+_TASKS = """
+    SELECT name, task.id::text, status, extract(epoch FROM slot)::bigint,
+        extract(epoch FROM last_slot)::bigint, missed_slots, reason
+    FROM tasks_app_task task JOIN tasks_app_job job ON job.id = job_id WHERE origin <> 'delivery'
+"""
+_RUNS = """
+    SELECT name, task_id::text, attempt, run.kind, status, lease::text,
+        extract(epoch FROM started_at)::float, extract(epoch FROM finished_at)::float
+    FROM tasks_app_run run JOIN tasks_app_job job ON job.id = job_id WHERE origin <> 'delivery'
+"""
+
+
+def fill_in(histories, horus, deliveries):
+    named = {history.name: history for history in histories}
+    for name, next_slot in rows(horus, _NEXT_SLOTS):
+        named[name].next_slot = next_slot
+    for name, *columns in rows(horus, _TASKS):
+        named[name].tasks.append(Task(*columns))
+    for name, *columns in rows(horus, _RUNS):
+        named[name].runs.append(Run(*columns))
+    for name, arrived in deliveries.items():
+        named[name].deliveries = arrived
+
+
+def figures(evidence):
+    histories = evidence.histories
+    tasks = {task.id: task for history in histories for task in history.tasks}
+    runs = [run for history in histories for run in history.runs]
+    deliveries = [delivery for history in histories for delivery in history.deliveries]
+    accepted = Counter(delivery.task for delivery in deliveries if delivery.task and delivery.accepted)
+    skipped = Counter()
+    for task in tasks.values():
+        skipped[task.reason] += task.missed_slots
+    lateness = sorted(
+        run.started - tasks[run.task].slot
+        for run in runs
+        if run.attempt == 1 and run.started and tasks[run.task].slot
+    )
+    return {
+        "tasks": Counter(task.status for task in tasks.values() if not task.missed_slots),
+        "skipped slots": +skipped,
+        "runs by status": Counter(run.status for run in runs),
+        "runs by kind": Counter(run.kind for run in runs),
+        "deliveries": {
+            "in all": len(deliveries),
+            "accepted again under the same id": accepted.total() - len(accepted),
+            "of a frozen worker's lost runs": len(deliveries)
+            - sum(len(current_deliveries(history, evidence)) for history in histories),
+        },
+        "seconds from slot to start": {
+            name: round(lateness[int(share * (len(lateness) - 1))], 2)
+            for name, share in (("median", 0.5), ("p90", 0.9), ("p99", 0.99), ("longest", 1))
+            if lateness
+        },
+    }

@@ -1,0 +1,61 @@
+"""The soak runs a copy of the source, so that the checkout may change and a safeguard can be cut out."""
+
+import shutil
+from typing import NamedTuple
+
+from tests.support.deployment import ROOT
+
+PACKAGES = ("horus", "schedules", "tasks_app")
+
+
+class Removal(NamedTuple):
+    # The check that must notice.
+    check: str
+    path: str
+    old: str
+    new: str
+    sql: str = ""
+
+
+SAFEGUARDS = {
+    "resending": Removal(
+        "drained", "tasks_app/dispatch.py", "lost += staging.resend(", "lost += 0 and staging.resend("
+    ),
+    "lease-expiry": Removal("drained", "tasks_app/upkeep.py", "list(lost[:BATCH])", "[]"),
+    "skip-records": Removal("accounted", "tasks_app/lifecycle/skips.py", "if not skips:", "if True:"),
+    "catching-up": Removal("ordered", "schedules/catch_up.py", "situation.catch_up == CatchUp.ALL", "False"),
+    "stable-ids": Removal(
+        "same-id",
+        "tasks_app/executors/callbacks.py",
+        "str(work.task_id), timestamp",
+        "str(work.run_id), timestamp",
+    ),
+    "one-at-a-time": Removal(
+        "exclusive",
+        "schedules/catch_up.py",
+        "if situation.busy_since:",
+        "if False:",
+        "DROP INDEX one_active_run_per_job",
+    ),
+    "self-fencing": Removal(
+        "exclusive", "tasks_app/worker/lease.py", "SAFETY_SECONDS = 5", "SAFETY_SECONDS = -600"
+    ),
+    "tick-guard": Removal(
+        "survived", "schedules/beat.py", 'log_failure(logger, "A tick failed", error)', "raise"
+    ),
+}
+
+
+def take(folder, without=None):
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
+    if without:
+        file = folder / SAFEGUARDS[without].path
+        file.write_text(patched(file.read_text(), without))
+
+
+def patched(source, without):
+    removal = SAFEGUARDS[without]
+    if source.count(removal.old) != 1:
+        raise LookupError(f"{removal.path} must hold {removal.old!r} once, for {without} to be removed.")
+    return source.replace(removal.old, removal.new)
