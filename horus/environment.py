@@ -124,6 +124,19 @@ def url(name: str, *schemes: str) -> str:
     return parsed(name, "", parse, f"a URL such as {schemes[0]}://host:port", secret=True)
 
 
+def origins(name: str) -> tuple[str, ...]:
+    def origin(value: str) -> str:
+        parts = urlsplit(value.lower().removesuffix("/"))
+        usual_port = {"http": 80, "https": 443}[parts.scheme]
+        if not parts.hostname or parts.port == 0 or parts.path or set("*@?#") & set(value):
+            raise ValueError(value)
+        # As a browser writes it.
+        return f"{parts.scheme}://{parts.netloc.removesuffix(f':{usual_port}')}"
+
+    expected = "a comma-separated list of origins such as https://app.example"
+    return parsed(name, "", lambda value: tuple(map(origin, _split(value))), expected)
+
+
 def database(name: str, default: Path) -> dict[str, Any]:
     def parse(value: str) -> dict[str, Any]:
         if not value:

@@ -118,6 +118,11 @@ SECURE_HSTS_SECONDS = 365 * 86_400 if SESSION_COOKIE_SECURE else 0
 # HSTS for subdomains, and preloading, are for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 HORUS_API_REQUESTS_PER_MINUTE = env.whole("HORUS_API_REQUESTS_PER_MINUTE", 12_000)
+# Other origins' pages must bring a token: a browser lets them read nothing that it asked for with a cookie.
+CORS_ALLOWED_ORIGINS = env.origins("HORUS_CORS_ORIGINS")
+CORS_URLS_REGEX = "^/api/"
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key"]
+CORS_EXPOSE_HEADERS = ["retry-after"]
 # Cookies ignore ports, so Django's usual names would clash with another project on localhost.
 SESSION_COOKIE_NAME = "horus_session"
 CSRF_COOKIE_NAME = "horus_csrf"
@@ -141,6 +146,7 @@ LOGGING = logging_config(
 INSTALLED_APPS = [
     "horus",
     "horus.accounts",
+    "horus.member",
     "tasks_app",
     "schedules",
     "unfold",
@@ -158,6 +164,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "horus.middleware.check_host",
+    "corsheaders.middleware.CorsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "horus.middleware.tolerate_trailing_slash",

@@ -8,7 +8,7 @@ from horus import demo, health, metrics
 admin.autodiscover()
 
 urlpatterns = [
-    path("", RedirectView.as_view(url="/admin/")),
+    path("", include("horus.member.urls")),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/", admin.site.urls),
     path("api/", include("schedules.api.urls")),

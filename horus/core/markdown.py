@@ -22,7 +22,8 @@ def _set_attributes(state: StateCore) -> None:
             block.attrs["data-align"] = str(style).removeprefix("text-align:")
         for token in block.children or ():
             if token.type == "link_open":
-                token.attrs.update(target="_blank", rel="noopener noreferrer nofollow")
+                opened_apart = {**token.attrs, "target": "_blank", "rel": "noopener noreferrer nofollow"}
+                token.attrs = opened_apart if token.attrs["href"] else {}
 
 
 # Without its rule, an image is read as a link.

@@ -12,7 +12,8 @@ from rest_framework.views import APIView
 
 from horus.accounts import owners
 from horus.accounts.authentication import caller
-from horus.core.api.paging import PageQuery, page, page_shape
+from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.markdown import to_html
 from tasks_app.agents import conversations, transcript
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
@@ -42,6 +43,11 @@ class MessageSerializer(Serializer[Any]):
     tool = fields.CharField(allow_null=True, help_text="The tool that is called, or that answers.")
     arguments = fields.JSONField(allow_null=True, help_text="Of a tool call.")
     created_at = fields.DateTimeField(allow_null=True)
+    html = fields.CharField(required=False, help_text="The assistant's text as safe HTML, with `?html=true`.")
+
+
+class TranscriptQuery(Serializer[Any]):
+    html = fields.BooleanField(default=False, help_text="Also render the assistant's Markdown.")
 
 
 class TranscriptSerializer(ConversationSerializer):
@@ -95,10 +101,15 @@ class ConversationList(APIView):
 
 
 class ConversationDetail(APIView):
-    @extend_schema(responses=TranscriptSerializer)
+    @extend_schema(parameters=[TranscriptQuery], responses=TranscriptSerializer)
     def get(self, request: Request, id: UUID) -> Response:
         visible = conversations.conversations_for(caller(request))
-        return Response(show_conversation(one(visible, id, "conversation")))
+        shown = show_conversation(one(visible, id, "conversation"))
+        if query_of(request, TranscriptQuery)["html"]:
+            for message in shown["messages"]:
+                if message["role"] == "assistant" and message["content"]:
+                    message["html"] = to_html(message["content"])
+        return Response(shown)
 
 
 class ConversationMessages(APIView):

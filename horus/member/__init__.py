@@ -1,0 +1,1 @@
+"""The page for members at /, and the custom element that hosts embed."""

@@ -1,0 +1,76 @@
+// A client for the routes of the Horus API that a member needs. It imports nothing.
+
+/** `status` is 0 when no answer came. `errors` holds a 400's messages by field. */
+export class HorusError extends Error {
+  constructor(status, detail, errors = {}) {
+    super(detail);
+    this.name = "HorusError";
+    this.status = status;
+    this.errors = errors;
+  }
+}
+
+const TIMEOUT_MS = 30_000;
+
+export class HorusClient {
+  #api;
+  #credentials;
+
+  /**
+   * @param api The API's address, such as https://horus.example/api.
+   * @param credentials Called before each request. Returns, or promises, a bearer token or headers.
+   */
+  constructor({ api = "/api", credentials = () => ({}) } = {}) {
+    this.#api = api.replace(/\/$/, "");
+    this.#credentials = credentials;
+  }
+
+  schedules = (query) => this.#page("/schedules", query);
+  schedule = (id) => this.request("GET", path`/schedules/${id}`);
+  createSchedule = (fields) => this.request("POST", "/schedules", fields);
+  updateSchedule = (id, fields) => this.request("PATCH", path`/schedules/${id}`, fields);
+  deleteSchedule = (id) => this.request("DELETE", path`/schedules/${id}`);
+  preview = (fields) => this.request("POST", "/schedules/preview", fields);
+  runNow = (id) => this.request("POST", path`/schedules/${id}/runs`);
+  runs = (id, query) => this.#page(path`/schedules/${id}/runs`, query);
+  run = (id) => this.request("GET", path`/runs/${id}`);
+  answer = (id, reply) => this.request("POST", path`/runs/${id}/answer`, reply);
+  cancelTask = (id) => this.request("POST", path`/tasks/${id}/cancel`);
+  agents = (query) => this.#page("/agents", query);
+  chats = (query) => this.#page("/conversations", query);
+  conversation = (id) => this.request("GET", path`/conversations/${id}?html=true`);
+  beginChat = (agent, message) => this.request("POST", "/conversations", { agent, message });
+  sendMessage = (id, message) => this.request("POST", path`/conversations/${id}/messages`, { message });
+  usage = (query) => this.request("GET", `/usage${search(query)}`);
+
+  async request(method, route, body) {
+    const given = await this.#credentials();
+    const headers = new Headers(typeof given === "string" ? { Authorization: `Bearer ${given}` } : given);
+    if (body !== undefined) headers.set("Content-Type", "application/json");
+    const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
+    const response = await fetch(this.#api + route, options).catch(() => {
+      throw new HorusError(0, "Horus cannot be reached.");
+    });
+    if (response.status === 204) return null;
+    // A proxy's error page is not JSON.
+    const answer = await response.json().catch(() => null);
+    if (response.ok && answer) return answer;
+    const detail = answer?.detail ?? `Horus answered ${response.status}, and not in JSON.`;
+    throw new HorusError(response.status, detail, answer?.errors);
+  }
+
+  /** Adds `cursor`, which asks for the next page. Credentials thus go to no address but the API's. */
+  async #page(route, query) {
+    const page = await this.request("GET", route + search(query));
+    return { ...page, cursor: page.next && new URL(page.next).searchParams.get("cursor") };
+  }
+}
+
+function path(parts, ...values) {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+function search(query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}

@@ -1,0 +1,41 @@
+// A conversation's messages.
+
+import { h } from "../dom.js";
+import { asText, moment } from "../format.js";
+import { renderedMarkdown } from "./markdown.js";
+
+const QUESTION_TOOL = "ask_human";
+
+/** Keeps the messages that are already shown, so that a selection or an open tool call survives. */
+export function showMessages(t, list, conversation) {
+  const signatures = conversation.messages.map(({ role, tool, content }) => `${role} ${tool} ${content}`);
+  const firstChanged = [...list.children].findIndex((item, index) => item.signature !== signatures[index]);
+  while (firstChanged >= 0 && list.children.length > firstChanged) list.lastChild.remove();
+  for (let index = list.children.length; index < signatures.length; index++) {
+    const item = drawMessage(t, conversation.messages[index], conversation);
+    list.append(Object.assign(item, { signature: signatures[index] }));
+  }
+}
+
+function drawMessage(t, message, { owner, agent }) {
+  const { role, tool, content } = message;
+  const speaker = agent ?? t("deletedAgent");
+  const question = tool === QUESTION_TOOL && message.arguments?.question;
+  if (role === "error") return h("li.notice.bad.written", {}, tool ? `${tool}: ${content}` : content);
+  if (role === "user" || (role === "tool" && tool === QUESTION_TOOL)) {
+    return bubble("mine", owner, message, h("p.written", {}, content));
+  }
+  if (question) return bubble("theirs.question", speaker, message, h("p.written", {}, asText(question)));
+  if (role === "tool") return folded(t("toolResult", { tool }), content);
+  if (tool) return folded(t("toolCall", { tool }), asText(message.arguments));
+  return bubble("theirs", speaker, message, renderedMarkdown(message));
+}
+
+function bubble(side, speaker, { created_at }, body) {
+  const byline = h("small.muted", {}, h("strong", {}, speaker), created_at && ` · ${moment(created_at)}`);
+  return h(`li.message.${side}`, {}, byline, h("div.bubble", {}, body));
+}
+
+function folded(summary, text) {
+  return h("li.tool", {}, h("details", {}, h("summary", {}, summary), h("pre", {}, text)));
+}

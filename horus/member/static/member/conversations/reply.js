@@ -1,0 +1,48 @@
+// What the reader can do next in a conversation: answer, approve or deny, stop the turn, or go on.
+
+import { h } from "../dom.js";
+import { field, form, messageBox } from "../fields.js";
+import { isUnderWay } from "../runs.js";
+import { button } from "../widgets.js";
+
+/** `refresh` shows the conversation as a reply has left it. */
+export function drawReply({ client, t, account }, { conversation, run }, problem, refresh) {
+  const { id, owner, question, awaiting, run_id } = conversation;
+  const agent = conversation.agent ?? t("deletedAgent");
+  const isOwner = !account || account === owner;
+  const asked = awaiting && [
+    h("h2", {}, t(awaiting === "approval" ? "asksApproval" : "asks", { agent })),
+    h("p.written", {}, question),
+  ];
+
+  if (!awaiting && run && isUnderWay(run)) {
+    const stop = () => problem.attempt(() => client.cancelTask(run.task_id).then(refresh));
+    const working = h("p.working", { role: "status" }, t("working", { agent }));
+    return h("div.card.padded.split", {}, working, isOwner && button(t("stop"), stop, { key: "stop" }));
+  }
+  if (!isOwner) {
+    return h("div.card.padded.stack", {}, asked, h("p.muted", {}, t("onlyOwner", { owner })));
+  }
+  if (awaiting === "approval") {
+    const reason = h("input", { name: "reason" });
+    const decide = (approve) => () =>
+      problem.attempt(() => client.answer(run_id, { approve, reason: reason.value || null }).then(refresh));
+    // Not a form: Enter in a reason for denying must not approve.
+    const choices = [button(t("approve"), decide(true), { look: "primary" }), button(t("deny"), decide(false))];
+    const controls = [field(t("reason"), reason), h("div.actions", {}, choices)];
+    return h("div.card.padded.stack.asking", {}, asked, controls);
+  }
+
+  const box = messageBox("message");
+  async function send() {
+    await (awaiting ? client.answer(run_id, { answer: box.value }) : client.sendMessage(id, box.value));
+    box.value = "";
+    await refresh();
+  }
+  const submit = h("button.primary", {}, t(awaiting ? "sendAnswer" : "send"));
+  return form(`form.card.padded.stack${awaiting ? ".asking" : ""}`, problem, send, [
+    asked,
+    field(t(awaiting ? "yourAnswer" : "message"), box),
+    h("div.split", {}, h("small.muted", {}, t("sendHint")), submit),
+  ]);
+}

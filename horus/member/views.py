@@ -1,0 +1,56 @@
+"""The page is a shell: its scripts read and write through the JSON API."""
+
+from collections.abc import Callable
+from functools import wraps
+
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import LoginView, LogoutView
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from horus.accounts import rights
+from horus.accounts.models import Account
+
+View = Callable[[HttpRequest], HttpResponseBase]
+
+CONTENT_SECURITY_POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self'",
+        "img-src 'self'",
+        "connect-src 'self'",
+        "form-action 'self'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+        # Only conversations/markdown.js may turn a string into elements.
+        "require-trusted-types-for 'script'",
+        "trusted-types horus-markdown",
+    ]
+)
+
+
+def _confined(view: View) -> View:
+    @wraps(view)
+    def with_policy(request: HttpRequest) -> HttpResponseBase:
+        response = view(request)
+        response["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        return response
+
+    return with_policy
+
+
+@_confined
+@require_safe
+@never_cache
+@login_required(login_url="login", redirect_field_name=None)
+def home(request: HttpRequest) -> HttpResponse:
+    assert isinstance(request.user, Account)
+    return render(request, "member/home.html", {"can_schedule": rights.can_schedule(request.user)})
+
+
+sign_in = _confined(LoginView.as_view(template_name="member/sign_in.html", next_page="home"))
+sign_out = LogoutView.as_view(next_page="login")
