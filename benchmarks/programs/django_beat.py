@@ -21,7 +21,9 @@ def set_up() -> None:
 
 
 def beat() -> None:
-    service = Service(app, scheduler_cls="django_celery_beat.schedulers:DatabaseScheduler")
+    from django_celery_beat.schedulers import DatabaseScheduler
+
+    service = Service(app, scheduler_cls=DatabaseScheduler)
     # The first tick builds the heap, which must be done before the slot.
     service.scheduler.tick()
     print("Ready", flush=True)

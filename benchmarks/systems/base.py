@@ -30,7 +30,7 @@ class System(ABC):
 
     # A first guess at how long `place` takes: once, and for each schedule.
     starting_seconds = 0.1
-    placing_seconds = 50e-6
+    placing_seconds = 30e-6
 
     def __init__(self, lab: Lab) -> None:
         self.lab = lab

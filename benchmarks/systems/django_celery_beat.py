@@ -17,7 +17,7 @@ TABLE = "django_celery_beat_periodictask"
 
 class DjangoCeleryBeat(System):
     placing_seconds = 300e-6
-    starting_seconds = 0.5
+    starting_seconds = 1
 
     def __init__(self, lab: Lab, deployment: Deployment, database: Database) -> None:
         super().__init__(lab)

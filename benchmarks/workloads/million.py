@@ -2,12 +2,15 @@
 
 import statistics
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 from benchmarks.lab import Lab
 from benchmarks.lateness import Figures
 from benchmarks.meter import Meter
 from benchmarks.systems import horus
 from benchmarks.workloads.herds import HERD, Repeats
+from tests.support.services import HOST
 
 IDLE_PER_DUE = 100
 # As long as beat's slowest round, so that each window holds one.
@@ -60,9 +63,15 @@ def _first_pages(system: horus.Horus) -> Figures:
 
 
 def _time(system: horus.Horus, path: str, key: str) -> float:
+    """Not through urllib, whose own set-up would be a good part of the target."""
     seconds = []
     for _ in range(REQUESTS):
-        began = time.perf_counter()
-        system.deployment.api("GET", path, key=key)
-        seconds.append(time.perf_counter() - began)
+        with closing(HTTPConnection(HOST, system.deployment.port, timeout=60)) as connection:
+            began = time.perf_counter()
+            connection.request("GET", f"/api{path}", headers={"Authorization": f"Bearer {key}"})
+            response = connection.getresponse()
+            body = response.read()
+            seconds.append(time.perf_counter() - began)
+        if response.status != 200:
+            raise RuntimeError(f"GET /api{path} answered {response.status}: {body[:200]!r}")
     return statistics.median(seconds)
