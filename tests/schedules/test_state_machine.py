@@ -3,8 +3,10 @@
 The model is a list of the slots that have come to pass, worked out by arithmetic and not by the clock.
 """
 
+import itertools
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from random import Random
 from unittest.mock import patch
 
 from django.db import transaction
@@ -19,21 +21,26 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from horus.core import ids
 from horus.core.errors import Conflict
 from schedules import firing
+from schedules.timing import NEVER
 from tasks_app import heartbeats, upkeep
 from tasks_app.models import ACTIVE, Task
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 
-PERIODS = {"*/20 * * * * *": 20, "* * * * *": 60, "*/2 * * * *": 120}
+PERIODS = {"*/20 * * * * *": 20, "* * * * *": 60, "*/2 * * * *": 120, "@every 50s": 50}
+LONGEST_GAP = timedelta(seconds=max(PERIODS.values()))
 FIELDS = {
     "cron": st.sampled_from(list(PERIODS)),
     "catch_up_policy": st.sampled_from(["coalesce", "all", "skip"]),
     "overlap": st.sampled_from(["skip", "wait"]),
     "max_attempts": st.sampled_from([2, 1, None]),
     "retry_delay_secs": st.sampled_from([0, 30]),
+    "jitter_secs": st.sampled_from([0, 15]),
 }
+NEW = st.fixed_dictionaries(FIELDS, optional={"ends_at": st.just("2026-06-01T12:20:00Z")})
 ANY = st.integers(0, 5)
 JUMPS = st.sampled_from([60, 0.5, 19.5, 31, 150, 900])
 QUICK = settings(
@@ -43,7 +50,8 @@ QUICK = settings(
     max_examples=20,
     stateful_step_count=30,
     suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate, Phase.shrink],
+    # Shrinking takes minutes. Add it here when there is a failure to study.
+    phases=[Phase.generate],
 )
 
 
@@ -51,6 +59,8 @@ class Modelled(Plan):
     def __init__(self, owner, fields):
         super().__init__(owner, **fields)
         self.fields = {"enabled": True, **fields}
+        self.created = int(self.row.job.created_at.timestamp())
+        self.end = datetime.fromisoformat(fields["ends_at"]) if "ends_at" in fields else NEVER
         self.slots = []
         self.started = []
         self.succeeded = set()
@@ -63,8 +73,9 @@ class Modelled(Plan):
 
     def slots_between(self, after, until):
         period = PERIODS[self.fields["cron"]]
-        numbers = range(int(after.timestamp() // period) + 1, int(until.timestamp() // period) + 1)
-        return [datetime.fromtimestamp(number * period, UTC) for number in numbers]
+        start = self.created if self.fields["cron"].startswith("@every") else 0
+        seconds = range(int(after.timestamp()) + 1, int(min(until, self.end).timestamp()) + 1)
+        return [datetime.fromtimestamp(second, UTC) for second in seconds if (second - start) % period == 0]
 
     def undecided(self):
         """Strike each task's slots off the front of the list, and return those that are left."""
@@ -87,8 +98,12 @@ class Machine(RuleBasedStateMachine):
         self.plans, self.lost = [], []
         self.savepoint = transaction.savepoint()
         time.set("2026-06-01T12:00:30")
+        # A schedule's id decides its jitter, and an example must play the same way each time.
+        self.same_ids = patch.multiple(ids, _random_bits=Random(0).getrandbits, _sequence=itertools.count())
+        self.same_ids.start()
 
     def teardown(self):
+        self.same_ids.stop()
         transaction.savepoint_rollback(self.savepoint)
 
     def plan(self, number):
@@ -97,13 +112,13 @@ class Machine(RuleBasedStateMachine):
     def busy(self):
         return [plan for plan in self.plans if plan.running]
 
-    @initialize(fields=st.fixed_dictionaries(FIELDS))
+    @initialize(fields=NEW)
     def begin(self, fields):
         self.create(fields)
         self.jump_and_work(120)
 
     @precondition(lambda self: len(self.plans) < 2)
-    @rule(fields=st.fixed_dictionaries(FIELDS))
+    @rule(fields=NEW)
     def create(self, fields):
         self.plans.append(Modelled(self.owner, fields))
 
@@ -142,7 +157,7 @@ class Machine(RuleBasedStateMachine):
         for plan, undecided, dropped in before:
             if not plan.fields["enabled"]:
                 assert plan.undecided() == undecided
-            elif plan.undecided():
+            elif (left := plan.undecided()) and left[0] + plan.row.offset <= self.time.now:
                 assert plan.runs.filter(ACTIVE).exists(), "a free schedule left slots due"
             if (plan.fields["catch_up_policy"], plan.fields["overlap"]) == ("all", "wait"):
                 assert plan.dropped() == dropped
@@ -154,6 +169,7 @@ class Machine(RuleBasedStateMachine):
             assert plan.running is None, "two runs overlap"
             assert work.task_id not in plan.succeeded, "a task ran again after its success"
             if work.slot:
+                assert work.slot <= self.time.now
                 assert all(earlier < (work.slot, work.attempt) for earlier in plan.started)
                 plan.started.append((work.slot, work.attempt))
             plan.running = work
@@ -165,13 +181,16 @@ class Machine(RuleBasedStateMachine):
         self.start()
 
     @precondition(busy)
-    @rule(number=ANY, fails=st.booleans())
-    def finish_or_fail(self, number, fails):
+    @rule(number=ANY, fails=st.booleans(), carry_on=st.booleans())
+    def finish_or_fail(self, number, fails, carry_on):
         plan = self.busy()[number % len(self.busy())]
         work, plan.running = plan.running, None
         assert engine.finish([work], FAILURE if fails else None)
         if not fails:
             plan.succeeded.add(work.task_id)
+        if carry_on:
+            self.tick()
+            self.start()
 
     @precondition(busy)
     @rule()
@@ -187,8 +206,9 @@ class Machine(RuleBasedStateMachine):
     def hear_from_a_lost_worker(self):
         assert engine.finish([self.lost.pop()]) == []
 
-    @rule()
-    def crash_beat_before_it_commits(self):
+    @rule(seconds=JUMPS)
+    def crash_beat_before_it_commits(self, seconds):
+        self.jump(seconds)
         undecided = [plan.undecided() for plan in self.plans]
         with patch.object(firing, "suspend", side_effect=ConnectionError), suppress(ConnectionError):
             engine.tick()
@@ -197,9 +217,11 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def every_slot_is_decided_once_in_order_or_still_due(self):
         for plan in self.plans:
-            next_run_at = plan.row.next_run_at
-            following = plan.undecided() or plan.slots_between(self.time.now, next_run_at)
-            assert following[:1] == [next_run_at]
+            row = plan.row
+            following = plan.undecided() or plan.slots_between(self.time.now, self.time.now + LONGEST_GAP)
+            assert [*following, NEVER][0] == row.next_run_at
+            if row.enabled and following and row.wake_at is None:
+                assert plan.runs.filter(ACTIVE).exists(), "nothing will ever wake it"
 
     @invariant()
     def every_unfinished_task_has_the_one_active_run(self):
