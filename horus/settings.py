@@ -149,6 +149,8 @@ INSTALLED_APPS = [
     "horus.member",
     "tasks_app",
     "schedules",
+    # Ahead of unfold, a few of whose templates it replaces.
+    "horus.console",
     "unfold",
     # horus.urls discovers the admin modules, so beat, workers and commands never load them.
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -221,4 +223,17 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
-UNFOLD = {"SITE_TITLE": "Horus", "SITE_HEADER": "Horus"}
+# Tailwind's blue.
+_BLUE = "eff6ff dbeafe bfdbfe 93c5fd 60a5fa 3b82f6 2563eb 1d4ed8 1e40af 1e3a8a 172554"
+_SHADES = (50, *range(100, 1000, 100), 950)
+UNFOLD = {
+    "SITE_TITLE": "Horus",
+    "SITE_HEADER": "Horus",
+    "SITE_ICON": f"{STATIC_URL}console/icon.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}console/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}console/console.css"],
+    "SCRIPTS": [f"{STATIC_URL}console/console.js"],
+    "COLORS": {"primary": {str(n): f"#{rgb}" for n, rgb in zip(_SHADES, _BLUE.split(), strict=True)}},
+    "SIDEBAR": {"navigation": "horus.console.navigation.sidebar"},
+    "DASHBOARD_CALLBACK": "horus.console.dashboard.context",
+}

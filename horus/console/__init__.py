@@ -1,0 +1,1 @@
+"""The operators' console: Django admin, on django-unfold."""

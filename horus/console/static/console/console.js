@@ -1,0 +1,40 @@
+// Keeps #live up to date, and lets a keyboard reach the controls that unfold draws as plain elements.
+
+document.addEventListener("DOMContentLoaded", () => {
+  for (const control of document.querySelectorAll(":is(div, span, a:not([href]))[x-on\\:click]")) {
+    control.tabIndex = 0;
+    control.setAttribute("role", "button");
+    control.addEventListener("keydown", (event) => {
+      if (event.target === control && ["Enter", " "].includes(event.key)) {
+        event.preventDefault();
+        control.click();
+      }
+    });
+  }
+
+  const live = document.getElementById("live");
+  if (live) refreshLater();
+
+  function refreshLater() {
+    if (live.dataset.refresh) setTimeout(() => refresh().finally(refreshLater), live.dataset.refresh * 1000);
+  }
+
+  // Replacing the content would lose what someone is typing, copying or about to press.
+  function isInUse() {
+    const typed = [...live.querySelectorAll("textarea")].some((field) => field.value);
+    return typed || live.querySelector(":focus-visible, :active") || !getSelection().isCollapsed;
+  }
+
+  async function refresh() {
+    if (document.hidden || isInUse()) return;
+    const text = await fetch(location.href).then((response) => response.text()).catch(() => "");
+    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById("live");
+    live.classList.toggle("h-stale", !fresh);
+    if (!fresh || isInUse()) return;
+    for (const open of live.querySelectorAll("details[open]")) {
+      fresh.querySelector(`#${open.id}`)?.setAttribute("open", "");
+    }
+    live.dataset.refresh = fresh.dataset.refresh ?? "";
+    live.replaceChildren(...fresh.childNodes);
+  }
+});
