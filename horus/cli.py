@@ -28,12 +28,18 @@ COMMANDS = {
     "doctor": "Check a deployment, and say what to do",
     "ping": "Tell whether a beat or a worker on this host is alive",
     "schedule": "Create, change, run and preview schedules",
+    "import": "Turn a crontab or django-celery-beat's jobs into a file to apply",
+    "apply": "Make agents and schedules match a YAML file",
+    "export": "Print agents and schedules as such a file",
     "task": "List, cancel and answer tasks",
     "trace": "Show what happened in a run",
     "usage": "Sum up tokens and cost",
     "agent": "Define agents",
+    "channel": "Define channels for results and alerts",
+    "tenant": "List tenants and set their budgets",
     "account": "Manage accounts",
     "key": "Manage API keys",
+    "mcp": "Let an assistant manage schedules, over MCP",
 }
 
 

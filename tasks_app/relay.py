@@ -48,7 +48,7 @@ def send_task(ctx: Context, payload: Any) -> dict[str, Any]:
         options["expires"] = options.pop("expire_seconds")
     # The id is the same on every attempt, so that the receiver can tell a repeat.
     _publish(options.pop("task"), {**options, "task_id": ctx.task_id})
-    return {"sent": True, "id": ctx.task_id, "queue": options["queue"]}
+    return {"sent": True, "id": ctx.task_id}
 
 
 def _publish(name: str, options: dict[str, Any]) -> None:
@@ -76,10 +76,11 @@ def _publish(name: str, options: dict[str, Any]) -> None:
             raise ValueError("HORUS_CELERY_BROKER_URL is not the URL of a broker.") from None
         try:
             with connection:
-                connection.ensure_connection(max_retries=2, interval_start=0.2, interval_step=0.5)
+                connection.ensure_connection(max_retries=1, interval_start=1)
                 if connection.transport.driver_type == "amqp" and "exchange" not in options:
                     # RabbitMQ drops a message for a queue that does not exist. This raises instead.
-                    connection.default_channel.queue_declare(options["queue"], passive=True)
+                    channel: Any = connection.default_channel
+                    channel.queue_declare(options["queue"], passive=True)
                 # Only the app knows its queues' arguments, and RabbitMQ refuses a declaration that differs.
                 app.send_task(name, connection=connection, declare=[], **options)
         except OperationalError as error:

@@ -84,7 +84,7 @@ def _identity(account: pwd.struct_passwd) -> dict[str, Any]:
         return {}
     if os.geteuid() != 0:
         raise PermissionError(
-            f"The command is to run as {account.pw_name}, which takes a worker that runs as that user or root."
+            f"To run a command as {account.pw_name}, the worker must run as that user or as root."
         )
     groups = os.getgrouplist(account.pw_name, account.pw_gid)
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}

@@ -1,0 +1,121 @@
+"""Turns a crontab's jobs into callbacks and shell commands."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from schedules.cron import zone
+from schedules.importers import curl
+from schedules.importers.cron_lines import Line, expression, read_lines, split_input
+from schedules.importers.naming import name_of
+from schedules.importers.report import LeftOut, Report, Unusable
+from schedules.policies import CatchUp, Overlap
+from tasks_app import shell
+from tasks_app.targets import DAY_SECONDS
+
+_USER_COLUMN = re.compile(r"(?P<user>[\w.$-]+)[ \t]+(?P<command>.+)")
+# Names of accounts, and of no program.
+_WELL_KNOWN_USER = re.compile(r"(root|nobody|www-data|apache|ubuntu|ec2-user|admin|deploy|app)[ \t]")
+_BACKGROUND = re.compile(r"(?<![&>\\])&[ \t]*$")
+
+
+def convert(content: bytes, timezone: str | None, *, system: bool | None, user: str | None) -> Report:
+    """`system` says whether there is a user column. Where it is None, what looks like one is refused."""
+    report = Report()
+    for line in read_lines(content):
+        if not (parts := line.split()):
+            with report.job(f"line {line.number}"):
+                raise LeftOut("It is neither NAME=value, nor five time fields or an @alias and a command.")
+            continue
+        timing, command = parts
+        if system is None and (match := _WELL_KNOWN_USER.match(command)):
+            raise Unusable(
+                f"Line {line.number} seems to name the user {match[1]} before its command. "
+                "Give --system if the file has a user column, or else --no-system."
+            )
+        if not (line_zone := line.variables.get("CRON_TZ") or timezone):
+            raise Unusable(
+                f"No CRON_TZ gives the zone of line {line.number}. "
+                "Give --timezone with the zone of the machine on which cron runs, such as Europe/Rome."
+            )
+        line_user = user
+        if system and (match := _USER_COLUMN.fullmatch(command)):
+            line_user, command = match["user"], match["command"]
+        name = name_of(command, f"{timing} {line.variables.get('CRON_TZ', '')} {line_user or ''} {command}")
+        with report.job(f"line {line.number} ({name})") as differences:
+            if system and not line_user:
+                raise LeftOut("A system crontab needs a user and then a command.")
+            clock = {"cron": expression(timing, differences), "timezone": zone(line_zone).key}
+            target = _target(command, line_user, line, differences)
+            policies = {"catch_up_policy": CatchUp.SKIP.value, "overlap": Overlap.SKIP.value}
+            report.add(name, clock | target | policies)
+            differences += _unheeded_variables(line.variables, timezone)
+            _remark(report, target)
+    return report
+
+
+def _target(text: str, user: str | None, line: Line, differences: list[str]) -> dict[str, Any]:
+    if text.startswith(("* ", "*\t")):
+        raise LeftOut("It has a sixth time field, and cron takes five.")
+    # These options of cronie and the BSDs govern only mail and logging.
+    command, stdin = split_input(re.sub(r"^(-[nq][ \t]+)+", "", text))
+    if not command:
+        raise LeftOut("It has no command before its %.")
+    if stdin:
+        differences.append("As in cron, an unescaped % ends the command, and the rest is its input.")
+    elif curl.is_curl(command):
+        try:
+            return curl.as_callback(command, line.variables)
+        except curl.NotSimple as why:
+            differences.append(f"It stays a command and is not a callback, because {why}.")
+    if "\\\\" in command:
+        differences.append(
+            "Its doubled backslash is kept. Some crons make one of the two; if yours does, remove one."
+        )
+    if _BACKGROUND.search(command):
+        differences.append("What it leaves running in the background is killed when the worker stops.")
+    env = {name: value for name, value in line.variables.items() if name != "CRON_TZ"}
+    payload = {"command": command, "stdin": stdin, "user": user, "env": env}
+    return {
+        "task": shell.NAME,
+        "payload": {name: value for name, value in payload.items() if value},
+        "timeout_secs": DAY_SECONDS,
+    }
+
+
+def _unheeded_variables(variables: Mapping[str, str], timezone: str | None) -> list[str]:
+    differences = []
+    if variables.get("MAILTO"):
+        differences.append(
+            "MAILTO gets no mail. The output is kept with the run; see deliver_to and alert_to."
+        )
+    if variables.get("RANDOM_DELAY", "0") != "0":
+        differences.append("RANDOM_DELAY is not applied; see jitter_secs.")
+    if variables.get("CRON_TZ"):
+        if variables["CRON_TZ"] != timezone:
+            differences.append(
+                "Its zone is CRON_TZ's. If your cron ignores that, as Debian's does, remove it."
+            )
+    elif variables.get("TZ", timezone) != timezone:
+        differences.append(
+            f"TZ is passed to the command, and does not set the times, which are in {timezone}."
+        )
+    return differences
+
+
+def _remark(report: Report, target: Mapping[str, Any]) -> None:
+    report.remark("cron starts a job even while its last run goes on. Horus skips that slot, and records it.")
+    if "handler_url" in target:
+        report.remark("A callback's run fails on any reply but a 2xx, with or without curl's --fail.")
+    else:
+        report.remark(
+            "Commands run on the workers' machines. Set HORUS_SHELL_HANDLER=true for every process."
+        )
+        if "user" in target["payload"]:
+            report.remark("A command with a user needs a worker that runs as that user, or as root.")
+        else:
+            report.remark("Commands run as the worker's user. To name the crontab's owner, give --user.")
+    if "headers" in target or "?" in target.get("handler_url", "") or "env" in target.get("payload", {}):
+        report.remark(
+            "Variables, headers and queries are copied. Write ${NAME} for a secret before you commit."
+        )

@@ -1,0 +1,71 @@
+"""What an import yields: schedules, and an account of whatever was not carried over exactly."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+
+from horus.core.errors import Refusal, explain
+from schedules.cron import CronError
+from schedules.inputs import ScheduleInput
+
+
+class Unusable(Exception):
+    """The file as a whole cannot be imported. The message is written for the user."""
+
+
+class LeftOut(Exception):
+    """One job cannot be carried over. The message says why."""
+
+
+class Report:
+    def __init__(self) -> None:
+        self.schedules: dict[str, dict[str, Any]] = {}
+        self.left_out = 0
+        self._about_jobs: list[str] = []
+        self._remarks: dict[str, None] = {}
+
+    @contextmanager
+    def job(self, label: str) -> Iterator[list[str]]:
+        """Gives a list for the ways in which the job will differ. A job that fails stops no other."""
+        differences: list[str] = []
+        try:
+            yield differences
+        except (LeftOut, CronError, Refusal) as error:
+            self.left_out += 1
+            why = explain(error) if isinstance(error, Refusal) else error
+            self._about_jobs.append(f"Left out: {label}: {why}")
+        else:
+            self._about_jobs += [f"Check: {label}: {difference}" for difference in differences]
+
+    def add(self, name: str, fields: Mapping[str, Any]) -> None:
+        """Disabled, so that two schedulers never both fire. One attempt, because neither source retries."""
+        unique, number = name, 1
+        while unique in self.schedules:
+            number += 1
+            unique = f"{name}-{number}"
+        schedule = {"name": unique, **fields, "max_attempts": 1, "enabled": False}
+        ScheduleInput.check(schedule)
+        self.schedules[unique] = schedule
+
+    def remark(self, text: str) -> None:
+        """Something that holds for many jobs. It is said once."""
+        self._remarks[f"Note: {text}"] = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._about_jobs, *self._remarks]
+
+    def as_yaml(self) -> str:
+        document = {"schedules": _literal(list(self.schedules.values()))}
+        return yaml.dump(document, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False, width=-1)
+
+
+def _literal(value: Any) -> Any:
+    """Keep `horus apply` from filling in what belongs to a shell or a task."""
+    if isinstance(value, str):
+        return value.replace("${", "$${")
+    if isinstance(value, dict):
+        return {key: _literal(item) for key, item in value.items()}
+    return [_literal(item) for item in value] if isinstance(value, list) else value
