@@ -1,7 +1,6 @@
 """What callers may do with schedules: the one way in for the API, command line, admin and agents' tools."""
 
 from collections.abc import Collection, Mapping
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -94,8 +93,13 @@ def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = 
     doomed = Job.objects.filter(pk__in=ids).values_list("pk", "name")
     audit.record(actor or owner, [audit.Entry(id, name, Action.DELETED) for id, name in doomed], clock.now())
     lifecycle.delete_jobs(ids)
-    if ids and not Job.objects.filter(owner=owner, origin=Origin.SCHEDULE).exists():
-        transaction.on_commit(partial(owners.release, owner))
+    if ids and not _has_schedules(owner):
+        # The same transaction may go on to make others in their place.
+        transaction.on_commit(lambda: None if _has_schedules(owner) else owners.release(owner))
+
+
+def _has_schedules(owner: Account) -> bool:
+    return Job.objects.filter(owner=owner, origin=Origin.SCHEDULE).exists()
 
 
 @transaction.atomic

@@ -1,0 +1,33 @@
+"""A typed client for Horus's HTTP API. It imports nothing of Django or of the server."""
+
+from horus.client.client import Client
+from horus.client.errors import (
+    ApiError,
+    Conflict,
+    Forbidden,
+    HorusError,
+    InvalidInput,
+    NotFound,
+    Throttled,
+    Unauthenticated,
+    Unavailable,
+    UnexpectedReply,
+    Unreachable,
+    WaitTimeout,
+)
+
+__all__ = [
+    "ApiError",
+    "Client",
+    "Conflict",
+    "Forbidden",
+    "HorusError",
+    "InvalidInput",
+    "NotFound",
+    "Throttled",
+    "Unauthenticated",
+    "Unavailable",
+    "UnexpectedReply",
+    "Unreachable",
+    "WaitTimeout",
+]

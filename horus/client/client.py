@@ -1,0 +1,65 @@
+import os
+from datetime import date
+from typing import Literal, Self
+
+import httpx2
+
+from horus.client import routes, shapes
+from horus.client.connection import Connection, Id
+
+DEFAULT_URL = "http://127.0.0.1:8765"
+
+
+class Client:
+    """Calls Horus as the account of a key. Threads may share one.
+
+    `url` and `key` default to the variables HORUS_URL and HORUS_API_KEY. `timeout` is in seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 30,
+        transport: httpx2.BaseTransport | None = None,
+    ) -> None:
+        if url is None:
+            url = os.environ.get("HORUS_URL") or DEFAULT_URL
+        if key is None:
+            key = os.environ.get("HORUS_API_KEY") or None
+        self._api = Connection(url, key, timeout, transport)
+        self.schedules = routes.Schedules(self._api)
+        self.entries = routes.Entries(self._api)
+        self.tasks = routes.Tasks(self._api)
+        self.runs = routes.Runs(self._api)
+        self.traces = routes.Traces(self._api)
+        self.agents = routes.Agents(self._api)
+        self.conversations = routes.Conversations(self._api)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._api.close()
+
+    def usage(
+        self,
+        *,
+        since: date | str | None = None,
+        by: Literal["schedule", "agent", "model", "owner", "day"] = "schedule",
+        run_id: Id | None = None,
+    ) -> shapes.UsageReport:
+        """`since` is a period such as "7d", a date, or a time with its offset."""
+        query = {"since": since.isoformat() if isinstance(since, date) else since, "by": by, "run_id": run_id}
+        return self._api.call(shapes.UsageReport, "GET", "/usage", query=query)
+
+    def health(self) -> shapes.Health:
+        return self._api.call(shapes.Health, "GET", "/health")
+
+    def scheduler_health(self) -> shapes.Health:
+        """Raises Unavailable, with the cause, if the scheduler has stalled."""
+        return self._api.call(shapes.Health, "GET", "/health/scheduler")

@@ -1,0 +1,149 @@
+"""The API's routes, one class for each thing that they are about. Lists are lazy, and newest first."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, Unpack
+from urllib.parse import quote
+
+from horus.client import shapes
+from horus.client.connection import Connection, Id, segment
+from horus.client.inputs import EntryFields, OneOffFields, PreviewOptions, ScheduleChanges, ScheduleOptions
+from horus.client.waiting import wait
+
+PAGE_SIZE = 100
+WAIT_SECONDS = 600
+
+
+class Routes:
+    def __init__(self, connection: Connection) -> None:
+        self._api = connection
+
+
+class Schedules(Routes):
+    def list(
+        self, *, scope: Literal["own", "tenant"] = "own", page_size: int = PAGE_SIZE
+    ) -> Iterator[shapes.Schedule]:
+        return self._api.items(shapes.Schedule, "/schedules", "schedules", page_size, scope=scope)
+
+    def rights(self) -> shapes.Rights:
+        """Whether the caller may schedule, and may see the tenant's schedules."""
+        return self._api.call(shapes.Rights, "GET", "/schedules", query={"limit": 1})
+
+    def get(self, id: Id) -> shapes.Schedule:
+        return self._api.call(shapes.Schedule, "GET", f"/schedules/{segment(id)}")
+
+    def create(self, name: str, cron: str, **fields: Unpack[ScheduleOptions]) -> shapes.Schedule:
+        """Give one target: `agent` with `prompt`, `handler_url` or `task`."""
+        return self._api.call(shapes.Schedule, "POST", "/schedules", {"name": name, "cron": cron, **fields})
+
+    def update(self, id: Id, **changes: Unpack[ScheduleChanges]) -> shapes.Schedule:
+        """What is left out stays as it is."""
+        return self._api.call(shapes.Schedule, "PATCH", f"/schedules/{segment(id)}", changes)
+
+    def delete(self, id: Id) -> None:
+        self._api.delete(f"/schedules/{segment(id)}")
+
+    def run(self, id: Id, *, deliver: bool = True) -> shapes.Run:
+        """Queue a run now. Without `deliver`, its report is sent nowhere."""
+        return self._api.call(shapes.Run, "POST", f"/schedules/{segment(id)}/runs", {"deliver": deliver})
+
+    def runs(self, id: Id, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Run]:
+        return self._api.items(shapes.Run, f"/schedules/{segment(id)}/runs", "runs", page_size)
+
+    def preview(self, cron: str, **options: Unpack[PreviewOptions]) -> shapes.Preview:
+        """An expression in words, with its next slots. Nothing is stored."""
+        return self._api.call(shapes.Preview, "POST", "/schedules/preview", {"cron": cron, **options})
+
+
+class Entries(Routes):
+    def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Entry]:
+        return self._api.items(shapes.Entry, "/entries", "tasks", page_size)
+
+    def register(self, entries: Iterable[EntryFields], *, prune: bool = False) -> None:
+        """All or none of them. With `prune`, the caller's other entries are cancelled."""
+        self._api.call(shapes.Registered, "POST", "/entries", [*entries], query={"prune": prune})
+
+    def cancel(self, name: str) -> bool:
+        """False if there was no such entry."""
+        # No entry has such a name, and the server would read it as another.
+        if not name or name.endswith("/"):
+            return False
+        path = "/entries/" + quote(name, safe="").replace(".", "%2E")
+        return self._api.call(shapes.Cancelled, "DELETE", path).cancelled
+
+
+class Tasks(Routes):
+    def list(
+        self, *, status: str | None = None, schedule: Id | None = None, page_size: int = PAGE_SIZE
+    ) -> Iterator[shapes.Task]:
+        return self._api.items(shapes.Task, "/tasks", "tasks", page_size, status=status, schedule=schedule)
+
+    def get(self, id: Id) -> shapes.TaskWithRuns:
+        return self._api.call(shapes.TaskWithRuns, "GET", f"/tasks/{segment(id)}")
+
+    def create(
+        self, *, idempotency_key: str | None = None, **fields: Unpack[OneOffFields]
+    ) -> shapes.TaskWithRuns:
+        """A one-off task. Repeating an `idempotency_key` gives the first task again."""
+        headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        return self._api.call(shapes.TaskWithRuns, "POST", "/tasks", fields, headers=headers)
+
+    def cancel(self, id: Id) -> shapes.TaskWithRuns:
+        return self._api.call(shapes.TaskWithRuns, "POST", f"/tasks/{segment(id)}/cancel")
+
+    def delete(self, id: Id) -> None:
+        self._api.delete(f"/tasks/{segment(id)}")
+
+    def wait(self, id: Id, *, timeout: float | None = WAIT_SECONDS) -> shapes.TaskWithRuns:
+        """Until its last attempt has ended, well or not, or it waits for a person."""
+        return wait(lambda: self.get(id), f"task {id}", timeout)
+
+
+class Runs(Routes):
+    def get(self, id: Id) -> shapes.Run:
+        return self._api.call(shapes.Run, "GET", f"/runs/{segment(id)}")
+
+    def wait(self, id: Id, *, timeout: float | None = WAIT_SECONDS) -> shapes.Run:
+        """Until this attempt has ended, well or not, or it waits for a person."""
+        return wait(lambda: self.get(id), f"run {id}", timeout)
+
+    def answer(self, id: Id, answer: str) -> shapes.Run:
+        return self._reply(id, answer=answer)
+
+    def approve(self, id: Id, reason: str | None = None) -> shapes.Run:
+        return self._reply(id, approve=True, reason=reason)
+
+    def deny(self, id: Id, reason: str | None = None) -> shapes.Run:
+        return self._reply(id, approve=False, reason=reason)
+
+    def _reply(self, id: Id, **reply: object) -> shapes.Run:
+        return self._api.call(shapes.Run, "POST", f"/runs/{segment(id)}/answer", reply)
+
+
+class Traces(Routes):
+    def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Trace]:
+        return self._api.items(shapes.Trace, "/traces", "traces", page_size)
+
+    def get(self, id: Id) -> shapes.TraceWithSteps:
+        return self._api.call(shapes.TraceWithSteps, "GET", f"/traces/{segment(id)}")
+
+
+class Agents(Routes):
+    def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Agent]:
+        """Those that the caller may use."""
+        return self._api.items(shapes.Agent, "/agents", "agents", page_size)
+
+
+class Conversations(Routes):
+    def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Conversation]:
+        return self._api.items(shapes.Conversation, "/conversations", "conversations", page_size)
+
+    def get(self, id: Id, *, html: bool = False) -> shapes.Transcript:
+        """`id` is the `thread_id` of a run. `html` adds the assistant's text as safe HTML."""
+        return self._api.call(shapes.Transcript, "GET", f"/conversations/{segment(id)}", query={"html": html})
+
+    def begin(self, agent: str, message: str) -> shapes.Run:
+        return self._api.call(shapes.Run, "POST", "/conversations", {"agent": agent, "message": message})
+
+    def send(self, id: Id, message: str) -> shapes.Run:
+        path = f"/conversations/{segment(id)}/messages"
+        return self._api.call(shapes.Run, "POST", path, {"message": message})

@@ -1,0 +1,245 @@
+"""What the API answers with.
+
+A newer server may add fields, which are kept, and statuses or kinds, which is why those are plain strings.
+"""
+
+from datetime import date, datetime
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+
+class Page(Shape):
+    next: str | None
+
+
+class Refusal(Shape):
+    detail: str
+    errors: dict[str, list[str]] = {}
+
+
+class Health(Shape):
+    status: str
+    version: str
+    scheduler: str
+
+
+class Rights(Shape):
+    model_config = ConfigDict(extra="ignore")
+
+    can_schedule: bool
+    can_view_tenant: bool
+
+
+class Schedule(Shape):
+    id: UUID
+    name: str
+    kind: str
+    owner: str
+    cron: str
+    cron_description: str
+    timezone: str
+    jitter_secs: int
+    starts_at: datetime | None
+    ends_at: datetime | None
+    enabled: bool
+    suspended_reason: str | None
+    catch_up_policy: str
+    overlap: str
+    max_attempts: int | None
+    retry_delay_secs: int
+    timeout_secs: int
+    agent: str | None
+    prompt: str | None
+    remember: int | None
+    gate: str | None
+    output_schema: Any
+    handler_url: str | None
+    method: str | None
+    headers: dict[str, str] | None
+    body: Any
+    task: str | None
+    payload: Any
+    deliver_to: list[str]
+    alert_to: list[str]
+    max_cost_usd: float | None
+    daily_budget_usd: float | None
+    monthly_budget_usd: float | None
+    month_cost_usd: float | None
+    next_run_at: datetime | None
+    last_run_at: datetime | None
+    last_success_at: datetime | None
+    last_trace_id: UUID | None
+    upcoming: list[datetime]
+    created_at: datetime
+    updated_at: datetime
+
+
+class Preview(Shape):
+    cron: str
+    cron_description: str
+    timezone: str
+    upcoming: list[datetime]
+
+
+class Entry(Shape):
+    name: str
+    cron: str
+    kind: str
+    handler_url: str | None
+    timeout_secs: int
+    enabled: bool
+    jitter_secs: int
+    alert_to: list[str]
+    registered_at: int
+    last_run: int | None
+
+
+class Registered(Shape):
+    ok: bool
+
+
+class Cancelled(Shape):
+    cancelled: bool
+
+
+class RunUsage(Shape):
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float | None
+
+
+class Run(Shape):
+    id: UUID
+    task_id: UUID
+    schedule_id: UUID | None
+    attempt: int
+    status: str
+    outcome: str | None
+    error: str | None
+    output: Any
+    question: str | None
+    awaiting: str | None
+    thread_id: UUID | None
+    trace_id: UUID | None
+    slot: datetime | None
+    due_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    usage: RunUsage | None
+
+    @property
+    def is_under_way(self) -> bool:
+        """False once it has ended, and while it waits for a person."""
+        return self.status in ("queued", "running")
+
+
+class Task(Shape):
+    task_id: UUID
+    parent_id: UUID | None
+    title: str
+    description: str
+    kind: str
+    status: str
+    reason: str | None
+    last_slot: datetime | None
+    missed_slots: int
+    missed_slots_exact: bool
+    trigger: str
+    schedule_id: UUID | None
+    slot: datetime | None
+    agent_profile_name: str | None
+    trace_id: UUID | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class TaskWithRuns(Task):
+    runs: list[Run]
+
+    @property
+    def is_under_way(self) -> bool:
+        """False once its last attempt has ended, and while it waits for a person."""
+        return self.status in ("pending", "running") and all(run.status != "paused" for run in self.runs)
+
+
+class Step(Shape):
+    type: str
+    name: str
+    started_at: datetime
+    duration_ms: int
+    input: Any
+    output: Any
+    error: str | None
+
+
+class Trace(Shape):
+    trace_id: UUID
+    run_id: UUID
+    status: str
+    started_at: datetime
+    duration_ms: int | None
+    error: str | None
+
+
+class TraceWithSteps(Trace):
+    steps: list[Step]
+
+
+class Agent(Shape):
+    id: UUID
+    name: str
+    description: str
+
+
+class Conversation(Shape):
+    id: UUID
+    title: str
+    agent: str | None
+    owner: str
+    unattended: bool
+    schedule_id: UUID | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class Message(Shape):
+    role: str
+    content: str
+    tool: str | None
+    arguments: Any
+    created_at: datetime | None
+    html: str | None = None
+
+
+class Transcript(Conversation):
+    messages: list[Message]
+    question: str | None
+    awaiting: str | None
+    run_id: UUID | None
+
+
+class UsageTotal(RunUsage):
+    calls: int
+    unpriced_calls: int
+
+
+class UsageGroup(UsageTotal):
+    schedule_id: UUID | None = None
+    schedule: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    owner: str | None = None
+    day: date | None = None
+
+
+class UsageReport(Shape):
+    usage: list[UsageGroup]
+    total: UsageTotal

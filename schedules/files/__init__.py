@@ -1,0 +1,1 @@
+"""Agents and schedules as YAML files: `horus apply` and `horus export`."""

@@ -1,0 +1,56 @@
+"""A schedule as the fields that would make it again, and what those are when a file leaves them out."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from schedules import audit
+from schedules.inputs import default_timezone
+from schedules.models import Schedule
+from schedules.policies import CatchUp, Overlap
+from tasks_app.models import Job, Kind
+from tasks_app.targets import FIELDS_OF
+
+_FOREIGN = {
+    kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
+    for kind in FIELDS_OF
+}
+
+
+def state_of(schedule: Schedule) -> dict[str, Any]:
+    job = schedule.job
+    state = audit.settings_of(schedule) | {"agent": job.agent.name if job.agent else None}
+    return {name: value for name, value in state.items() if name not in _FOREIGN[Kind(job.kind)]}
+
+
+def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What a new schedule with these fields gets for the others, but for `enabled`."""
+    kind = next((kind for kind, names in FIELDS_OF.items() if fields.get(names[0]) is not None), Kind.TASK)
+    return _blank(kind) | {
+        "timezone": fields.get("timezone") or default_timezone(),
+        "overlap": Overlap.WAIT if fields.get("catch_up_policy") == CatchUp.ALL else Overlap.SKIP,
+        "timeout_secs": 60 if kind == Kind.HTTP else 300,
+        "max_attempts": 1 if kind == Kind.AGENT else 3,
+    }
+
+
+@cache
+def _blank(kind: Kind) -> dict[str, Any]:
+    blank = state_of(Schedule(job=Job(kind=kind)))
+    return {name: value for name, value in blank.items() if name != "enabled"} | {FIELDS_OF[kind][0]: None}
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    pairs = {name: (before.get(name), after.get(name)) for name in {**before, **after}}
+    return {name: pair for name, pair in pairs.items() if not _same(*pair)}
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equal as JSON, where true is not 1."""
+    if one != other:
+        return False
+    if isinstance(one, dict):
+        return all(_same(value, other[key]) for key, value in one.items())
+    if isinstance(one, list):
+        return all(map(_same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool)

@@ -1,0 +1,55 @@
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from django.core.management import CommandError
+from typer import Argument, Option
+
+from horus.core import commands
+from schedules.files import applying, document, syntax
+from schedules.files.errors import FileError
+from schedules.files.progress import Bar
+
+
+class Command(commands.DataCommand):
+    help = "Make agents and schedules match a YAML file, whole or not at all, and show what changed."
+
+    def handle(
+        self,
+        file: Annotated[str, Argument(metavar="FILE", help="The file, or - for stdin.")],
+        dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and keep none.")] = False,
+        prune: Annotated[
+            bool, Option("--prune", help="Delete what the file once made and no longer holds.")
+        ] = False,
+        adopt: Annotated[
+            bool, Option("--adopt", help="Count what it holds, but did not make, as made by it.")
+        ] = False,
+    ) -> None:
+        try:
+            data = _content(file)
+            with Bar() as bar:
+                wanted = document.read(data, _label(file), bar)
+                report = applying.apply(wanted, bar, dry_run=dry_run, prune=prune, adopt=adopt)
+        except FileError as error:
+            raise CommandError(f"{'stdin' if file == '-' else file}: {error}") from None
+        outcome = "Dry run, nothing was kept" if dry_run else "Applied"
+        self.say("\n".join([*report.lines, f"{outcome}: {report.summary()}."]))
+        for note in report.notes():
+            self.note(note)
+
+
+def _content(file: str) -> bytes:
+    if file == "-":
+        return sys.stdin.buffer.read(syntax.MAX_BYTES + 1)
+    try:
+        with Path(file).open("rb") as stream:
+            return stream.read(syntax.MAX_BYTES + 1)
+    except OSError as error:
+        raise FileError(f"{error.strerror}.") from None
+
+
+def _label(file: str) -> str:
+    """Unrelated pipes share names such as /dev/fd/63, and must not prune each other's schedules."""
+    path = os.path.abspath(file)  # noqa: PTH100 - a symbolic link may point elsewhere at each deploy
+    return "" if file == "-" or path.startswith(("/dev/", "/proc/")) else path

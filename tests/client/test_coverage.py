@@ -1,0 +1,111 @@
+"""The client is written by hand. These tests keep it in step with the OpenAPI schema."""
+
+import json
+import re
+import typing
+from collections import defaultdict
+from contextlib import suppress
+from uuid import uuid4
+
+import httpx2
+import pytest
+from drf_spectacular.generators import SchemaGenerator
+
+from horus.client import Client, NotFound, inputs, shapes
+from schedules.inputs import ScheduleInput
+
+ID = uuid4()
+CALLS = [
+    lambda horus: next(horus.schedules.list()),
+    lambda horus: horus.schedules.create("name", "@daily"),
+    lambda horus: horus.schedules.get(ID),
+    lambda horus: horus.schedules.update(ID),
+    lambda horus: horus.schedules.delete(ID),
+    lambda horus: horus.schedules.run(ID),
+    lambda horus: next(horus.schedules.runs(ID)),
+    lambda horus: horus.schedules.preview("@daily"),
+    lambda horus: next(horus.entries.list()),
+    lambda horus: horus.entries.register([]),
+    lambda horus: horus.entries.cancel(str(ID)),
+    lambda horus: next(horus.tasks.list(status="error", schedule=ID)),
+    lambda horus: horus.tasks.create(idempotency_key="once"),
+    lambda horus: horus.tasks.get(ID),
+    lambda horus: horus.tasks.cancel(ID),
+    lambda horus: horus.tasks.delete(ID),
+    lambda horus: horus.runs.get(ID),
+    lambda horus: horus.runs.answer(ID, "yes"),
+    lambda horus: horus.runs.approve(ID),
+    lambda horus: next(horus.traces.list()),
+    lambda horus: horus.traces.get(ID),
+    lambda horus: next(horus.agents.list()),
+    lambda horus: next(horus.conversations.list()),
+    lambda horus: horus.conversations.begin("helper", "Hello"),
+    lambda horus: horus.conversations.get(ID),
+    lambda horus: horus.conversations.send(ID, "Hello"),
+    lambda horus: horus.usage(since="7d", run_id=ID),
+    lambda horus: horus.health(),
+    lambda horus: horus.scheduler_health(),
+]
+KEYWORDS = {
+    "POST /api/schedules": inputs.ScheduleOptions,
+    "PATCH /api/schedules/{}": inputs.ScheduleChanges,
+    "POST /api/schedules/preview": inputs.PreviewOptions,
+    "POST /api/entries": inputs.EntryFields,
+    "POST /api/tasks": inputs.OneOffFields,
+}
+# Other names for a field, what follows from the target, and what paging sends by itself.
+NOT_OFFERED = {*ScheduleInput.aliases, "kind", "cursor"}
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return SchemaGenerator().get_schema(public=True)
+
+
+def fields_of(body, schema):
+    if "$ref" in body:
+        body = schema["components"]["schemas"][body["$ref"].rpartition("/")[2]]
+    return fields_of(body["oneOf"][0], schema) if "oneOf" in body else body["properties"]
+
+
+def test_every_operation_can_be_called_with_each_of_its_parameters_and_fields(schema):
+    offered = defaultdict(set)
+
+    def record(request):
+        route = f"{request.method} {request.url.path.replace(str(ID), '{}')}"
+        offered[route] |= {*request.url.params, *json.loads(request.content or "{}")}
+        offered[route] |= {"Idempotency-Key"} if "Idempotency-Key" in request.headers else set()
+        offered[route] |= set(KEYWORDS[route].__annotations__) if route in KEYWORDS else set()
+        return httpx2.Response(404)
+
+    horus = Client("http://testserver", transport=httpx2.MockTransport(record))
+    for call in CALLS:
+        with suppress(NotFound):
+            call(horus)
+
+    described = {}
+    for path, operations in schema["paths"].items():
+        for method, operation in operations.items():
+            names = {one["name"] for one in operation.get("parameters", ()) if one["in"] != "path"}
+            if body := operation.get("requestBody"):
+                names |= set(fields_of(body["content"]["application/json"]["schema"], schema))
+            if path != "/api/schema":
+                route = f"{method.upper()} {re.sub('{[a-z_]+}', '{}', path)}"
+                described[route] = names - (NOT_OFFERED - offered[route])
+    assert offered == described
+
+
+def test_every_shape_has_the_schemas_fields_and_takes_its_nulls(schema):
+    answers = {
+        name: body["properties"]
+        for name, body in schema["components"]["schemas"].items()
+        if "properties" in body and not re.search("(Input|Request|Page|Error)$", name)
+    }
+    assert len(answers) > 15
+    for name, described in answers.items():
+        typed = getattr(shapes, name).model_fields
+        assert set(typed) == set(described), name
+        for field, rule in described.items():
+            annotation = typed[field].annotation
+            if rule.get("nullable") or "null" in rule.get("type", ()):
+                assert annotation is typing.Any or type(None) in typing.get_args(annotation), (name, field)
