@@ -1,5 +1,6 @@
 """How users' modules declare handlers and tools. Importing this needs no settings."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -42,9 +43,8 @@ class Context:
 
     @classmethod
     def from_json(cls, values: dict[str, Any], on_log: Callable[[str], None]) -> "Context":
-        return cls(
-            **values | {"slot": values["slot"] and datetime.fromisoformat(values["slot"])}, on_log=on_log
-        )
+        slot = values["slot"] and datetime.fromisoformat(values["slot"])
+        return cls(**{**values, "slot": slot, "on_log": on_log})
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,11 @@ def tool(name: Any = None) -> Any:
         return function
 
     return declare(name) if callable(name) else declare
+
+
+def takes_context(function: Callable[..., Any]) -> bool:
+    first = next(iter(inspect.signature(function, eval_str=True).parameters.values()), None)
+    return first is not None and (first.annotation is Context or first.name == "ctx")
 
 
 def _refuse_second(what: str, name: str, new: Callable[..., Any], old: Callable[..., Any] | None) -> None:

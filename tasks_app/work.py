@@ -25,6 +25,8 @@ class Work:
     worked_ms: int = 0
     message: str = ""
     thread_id: UUID | None = None
+    # Of an agent run's schedule.
+    timezone: str | None = None
     # Both are set when a paused run goes on.
     checkpoint: Any = None
     answer: Any = None

@@ -14,6 +14,7 @@ from horus.core.ids import new_id
 from horus.core.outbound.signing import new_secret
 
 DEFAULT_TENANT = "default"
+BUDGETS = ("daily_budget_usd", "monthly_budget_usd")
 SECRET_OVERLAP = timedelta(days=1)
 
 

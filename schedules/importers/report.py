@@ -8,6 +8,7 @@ import yaml
 
 from horus.core.errors import Refusal, explain
 from schedules.cron import CronError
+from schedules.files.values import escaped
 from schedules.inputs import ScheduleInput
 
 
@@ -65,7 +66,7 @@ class Report:
 def _literal(value: Any) -> Any:
     """Keep `horus apply` from filling in what belongs to a shell or a task."""
     if isinstance(value, str):
-        return value.replace("${", "$${")
+        return escaped(value)
     if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
+        return {escaped(key): _literal(item) for key, item in value.items()}
     return [_literal(item) for item in value] if isinstance(value, list) else value

@@ -3,90 +3,83 @@
 Each parameter has the name of the API's field that it sets, so a new field needs only a line here.
 """
 
-import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Option
 
+from horus.core import options
 from horus.core.commands import given
-from horus.core.errors import ValidationError
+from horus.core.options import option
 from schedules.policies import CatchUp, Overlap
 from tasks_app.targets import METHODS
 
 
-def _option(panel: str, *flags: str, value: str, help: str) -> Any:
-    return Option(*flags, metavar=value, help=help, rich_help_panel=panel)
-
-
 _WHEN, _WHAT, _LIMITS = "When", "Target: an agent, a callback or a handler", "Limits"
+_RESULTS = "Results"
 
 Timezone = Annotated[
-    str | None, _option(_WHEN, "--timezone", value="ZONE", help="An IANA zone, such as Europe/Paris.")
+    str | None, option(_WHEN, "--timezone", value="ZONE", help="An IANA zone, such as Europe/Paris.")
 ]
 
 
 def schedule_fields(
     *,
     cron: Annotated[
-        str | None, _option(_WHEN, "--cron", value="EXPR", help="Such as '0 9 * * MON-FRI' or 'every 5m'.")
+        str | None, option(_WHEN, "--cron", value="EXPR", help="Such as '0 9 * * MON-FRI' or 'every 5m'.")
     ] = None,
     timezone: Timezone = None,
     catch_up_policy: Annotated[
         str | None,
-        _option(_WHEN, "--catch-up", value="POLICY", help=f"For missed slots: {', '.join(CatchUp.values)}."),
+        option(_WHEN, "--catch-up", value="POLICY", help=f"For missed slots: {', '.join(CatchUp.values)}."),
     ] = None,
     overlap: Annotated[
         str | None,
-        _option(_WHEN, "--overlap", value="POLICY", help=f"While it is busy: {', '.join(Overlap.values)}."),
+        option(_WHEN, "--overlap", value="POLICY", help=f"While it is busy: {', '.join(Overlap.values)}."),
     ] = None,
+    starts_at: Annotated[str | None, option(_WHEN, "--starts-at", value="TIME", help="Such as 2030-01-31T09:00:00Z, or none.")] = None,
+    ends_at: Annotated[str | None, option(_WHEN, "--ends-at", value="TIME", help="No slot comes after it.")] = None,
+    jitter_secs: Annotated[int | None, option(_WHEN, "--jitter", value="SECONDS", help="Fire up to this long after each slot.")] = None,
     enabled: Annotated[
         bool | None, Option("--enabled/--disabled", help="Whether it fires.", rich_help_panel=_WHEN)
     ] = None,
     agent: Annotated[
-        str | None, _option(_WHAT, "--agent", "--profile", value="NAME", help="The agent to run.")
+        str | None, option(_WHAT, "--agent", "--profile", value="NAME", help="The agent to run.")
     ] = None,
-    prompt: Annotated[str | None, _option(_WHAT, "--prompt", value="TEXT", help="What to ask it.")] = None,
-    handler_url: Annotated[str | None, _option(_WHAT, "--url", value="URL", help="The URL to call.")] = None,
+    prompt: Annotated[str | None, option(_WHAT, "--prompt", value="TEXT", help="What to ask it.")] = None,
+    gate: Annotated[str | None, option(_WHAT, "--gate", value="HANDLER", help="Runs first. A false result ends the task.")] = None,
+    remember: Annotated[int | None, option(_WHAT, "--remember", value="N", help="Show the agent its last N reports.")] = None,
+    output_schema: Annotated[str | None, option(_WHAT, "--output-schema", value="JSON", help="A JSON Schema for its answer.")] = None,
+    handler_url: Annotated[str | None, option(_WHAT, "--url", value="URL", help="The URL to call.")] = None,
     method: Annotated[
-        str | None, _option(_WHAT, "--method", value="METHOD", help=f"{', '.join(METHODS)}.")
+        str | None, option(_WHAT, "--method", value="METHOD", help=f"{', '.join(METHODS)}.")
     ] = None,
     headers: Annotated[
         list[str] | None,
-        _option(_WHAT, "--header", value="'Name: value'", help="Repeat it for several. '' removes all."),
+        option(_WHAT, "--header", value="'Name: value'", help="Repeat it for several. '' removes all."),
     ] = None,
     body: Annotated[
-        str | None, _option(_WHAT, "--body", value="TEXT", help="Sent as it is. '' restores the default.")
+        str | None, option(_WHAT, "--body", value="TEXT", help="Sent as it is. '' restores the default.")
     ] = None,
-    task: Annotated[str | None, _option(_WHAT, "--task", value="NAME", help="The handler to run.")] = None,
-    payload: Annotated[str | None, _option(_WHAT, "--payload", value="JSON", help="What to pass it.")] = None,
+    task: Annotated[str | None, option(_WHAT, "--task", value="NAME", help="The handler to run.")] = None,
+    payload: Annotated[str | None, option(_WHAT, "--payload", value="JSON", help="What to pass it.")] = None,
     timeout_secs: Annotated[
-        int | None, _option(_LIMITS, "--timeout", value="SECONDS", help="Stop a run after this long.")
+        int | None, option(_LIMITS, "--timeout", value="SECONDS", help="Stop a run after this long.")
     ] = None,
     max_attempts: Annotated[
-        str | None, _option(_LIMITS, "--max-attempts", value="N", help="A number, or unlimited.")
+        str | None, option(_LIMITS, "--max-attempts", value="N", help="A number, or unlimited.")
     ] = None,
     retry_delay_secs: Annotated[
-        int | None, _option(_LIMITS, "--retry-delay", value="SECONDS", help="The wait between attempts.")
+        int | None, option(_LIMITS, "--retry-delay", value="SECONDS", help="The wait between attempts.")
     ] = None,
+    max_cost_usd: Annotated[str | None, option(_LIMITS, "--max-cost", value="USD", help="Of one run, or none.")] = None,
+    daily_budget_usd: Annotated[str | None, option(_LIMITS, "--daily-budget", value="USD", help="For a UTC day, or none.")] = None,
+    monthly_budget_usd: Annotated[str | None, option(_LIMITS, "--monthly-budget", value="USD", help="For a UTC month, or none.")] = None,
+    deliver_to: Annotated[list[str] | None, option(_RESULTS, "--deliver-to", value="TO", help="email, a URL or a channel. '' removes all.")] = None,
+    alert_to: Annotated[list[str] | None, option(_RESULTS, "--alert-to", value="TO", help="Told when it fails, and when it recovers.")] = None,
 ) -> dict[str, Any]:
     """The API's input for the options that were typed."""
-    fields = given(**locals())
-    for name in fields.keys() & _READERS.keys():
-        try:
-            fields[name] = _READERS[name](fields[name])
-        except ValueError as error:
-            raise ValidationError({name: str(error)}) from None
-    return fields
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise ValueError("It is nested too deeply.") from None
-    except ValueError as error:
-        raise ValueError(f"It is not JSON ({error}).") from None
+    return options.read(given(**locals()), _READERS)
 
 
 def _headers(lines: list[str]) -> dict[str, str]:
@@ -112,7 +105,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "method": str.upper,
     "headers": _headers,
     "body": lambda text: text or None,
-    "payload": _json,
+    "payload": options.from_json,
+    "output_schema": lambda text: options.from_json(text) if text else None,
+    **dict.fromkeys(("starts_at", "ends_at", "gate"), options.optional),
+    **dict.fromkeys(("deliver_to", "alert_to"), options.listed),
+    **dict.fromkeys(("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"), options.dollars),
     "max_attempts": _attempts,
 }
 

@@ -93,6 +93,7 @@ class AgentInput(EndpointInput):
     max_concurrency = Whole(required=False, allow_null=True, min_value=1, max_value=1_000_000)
     tools = _names()
     needs_approval = _names()
+    outcome_tools = Flag(required=False)
     mcp_servers = serializers.ListField(child=McpServerInput(), required=False, max_length=20)
     fetch_networks = _names()
     active = Flag(required=False)

@@ -1,12 +1,33 @@
-"""Runs an agent's turn."""
+"""Runs an agent's turn. pydantic-ai takes seconds to import, so it loads with a worker's first agent run."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from tasks_app.executors.base import Execution
 from tasks_app.work import Result
 
+if TYPE_CHECKING:
+    from tasks_app.agents.equipment import Equipment
+
 
 class AgentExecutor:
+    def __init__(self) -> None:
+        self._loading: asyncio.Task[object] | None = None
+        self._equipment: Equipment | None = None
+
     async def execute(self, execution: Execution) -> Result:
-        raise NotImplementedError
+        if self._equipment is None:
+            self._loading = self._loading or asyncio.create_task(
+                asyncio.to_thread(import_module, "tasks_app.agents.turn")
+            )
+            with execution.not_working():
+                await asyncio.shield(self._loading)
+        from tasks_app.agents import equipment, turn
+
+        self._equipment = self._equipment or equipment.Equipment()
+        return await turn.take(execution, self._equipment)
 
     async def close(self) -> None:
-        pass
+        if self._equipment is not None:
+            await self._equipment.close()

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 from horus.core.ids import new_id
 from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
 from tasks_app.declarations import Context
-from tasks_app.models import Step, StepType, Usage
+from tasks_app.models import Step, StepType
 from tasks_app.work import Result, Work
 from tasks_app.worker.database import Database
-from tasks_app.worker.journal import Journal
+from tasks_app.worker.journal import Journal, Row
 
 
 class Executor(Protocol):
@@ -82,6 +82,9 @@ class Execution:
     @contextmanager
     def not_working(self) -> Iterator[None]:
         """Stop the run's clock while it waits for Horus itself, such as for a process to boot."""
+        if self.is_idle:
+            yield
+            return
         self._move_deadline(None)
         self._idle_since = time.monotonic()
         try:
@@ -128,7 +131,7 @@ class Execution:
             return None
         return excerpt(redact(clean_json(value), self.secrets), limit)
 
-    def record(self, row: Step | Usage) -> None:
+    def record(self, row: Row) -> None:
         """Queue a row. It is written in order, even if the run is cancelled, and before the run's result."""
         self._last_write = self._journal.write(self.work, row)
 

@@ -1,5 +1,6 @@
-"""The child process that runs handlers for a worker, one at a time."""
+"""The child process that runs handlers and tools for a worker, one at a time."""
 
+import dataclasses
 import inspect
 import itertools
 import json
@@ -11,7 +12,7 @@ import socket
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import django
@@ -51,6 +52,10 @@ class Channel:
 
 class ResultEncoder(DjangoJSONEncoder):
     def default(self, o: Any) -> Any:
+        if dataclasses.is_dataclass(o) and not isinstance(o, type):
+            return dataclasses.asdict(o)
+        if hasattr(o, "model_dump"):
+            return o.model_dump(mode="json")
         return o.decode(errors="replace") if isinstance(o, bytes) else super().default(o)
 
 
@@ -80,7 +85,10 @@ def _call(request: dict[str, Any], channel: Channel) -> dict[str, Any]:
 
     context = declarations.Context.from_json(request["context"], log)
     try:
-        output = declarations.handlers()[request["name"]].function(context, request["payload"])
+        if "tool" in request:
+            output = _call_tool(declarations.tools()[request["tool"]], context, request["payload"])
+        else:
+            output = declarations.handlers()[request["handler"]].function(context, request["payload"])
         if inspect.isawaitable(output):
             # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
             output = async_to_sync(_awaited)(output)
@@ -92,6 +100,12 @@ def _call(request: dict[str, Any], channel: Channel) -> dict[str, Any]:
         return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
     except (TypeError, ValueError, RecursionError) as error:
         return {"error": f"The handler's result is not JSON: {_describe(error)}"}
+
+
+def _call_tool(function: Callable[..., Any], context: declarations.Context, arguments: dict[str, Any]) -> Any:
+    from pydantic import validate_call
+
+    return validate_call(function)(*([context] if declarations.takes_context(function) else []), **arguments)
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:

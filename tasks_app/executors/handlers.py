@@ -99,7 +99,7 @@ class HandlerExecutor:
             if name not in declarations.handlers():
                 error = f"This worker has no handler named {name}. Check its HORUS_TASK_MODULES."
                 return Result.failure(error)
-            answer = await self._call_in_child(execution, name, payload)
+            answer = await self.call_in_child(execution, handler=name, payload=payload)
             if "error" in answer:
                 error = answer.get("traceback") or answer["error"]
                 return Result.failure(answer["error"])
@@ -108,7 +108,8 @@ class HandlerExecutor:
         finally:
             execution.step(StepType.HANDLER, name, since, input=payload, output=output, error=error or None)
 
-    async def _call_in_child(self, execution: Execution, name: str, payload: Any) -> dict[str, Any]:
+    async def call_in_child(self, execution: Execution, **request: Any) -> dict[str, Any]:
+        """Call a `handler` or a `tool` with a `payload`. The answer holds its `output` or an `error`."""
         child = None
         try:
             with execution.not_working():
@@ -118,7 +119,7 @@ class HandlerExecutor:
                     await asyncio.wait_for(child.receive(), BOOT_SECONDS)
             context = execution.context(on_log=print).as_json()
             child.send(
-                {"name": name, "payload": payload, "context": context, "seconds": execution.seconds_left}
+                {**request, "context": context, "seconds": execution.seconds_left}
             )
             while "log" in (message := await child.receive()):
                 execution.step(StepType.LOG, "log", output=message["log"])

@@ -17,7 +17,7 @@ from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import resume_answered
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
-from tasks_app.models import ACTIVE, Kind, Outcome, Run, RunStatus, SkipReason, Stage, Task, Trigger
+from tasks_app.models import ACTIVE, Conversation, Kind, Outcome, Run, RunStatus, SkipReason, Stage, Task, Trigger
 from tasks_app.work import Ending, Result
 
 # Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.
@@ -81,6 +81,7 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
     bulk.update(Task, tasks)
     bulk.insert(Run, retries)
     if skips:
+        delete_runs(Run.objects.filter(task__in=dropped_tasks))
         Task.objects.filter(pk__in=dropped_tasks).delete()
         record_skips(skips, now)
     _resume_where_free([end.run.job_id for end in ended], now)
@@ -142,3 +143,10 @@ def _resume_where_free(job_ids: list[UUID], now: datetime) -> None:
     paused = set(Run.objects.filter(job__in=job_ids, status=RunStatus.PAUSED).values_list("job", flat=True))
     busy = set(Run.objects.filter(ACTIVE, job__in=paused).values_list("job", flat=True))
     resume_answered(paused - busy, now)
+
+
+def delete_runs(runs: QuerySet[Run]) -> None:
+    """Delete ended runs of locked jobs, with their traces and any conversation that nobody followed up."""
+    threads = Conversation.objects.filter(pk__in=runs.values("thread_id"), job=None)
+    threads.only("pk").delete()
+    runs.only("pk").delete()

@@ -41,6 +41,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
         trigger=F("task__trigger"),
         slot=F("task__slot"),
         message=F("task__message"),
+        **({"timezone": F("job__schedule__timezone")} if kind == Kind.AGENT else {}),
     )
     works, first_started_at = [], {}
     for row in (dict[str, Any](row) for row in rows):

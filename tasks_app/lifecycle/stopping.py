@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from tasks_app.lifecycle.ending import Case, settle, states
+from tasks_app.lifecycle.ending import Case, delete_runs, settle, states
 from tasks_app.lifecycle.locks import lock_jobs
-from tasks_app.models import Conversation, Job, Origin, Run, RunStatus, Task
+from tasks_app.models import Job, Origin, Run, RunStatus, Task
 from tasks_app.work import Result
 
 
@@ -44,10 +44,3 @@ def delete_task(task: Task) -> None:
     settle([Case(run, Result(RunStatus.CANCELLED)) for run in unfinished])
     delete_runs(Run.objects.filter(task=task))
     Task.objects.filter(pk=task.pk).delete()
-
-
-def delete_runs(runs: QuerySet[Run]) -> None:
-    """Delete finished runs of locked jobs, with their traces and any conversation that nobody followed up."""
-    threads = Conversation.objects.filter(pk__in=runs.values("thread_id"), job=None)
-    threads.only("pk").delete()
-    runs.only("pk").delete()

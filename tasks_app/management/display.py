@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import Any
 
 from horus.core.terminal import brief, details, duration, table, when
-from tasks_app.models import Awaiting, Job, RunStatus, Task
+from tasks_app.models import Awaiting, Job, Outcome, RunStatus, Task
 
 Shape = Mapping[str, Any]
 
@@ -36,6 +36,8 @@ def skip_cells(task: Task, zone: tzinfo) -> tuple[Any, ...]:
 
 
 def _result(run: Shape) -> Any:
+    if run["outcome"] == Outcome.NOTHING:
+        return "(nothing to report)"
     return run["question"] if run["status"] == RunStatus.PAUSED else run["error"] or run["output"]
 
 

@@ -92,6 +92,13 @@ class Migration(migrations.Migration):
                         blank=True, default=list, help_text="Tools that wait for a person's yes."
                     ),
                 ),
+                (
+                    "outcome_tools",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Offer nothing_to_report and report_failure. Off for models without tools.",
+                    ),
+                ),
                 ("mcp_servers", models.JSONField(blank=True, default=list, verbose_name="MCP servers")),
                 (
                     "fetch_networks",
@@ -175,7 +182,10 @@ class Migration(migrations.Migration):
             name="Reservation",
             fields=[
                 ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
-                ("run_id", models.UUIDField()),
+                (
+                    "run_id",
+                    models.UUIDField(blank=True, help_text="Empty once its call was given up.", null=True),
+                ),
                 ("schedule_id", models.UUIDField(blank=True, null=True)),
                 ("owner_id", models.BigIntegerField()),
                 ("tenant_id", models.BigIntegerField()),

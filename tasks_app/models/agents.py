@@ -48,6 +48,9 @@ class Agent(models.Model):
     needs_approval = models.JSONField(
         default=list, blank=True, help_text="Tools that wait for a person's yes."
     )
+    outcome_tools = models.BooleanField(
+        default=True, help_text="Offer nothing_to_report and report_failure. Off for models without tools."
+    )
     mcp_servers = models.JSONField("MCP servers", default=list, blank=True)
     fetch_networks = models.JSONField(
         default=list, blank=True, help_text="Non-public networks for fetch_url."

@@ -71,7 +71,7 @@ class Reservation(models.Model):
     """
 
     id = models.UUIDField(primary_key=True, editable=False)
-    run_id = models.UUIDField()
+    run_id = models.UUIDField(null=True, blank=True, help_text="Empty once its call was given up.")
     schedule_id = models.UUIDField(null=True, blank=True)
     owner_id = models.BigIntegerField()
     tenant_id = models.BigIntegerField()

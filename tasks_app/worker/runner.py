@@ -132,7 +132,7 @@ class Runner:
             request=execution.request,
             output=execution.storable(result.output, MAX_OUTPUT_CHARACTERS),
             error=execution.storable(result.error),
-            question=execution.storable(result.question),
+            question=execution.storable(result.question, MAX_OUTPUT_CHARACTERS),
         )
         ending = Ending(work.run_id, work.job.pk, work.lease, result, execution.worked_ms)
         report(work, ending)

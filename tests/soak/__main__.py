@@ -4,6 +4,7 @@ import argparse
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -35,6 +36,7 @@ def main():
     parser.add_argument("--schedules", type=int, default=1000, help="fewer keeps the most frequent (1000)")
     parser.add_argument("--without", choices=snapshot.SAFEGUARDS, help="remove this safeguard from Horus")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="horus-soak-"))
     say(f"Seed {options.seed}. The logs are in {folder}, and are kept if a check fails.")
     with ExitStack() as cleanup:
@@ -60,11 +62,11 @@ def soak(options, folder, cleanup):
     horus = cleanup.enter_context(Scaled(folder, postgres.create_database(), redis.url()))
     install(horus, witness, options.without)
     (web,) = horus.start("web")
+    workload = Workload(horus, witness, options.seed)
+    workload.populate(options.schedules)
     cluster = Cluster(horus, postgres, redis, cleanup, options.seed)
     for member in cluster.members:
         member.process.expect("ready", timeout=180)
-    workload = Workload(horus, witness, options.seed)
-    workload.populate(options.schedules)
 
     with ThreadPoolExecutor(1) as user:
         over = threading.Event()

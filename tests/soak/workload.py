@@ -27,7 +27,8 @@ class Workload:
 
     def populate(self, count):
         periods = [period for period, share in PERIODS.items() for _ in range(share)]
-        for period in itertools.islice(itertools.cycle(periods), count):
+        # The most frequent come last, so that little is overdue when the beats start.
+        for period in sorted(itertools.islice(itertools.cycle(periods), count), reverse=True):
             self._create(period)
 
     def meddle(self, until):

@@ -12,8 +12,10 @@ from horus.accounts.operations import admin, create_account
 from horus.core import clock
 from tasks_app import declarations
 from tests.support import engine
+from tests.support.agents import Assistant
 from tests.support.deployment import Embedded, Scaled
 from tests.support.host import Host
+from tests.support.mailbox import Mailbox
 from tests.support.model_server import ModelServer
 from tests.support.receiver import Receiver
 
@@ -120,6 +122,20 @@ def receiver():
 @pytest.fixture
 def model_server():
     with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def assistant(api, operator, worker, model_server, monkeypatch):
+    monkeypatch.setattr("tasks_app.agents.calls.BACK_OFF", (0.01,) * 4)
+    return Assistant(api(operator), worker, model_server)
+
+
+@pytest.fixture
+def mailbox(settings):
+    with Mailbox() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         yield server
 
 

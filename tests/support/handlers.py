@@ -1,4 +1,9 @@
-"""Handlers for the tests to schedule."""
+"""Handlers and tools for the tests to use."""
+
+import json
+import os
+from datetime import date
+from pathlib import Path
 
 import horus
 
@@ -12,8 +17,6 @@ def echo(ctx, payload):
 @horus.task("wait-for-file")
 def wait_for_file(ctx, path):
     """Says that it has begun, then works until the test makes the file."""
-    from pathlib import Path
-
     from tests.support.waiting import wait_for
 
     Path(f"{path}.waiting").touch()
@@ -26,3 +29,35 @@ def python(ctx, source):
     names = {}
     exec(source, names)
     return names["handle"](ctx)
+
+
+@horus.task("read-gate")
+def read_gate(ctx, payload):
+    """A gate. Its schedule is named after the file that holds its result."""
+    return json.loads(Path(ctx.schedule).read_text())
+
+
+@horus.tool
+def append_line(ctx: horus.Context, path: str, day: date) -> dict:
+    """Add a line to a file.
+
+    Args:
+        path: Where the file is.
+        day: What to write.
+    """
+    ctx.log("appending")
+    with Path(path).open("a") as file:
+        file.write(f"{ctx.owner} {day:%A}\n")
+    return {"written": day}
+
+
+@horus.tool("divide")
+async def quotient(a: int, b: int) -> float:
+    return a / b
+
+
+@horus.tool
+def spin(path: str) -> None:
+    Path(path).write_text(str(os.getpid()))
+    while True:
+        pass

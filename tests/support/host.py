@@ -41,3 +41,14 @@ class Host:
 
     def release(self, owner):
         self.released.append(owner.subject)
+
+
+class MintingHost:
+    """Keeps no state, so that it works across processes."""
+
+    def resolve(self, credentials):
+        is_ours = credentials.get("Authorization", "").startswith("Bearer minted-")
+        return Identity("reader", roles=["member"]) if is_ours else None
+
+    def credentials_for(self, owner, *, request):
+        return {"Authorization": f"Bearer minted-{secrets.token_hex(16)}"}

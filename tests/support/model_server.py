@@ -41,6 +41,8 @@ class Say(Answer):
 class Call(Answer):
     tool: str
     arguments: dict = field(default_factory=dict)
+    # Further (tool, arguments) in the same reply, for chat completions.
+    also: list = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -131,9 +133,9 @@ def chat_completion(answer, model):
             message["content"] = text
         case Refuse(reason):
             message["refusal"] = reason
-        case Call(tool, arguments):
-            function = {"name": tool, "arguments": json.dumps(arguments)}
-            message["tool_calls"] = [{"id": new_id("call"), "type": "function", "function": function}]
+        case Call(tool, arguments, also):
+            functions = [{"name": name, "arguments": json.dumps(given)} for name, given in [(tool, arguments), *also]]
+            message["tool_calls"] = [{"id": new_id("call"), "type": "function", "function": f} for f in functions]
     finish_reason = "tool_calls" if isinstance(answer, Call) else "stop"
     return {
         "id": new_id("chatcmpl"),

@@ -11,7 +11,6 @@ from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
 from horus.core import commands
 from horus.core.commands import given, takes_options
-from horus.core.errors import Refusal, explain
 from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
@@ -19,9 +18,10 @@ from schedules.cron import zone
 from schedules.management import display, waiting
 from schedules.management.options import REWORDINGS, Timezone, schedule_fields
 from schedules.models import Schedule
+from schedules.switching import switch_all
 from tasks_app.api.shapes import show_run, show_runs
 from tasks_app.management.display import how_to_answer
-from tasks_app.models import Run, RunStatus, Task
+from tasks_app.models import Outcome, Run, RunStatus, Task
 from tasks_app.operations import one, runs_for
 
 Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
@@ -112,6 +112,7 @@ class Command(commands.DataCommand):
         self,
         name: Name,
         wait: Annotated[bool, Option("--wait", help="Print its output; exit with 1 if it fails.")] = False,
+        trial: Annotated[bool, Option("--no-deliver", help="Send nothing, and leave memory alone.")] = False,
         owner: Owner = ADMIN,
         json: AsJson = False,
     ) -> None:
@@ -120,7 +121,7 @@ class Command(commands.DataCommand):
         obstacle = waiting.why_nothing_runs(schedule.job.kind)
         if obstacle and wait:
             raise CommandError(f"Nothing was queued. {obstacle}")
-        run = operations.run_now(actor, schedule.id)
+        run = operations.run_now(actor, schedule.id, {"deliver": not trial})
         if wait:
             waiting.wait_for(run)
             self._report_ending(one(runs_for(actor), run.pk, "run"), json)
@@ -171,7 +172,7 @@ class Command(commands.DataCommand):
         if json:
             self.say_json(show_schedule(schedule, actor))
             return
-        outlook = f"Next run: {display.next_slot(schedule)}." if schedule.enabled else "It is disabled."
+        outlook = f"Next run: {display.next_slot(schedule) or 'none, it has ended'}." if schedule.enabled else "It is disabled."
         self.say(f"{verb} {schedule}: {schedule.cron_description}. {outlook}")
 
     def _report_ending(self, run: Run, json: bool) -> None:
@@ -181,6 +182,8 @@ class Command(commands.DataCommand):
         elif run.status == RunStatus.PAUSED:
             self.say(run.question or "")
             self.note(f"The run is paused. Answer with: {how_to_answer(shape)}")
+        elif run.outcome == Outcome.NOTHING:
+            self.note("There was nothing to report.")
         elif run.output is not None:
             self.say(as_text(run.output))
         if run.status not in (RunStatus.SUCCEEDED, RunStatus.PAUSED):
@@ -197,17 +200,10 @@ class Command(commands.DataCommand):
                 verb, operations.update_schedule(actor, schedule.id, {"enabled": enabled}), actor, False
             )
             return
-        chosen = list(operations.own_schedules(actor).exclude(enabled=enabled).values_list("pk", "job__name"))
-        refused = []
-        for id, title in chosen:
-            try:
-                operations.update_schedule(actor, id, {"enabled": enabled})
-            except Refusal as refusal:
-                refused.append(f"{title}: {explain(refusal)}")
-        count = len(chosen) - len(refused)
-        self.say(f"{verb} {count} schedule{'' if count == 1 else 's'} of {actor.name}.")
-        if refused:
-            raise CommandError(f"{len(refused)} could not be changed. {' '.join(refused)}")
+        switched = switch_all(actor, enabled=enabled)
+        self.say(f"{verb} {switched.count} schedule{'' if switched.count == 1 else 's'} of {actor.name}.")
+        if switched.refused:
+            raise CommandError(f"{len(switched.refused)} could not be changed. {' '.join(switched.refused)}")
 
 
 def _find(owner: str, name: str) -> tuple[Account, Schedule]:

@@ -5,8 +5,9 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from horus.accounts import operations, rights
+from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
 from horus.accounts.management.passwords import read_password
-from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind
+from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Account, AccountKind
 from horus.core import commands
 from horus.core.commands import given
 from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
@@ -35,12 +36,15 @@ class Command(commands.DataCommand):
         email: Email = None,
         roles: Roles = None,
         callback_prefixes: Prefixes = None,
+        daily_budget_usd: DailyBudget = None,
+        monthly_budget_usd: MonthlyBudget = None,
     ) -> None:
         """Create an account: a person, unless --app or --operator is given."""
         if app and operator:
             raise CommandError("Give --app or --operator, not both.")
         kind = AccountKind.APP if app else AccountKind.OPERATOR if operator else AccountKind.PERSON
         fields = given(email=email, roles=roles, callback_prefixes=callback_prefixes)
+        fields |= budget_fields(daily_budget_usd, monthly_budget_usd)
         account = operations.create_account({"name": name, "kind": kind, "tenant": tenant, **fields})
         self.say(f"Created the {kind} {account.name} in the tenant {account.tenant}.")
         if reason := rights.why_not_schedule(account):
@@ -73,6 +77,8 @@ class Command(commands.DataCommand):
         no_roles: Annotated[bool, Option("--no-roles", help="Take every role away.")] = False,
         callback_prefixes: Prefixes = None,
         no_callbacks: Annotated[bool, Option("--no-callbacks", help="Allow no callbacks.")] = False,
+        daily_budget_usd: DailyBudget = None,
+        monthly_budget_usd: MonthlyBudget = None,
         is_active: Annotated[
             bool | None, Option("--active/--inactive", help="An inactive account's keys and schedules stop.")
         ] = None,
@@ -88,6 +94,7 @@ class Command(commands.DataCommand):
             callback_prefixes=[] if no_callbacks else callback_prefixes,
             is_active=is_active,
         )
+        changes |= budget_fields(daily_budget_usd, monthly_budget_usd)
         if not changes:
             raise CommandError("Give something to change. Try: horus account edit --help")
         operations.update_account(operations.named(name), changes)
@@ -114,15 +121,16 @@ class Command(commands.DataCommand):
         self.say(f"Set the password of {account.name}.")
 
 
-_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks")
+_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", "daily budget", "monthly budget")
 
 
 def _cells(account: Account) -> tuple[Any, ...]:
     optional = account.email, ", ".join(sorted(account.roles)), " ".join(account.callback_prefixes)
-    return account.name, account.kind, account.tenant, account.is_active, *(text or None for text in optional)
+    plain = account.name, account.kind, account.tenant, account.is_active
+    return *plain, *(text or None for text in optional), *budget_cells(account)
 
 
 def _shape(account: Account) -> dict[str, Any]:
-    plain = ("name", "kind", "email", "is_active", "callback_prefixes", "created_at")
+    plain = ("name", "kind", "email", "is_active", "callback_prefixes", "created_at", *BUDGETS)
     related = {"tenant": account.tenant.name, "roles": sorted(account.roles)}
     return {name: getattr(account, name) for name in plain} | related

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from django.core.management import CommandError
+from django_typer.management import command
+from typer import Argument
+
+from horus.accounts import operations
+from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
+from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Tenant
+from horus.core import commands
+from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, table
+
+
+class Command(commands.DataCommand):
+    help = "List tenants and set their budgets. A tenant is made with its first account."
+
+    @command()
+    def list(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
+        """List the tenants with their budgets."""
+        found, _ = self.newest(Tenant.objects.all(), limit)
+        if json:
+            self.say_json({"tenants": [{name: getattr(row, name) for name in ("name", *BUDGETS)} for row in found]})
+        else:
+            rows = ((tenant.name, *budget_cells(tenant)) for tenant in found)
+            self.say(table(("name", "daily budget", "monthly budget"), rows))
+
+    @command()
+    def edit(
+        self,
+        name: Annotated[str, Argument(metavar="NAME", help="The tenant's name.")],
+        daily_budget_usd: DailyBudget = None,
+        monthly_budget_usd: MonthlyBudget = None,
+    ) -> None:
+        """Set what all the accounts of a tenant may spend together."""
+        if not (changes := budget_fields(daily_budget_usd, monthly_budget_usd)):
+            raise CommandError("Give --daily-budget or --monthly-budget.")
+        tenant = operations.admin().tenant if name == DEFAULT_TENANT else Tenant.objects.filter(name=name).first()
+        if tenant is None:
+            raise CommandError(f"There is no tenant named {name}.")
+        operations.update_tenant(tenant, changes)
+        self.say(f"Changed the tenant {name}.")
