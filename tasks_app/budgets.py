@@ -34,7 +34,9 @@ class Spent(Exception):
     def __init__(self, budget: Budget) -> None:
         self.is_periodic = budget.period is not None
         lifts = {"daily": " It lifts at midnight UTC.", "monthly": " It lifts with the next UTC month."}
-        super().__init__(f"The {budget.name}, {money.spelt(budget.limit)}, is spent.{lifts.get(budget.period or '', '')}")
+        super().__init__(
+            f"The {budget.name}, {money.spelt(budget.limit)}, is spent.{lifts.get(budget.period or '', '')}"
+        )
 
 
 def budgets_of(work: Work) -> list[Budget]:

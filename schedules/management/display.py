@@ -45,7 +45,9 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             "timezone": schedule.timezone,
             "starts": when(schedule.starts_at, zone),
             "ends": when(schedule.ends_at, zone),
-            "jitter": f"{schedule.offset_secs} s of {schedule.jitter_secs} s" if schedule.jitter_secs else None,
+            "jitter": f"{schedule.offset_secs} s of {schedule.jitter_secs} s"
+            if schedule.jitter_secs
+            else None,
             "upcoming": "\n".join(str(when(slot, zone)) for slot in shape["upcoming"]),
             "agent": shape["agent"],
             "prompt": shape["prompt"],

@@ -14,7 +14,6 @@ from horus.core.options import option
 from schedules.policies import CatchUp, Overlap
 from tasks_app.targets import METHODS
 
-
 _WHEN, _WHAT, _LIMITS = "When", "Target: an agent, a callback or a handler", "Limits"
 _RESULTS = "Results"
 
@@ -37,9 +36,15 @@ def schedule_fields(
         str | None,
         option(_WHEN, "--overlap", value="POLICY", help=f"While it is busy: {', '.join(Overlap.values)}."),
     ] = None,
-    starts_at: Annotated[str | None, option(_WHEN, "--starts-at", value="TIME", help="Such as 2030-01-31T09:00:00Z, or none.")] = None,
-    ends_at: Annotated[str | None, option(_WHEN, "--ends-at", value="TIME", help="No slot comes after it.")] = None,
-    jitter_secs: Annotated[int | None, option(_WHEN, "--jitter", value="SECONDS", help="Fire up to this long after each slot.")] = None,
+    starts_at: Annotated[
+        str | None, option(_WHEN, "--starts-at", value="TIME", help="Such as 2030-01-31T09:00:00Z, or none.")
+    ] = None,
+    ends_at: Annotated[
+        str | None, option(_WHEN, "--ends-at", value="TIME", help="No slot comes after it.")
+    ] = None,
+    jitter_secs: Annotated[
+        int | None, option(_WHEN, "--jitter", value="SECONDS", help="Fire up to this long after each slot.")
+    ] = None,
     enabled: Annotated[
         bool | None, Option("--enabled/--disabled", help="Whether it fires.", rich_help_panel=_WHEN)
     ] = None,
@@ -47,9 +52,15 @@ def schedule_fields(
         str | None, option(_WHAT, "--agent", "--profile", value="NAME", help="The agent to run.")
     ] = None,
     prompt: Annotated[str | None, option(_WHAT, "--prompt", value="TEXT", help="What to ask it.")] = None,
-    gate: Annotated[str | None, option(_WHAT, "--gate", value="HANDLER", help="Runs first. A false result ends the task.")] = None,
-    remember: Annotated[int | None, option(_WHAT, "--remember", value="N", help="Show the agent its last N reports.")] = None,
-    output_schema: Annotated[str | None, option(_WHAT, "--output-schema", value="JSON", help="A JSON Schema for its answer.")] = None,
+    gate: Annotated[
+        str | None, option(_WHAT, "--gate", value="HANDLER", help="Runs first. A false result ends the task.")
+    ] = None,
+    remember: Annotated[
+        int | None, option(_WHAT, "--remember", value="N", help="Show the agent its last N reports.")
+    ] = None,
+    output_schema: Annotated[
+        str | None, option(_WHAT, "--output-schema", value="JSON", help="A JSON Schema for its answer.")
+    ] = None,
     handler_url: Annotated[str | None, option(_WHAT, "--url", value="URL", help="The URL to call.")] = None,
     method: Annotated[
         str | None, option(_WHAT, "--method", value="METHOD", help=f"{', '.join(METHODS)}.")
@@ -72,11 +83,23 @@ def schedule_fields(
     retry_delay_secs: Annotated[
         int | None, option(_LIMITS, "--retry-delay", value="SECONDS", help="The wait between attempts.")
     ] = None,
-    max_cost_usd: Annotated[str | None, option(_LIMITS, "--max-cost", value="USD", help="Of one run, or none.")] = None,
-    daily_budget_usd: Annotated[str | None, option(_LIMITS, "--daily-budget", value="USD", help="For a UTC day, or none.")] = None,
-    monthly_budget_usd: Annotated[str | None, option(_LIMITS, "--monthly-budget", value="USD", help="For a UTC month, or none.")] = None,
-    deliver_to: Annotated[list[str] | None, option(_RESULTS, "--deliver-to", value="TO", help="email, a URL or a channel. '' removes all.")] = None,
-    alert_to: Annotated[list[str] | None, option(_RESULTS, "--alert-to", value="TO", help="Told when it fails, and when it recovers.")] = None,
+    max_cost_usd: Annotated[
+        str | None, option(_LIMITS, "--max-cost", value="USD", help="Of one run, or none.")
+    ] = None,
+    daily_budget_usd: Annotated[
+        str | None, option(_LIMITS, "--daily-budget", value="USD", help="For a UTC day, or none.")
+    ] = None,
+    monthly_budget_usd: Annotated[
+        str | None, option(_LIMITS, "--monthly-budget", value="USD", help="For a UTC month, or none.")
+    ] = None,
+    deliver_to: Annotated[
+        list[str] | None,
+        option(_RESULTS, "--deliver-to", value="TO", help="email, a URL or a channel. '' removes all."),
+    ] = None,
+    alert_to: Annotated[
+        list[str] | None,
+        option(_RESULTS, "--alert-to", value="TO", help="Told when it fails, and when it recovers."),
+    ] = None,
 ) -> dict[str, Any]:
     """The API's input for the options that were typed."""
     return options.read(given(**locals()), _READERS)

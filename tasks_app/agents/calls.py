@@ -84,7 +84,9 @@ class Caller:
             raise failure from None
         finally:
             sent = history.text_of(messages[-1])
-            execution.step(StepType.MODEL, endpoint.model, since, input=sent, output=output, error=error or None)
+            execution.step(
+                StepType.MODEL, endpoint.model, since, input=sent, output=output, error=error or None
+            )
         await self.meter.settle(permit, endpoint, response.usage)
         return response
 

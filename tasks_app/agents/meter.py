@@ -52,7 +52,9 @@ class Meter:
                 tokens = request_bytes() // BYTES_PER_TOKEN + PREAMBLE_TOKENS
                 cost = pricing.cost_of(endpoint, RequestUsage(input_tokens=tokens, output_tokens=most))
                 assert cost is not None
-                if await execution.database.call(budgets.reserve, execution.work, limits, call_id, cost, endpoint.model):
+                if await execution.database.call(
+                    budgets.reserve, execution.work, limits, call_id, cost, endpoint.model
+                ):
                     return Permit(call_id, most, is_reserved=True)
                 await asyncio.sleep(random.uniform(0.2, 0.6))
         return Permit(call_id, self._agent.max_output_tokens, is_reserved=False)
@@ -93,4 +95,6 @@ class Meter:
 
     async def give_up(self, permit: Permit, *, may_be_billed: bool) -> None:
         if permit.is_reserved:
-            await self._execution.database.call(budgets.forfeit if may_be_billed else budgets.release, permit.call_id)
+            await self._execution.database.call(
+                budgets.forfeit if may_be_billed else budgets.release, permit.call_id
+            )

@@ -55,7 +55,9 @@ class Providers:
         # What the SDK took from OPENAI_* variables is meant for OpenAI alone.
         client.organization = client.project = None
         client._custom_headers = {}
-        return OpenAIChatModel(endpoint.name, provider=OpenAIProvider(openai_client=client), profile=_COMPATIBLE)
+        return OpenAIChatModel(
+            endpoint.name, provider=OpenAIProvider(openai_client=client), profile=_COMPATIBLE
+        )
 
     async def close(self) -> None:
         for client in self._clients:

@@ -28,14 +28,18 @@ def check(schema: Any) -> None:
             if is_reference and value not in [f"#/$defs/{name}" for name in schema.get("$defs", ())]:
                 raise ValidationError(f"A $ref must name one of the schema's $defs, not {cut(value, 100)}.")
     except SchemaError as error:
-        raise ValidationError(f"It is not a JSON Schema: at {error.json_path}, {cut(error.message, 300)}.") from None
+        raise ValidationError(
+            f"It is not a JSON Schema: at {error.json_path}, {cut(error.message, 300)}."
+        ) from None
     except pydantic_core.SchemaError:
         raise ValidationError("A pattern may use neither look-around nor back-references.") from None
 
 
 def fault(schema: dict[str, Any], value: Any) -> str | None:
     """What is most wrong with the value, if anything is."""
-    error = exceptions.best_match(_Validator(_without_dialect(schema), registry=Registry()).iter_errors(value))
+    error = exceptions.best_match(
+        _Validator(_without_dialect(schema), registry=Registry()).iter_errors(value)
+    )
     return f"At {error.json_path}: {cut(error.message, 1000)}" if error else None
 
 

@@ -105,7 +105,10 @@ class Turn:
         if reply.get("approve"):
             await self._use(call, toolbox, is_approved=True)
             return
-        text = reply.get("answer") or f"Not done: the person denied this call. {reply.get('reason') or ''}".strip()
+        text = (
+            reply.get("answer")
+            or f"Not done: the person denied this call. {reply.get('reason') or ''}".strip()
+        )
         self._execution.step(StepType.TOOL, call.tool_name, input=call.args, output=text)
         self._history.add_result(call, text, "success" if "answer" in reply else "denied")
 
@@ -146,7 +149,9 @@ class Turn:
             self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
 
     def _pause(self, question: str, awaiting: Awaiting) -> End:
-        return End(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint={"steps": self.steps}))
+        return End(
+            Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint={"steps": self.steps})
+        )
 
     def _conclude(self, response: ModelResponse) -> Result | None:
         """The result that a response without calls amounts to, or None if the model is to try again."""
@@ -158,7 +163,9 @@ class Turn:
             hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
             raise End.failure(f"The model's answer was empty.{hint}")
         if schema is None:
-            return outcomes.report(text + "\n\n[cut: the model ran out of tokens]" * (response.finish_reason == "length"))
+            return outcomes.report(
+                text + "\n\n[cut: the model ran out of tokens]" * (response.finish_reason == "length")
+            )
         try:
             value = clean_json(json.loads(text))
             fault = schemas.fault(schema, value)

@@ -118,9 +118,7 @@ class HandlerExecutor:
                     child = await Child.spawn()
                     await asyncio.wait_for(child.receive(), BOOT_SECONDS)
             context = execution.context(on_log=print).as_json()
-            child.send(
-                {**request, "context": context, "seconds": execution.seconds_left}
-            )
+            child.send({**request, "context": context, "seconds": execution.seconds_left})
             while "log" in (message := await child.receive()):
                 execution.step(StepType.LOG, "log", output=message["log"])
             self._idle.append(child)

@@ -17,7 +17,18 @@ from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import resume_answered
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
-from tasks_app.models import ACTIVE, Conversation, Kind, Outcome, Run, RunStatus, SkipReason, Stage, Task, Trigger
+from tasks_app.models import (
+    ACTIVE,
+    Conversation,
+    Kind,
+    Outcome,
+    Run,
+    RunStatus,
+    SkipReason,
+    Stage,
+    Task,
+    Trigger,
+)
 from tasks_app.work import Ending, Result
 
 # Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.

@@ -22,7 +22,8 @@ def test_thirty_simultaneous_creates_by_one_person_leave_twenty(transactional_db
 
 
 @pytest.mark.parametrize(
-    "greedy", [{"cron": "* * * * *"}, {"cron": "0,59 * * * *"}, {"catch_up_policy": "all"}, {"max_attempts": 4}]
+    "greedy",
+    [{"cron": "* * * * *"}, {"cron": "0,59 * * * *"}, {"catch_up_policy": "all"}, {"max_attempts": 4}],
 )
 def test_what_would_defeat_the_minimum_interval_is_for_apps_only(api, owner, shop, operator, greedy):
     fields = {"name": "s", "cron": "@daily", "task": "echo"}

@@ -48,7 +48,9 @@ def history():
         (lambda owner: Agent.objects.all().delete(), "agent was deleted"),
     ],
 )
-def test_an_owner_who_lost_a_right_is_suspended(fire, api, owner, operator, agent, model_server, change, cause):
+def test_an_owner_who_lost_a_right_is_suspended(
+    fire, api, owner, operator, agent, model_server, change, cause
+):
     path = schedule(api(owner))
     change(owner)
     fire()

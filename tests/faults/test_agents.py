@@ -32,7 +32,9 @@ def run_when(horus, run, status, timeout=90):
     return wait_for(reached, timeout, lambda: horus.logs[-3000:])
 
 
-def test_a_paused_run_survives_a_restart_of_everything(horus, define, model_server, database_server, redis_server):
+def test_a_paused_run_survives_a_restart_of_everything(
+    horus, define, model_server, database_server, redis_server
+):
     define("--tool", "ask_human")
     model_server.script("tiny", Call("ask_human", {"question": "Tea?"}), Say("Tea it is."))
     horus.start("beat", "worker")
@@ -95,7 +97,9 @@ def test_a_worker_killed_right_after_the_result_loses_no_delivery(horus, define,
     assert len(receiver.requests) == len(model_server.requests) == 1
 
 
-def test_hanging_agents_and_callbacks_do_not_keep_another_account_waiting(horus, define, model_server, receiver):
+def test_hanging_agents_and_callbacks_do_not_keep_another_account_waiting(
+    horus, define, model_server, receiver
+):
     define()
     model_server.script("tiny", Hang())
     receiver.script("/stuck", HANG)
@@ -124,13 +128,22 @@ def test_a_minted_token_reaches_the_mcp_server_and_is_kept_nowhere(horus, define
         model_server.script("tiny", Call("whoami"), Say())
         plugin = "tests.support.host.MintingHost"
         horus.processes[0].stop()
-        horus.start("web", "beat", "worker", HORUS_IDENTITY_RESOLVER=plugin, HORUS_CREDENTIALS_PROVIDER=plugin, HORUS_LOG_LEVEL="DEBUG")
+        horus.start(
+            "web",
+            "beat",
+            "worker",
+            HORUS_IDENTITY_RESOLVER=plugin,
+            HORUS_CREDENTIALS_PROVIDER=plugin,
+            HORUS_LOG_LEVEL="DEBUG",
+        )
         run_when(horus, ask(horus, key="minted-at-sign-in"), "succeeded")
         token = server.expect(r"Bearer (minted-\w{32})")[1]
     finally:
         server.stop(signal.SIGKILL)
 
-    dump = subprocess.run([find_program("pg_dump"), horus.env["DATABASE_URL"]], capture_output=True, check=True).stdout.decode()
+    dump = subprocess.run(
+        [find_program("pg_dump"), horus.env["DATABASE_URL"]], capture_output=True, check=True
+    ).stdout.decode()
     broker = redis.Redis.from_url(redis_server.url())
     assert token[::-1] in dump
     assert token not in str([dump, horus.logs, [broker.dump(key) for key in broker.scan_iter()]])

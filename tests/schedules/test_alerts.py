@@ -69,7 +69,9 @@ def test_cancels_and_trials_are_no_trouble(time, shop, schedule):
 
 
 def test_an_owner_who_lost_the_role_is_still_told(time, worker, owner, mailbox):
-    operations.create_schedule(owner, {"name": "mine", "cron": "@hourly", "task": "echo", "alert_to": ["email"]})
+    operations.create_schedule(
+        owner, {"name": "mine", "cron": "@hourly", "task": "echo", "alert_to": ["email"]}
+    )
     update_account(owner, {"roles": []})
     time.advance(hours=1)
     engine.tick()

@@ -42,7 +42,9 @@ def test_an_interval_counts_from_its_start_whatever_the_wall_clock_does(client):
     assert times(edit(client, schedule, cron="@every 7h", starts_at="2026-06-01T00:00:00Z"))[0] == "14:00:00"
 
 
-@pytest.mark.parametrize("cron", ["@every", "@every 0m", "@every 1h30m", "@every 2w", "@every 999999999d", "@every -1s"])
+@pytest.mark.parametrize(
+    "cron", ["@every", "@every 0m", "@every 1h30m", "@every 2w", "@every 999999999d", "@every -1s"]
+)
 def test_a_bad_interval_is_refused(client, cron):
     assert "interval" in client.post("/schedules/preview", {"cron": cron}).json()["detail"]
 

@@ -40,7 +40,9 @@ def test_the_tools_are_off_by_default():
     assert declarations.tools().keys().isdisjoint(NAMES)
 
 
-def test_a_schedule_made_in_a_chat_fires_as_that_person_while_they_have_the_role(call, api, owner, time, worker):
+def test_a_schedule_made_in_a_chat_fires_as_that_person_while_they_have_the_role(
+    call, api, owner, time, worker
+):
     def friday():
         time.advance(days=7)
         engine.tick()
@@ -48,7 +50,9 @@ def test_a_schedule_made_in_a_chat_fires_as_that_person_while_they_have_the_role
         return client.get(path).json()
 
     client = api(owner)
-    assert json.loads(call(chat(client), "schedule_create", **WEEKLY))["upcoming"][0] == "2026-06-05T08:00:00Z"
+    assert (
+        json.loads(call(chat(client), "schedule_create", **WEEKLY))["upcoming"][0] == "2026-06-05T08:00:00Z"
+    )
     path = f"/schedules/{Schedule.objects.get().id}"
     fires = Run.objects.filter(task__trigger="cron", status="succeeded", owner=owner)
 
@@ -66,7 +70,12 @@ def test_schedules_are_listed_changed_and_deleted_by_name(call, api, owner):
     call(turn, "schedule_update", name="weekly", new_name="paused", enabled=False)
 
     (listed,) = json.loads(call(turn, "schedule_list"))["schedules"]
-    assert [listed[key] for key in ("name", "agent", "timezone", "enabled")] == ["paused", "other", "Europe/Rome", False]
+    assert [listed[key] for key in ("name", "agent", "timezone", "enabled")] == [
+        "paused",
+        "other",
+        "Europe/Rome",
+        False,
+    ]
     assert call(turn, "schedule_delete", name="paused") == "Deleted the schedule paused."
     assert not Schedule.objects.exists()
 

@@ -134,8 +134,12 @@ def chat_completion(answer, model):
         case Refuse(reason):
             message["refusal"] = reason
         case Call(tool, arguments, also):
-            functions = [{"name": name, "arguments": json.dumps(given)} for name, given in [(tool, arguments), *also]]
-            message["tool_calls"] = [{"id": new_id("call"), "type": "function", "function": f} for f in functions]
+            functions = [
+                {"name": name, "arguments": json.dumps(given)} for name, given in [(tool, arguments), *also]
+            ]
+            message["tool_calls"] = [
+                {"id": new_id("call"), "type": "function", "function": f} for f in functions
+            ]
     finish_reason = "tool_calls" if isinstance(answer, Call) else "stop"
     return {
         "id": new_id("chatcmpl"),

@@ -18,9 +18,15 @@ def channel(db, receiver):
     return create_channel({"name": "team", "url": f"json://127.0.0.1:{receiver.port}/channel"})
 
 
-def test_a_destination_that_is_down_three_times_gets_one_message_from_one_run(assistant, operator, receiver, mailbox, channel):
+def test_a_destination_that_is_down_three_times_gets_one_message_from_one_run(
+    assistant, operator, receiver, mailbox, channel
+):
     update_account(operator, {"email": "admin@example.com"})
-    assistant.edit(deliver_to=["email", receiver.url("/url"), "team"], retry_delay_secs=0, alert_to=[receiver.url("/alerts")])
+    assistant.edit(
+        deliver_to=["email", receiver.url("/url"), "team"],
+        retry_delay_secs=0,
+        alert_to=[receiver.url("/alerts")],
+    )
     mailbox.refusals = 3
     for path in ("/url", "/channel"):
         receiver.script(path, 500, 500, 500, 200)
@@ -28,11 +34,17 @@ def test_a_destination_that_is_down_three_times_gets_one_message_from_one_run(as
     run = assistant.run(Say("Prices fell."))
 
     assert len(assistant.server.requests) == 1 and not receiver.at("/alerts")
-    shown = {(task["status"], task["trigger"], task["parent_id"], task["schedule_id"]) for task in deliveries(assistant)}
+    shown = {
+        (task["status"], task["trigger"], task["parent_id"], task["schedule_id"])
+        for task in deliveries(assistant)
+    }
     assert shown == {("completed", "delivery", run["task_id"], None)}
     assert Run.objects.filter(task__kind="delivery").count() == 12
     (mail,) = mailbox.messages
-    assert (mail["To"], mail["Subject"]) == ("admin@example.com", "brief") and "Prices fell." in mail.get_content()
+    assert (mail["To"], mail["Subject"]) == (
+        "admin@example.com",
+        "brief",
+    ) and "Prices fell." in mail.get_content()
     assert len(receiver.at("/channel")) == 4 and "Prices fell." in receiver.at("/channel")[-1].json["message"]
     assert len({request.headers["webhook-id"] for request in receiver.at("/url")}) == 1
     last = receiver.at("/url")[-1]
@@ -65,7 +77,9 @@ def test_nothing_failures_trials_and_follow_ups_send_nothing(assistant, receiver
     assistant.run(Call("nothing_to_report"))
     assistant.run(Call("report_failure", {"reason": "No."}))
     trial = assistant.run(Say(), body={"deliver": False})
-    assistant.outcome(assistant.client.post(f"/conversations/{trial['thread_id']}/messages", {"message": "Why?"}).json())
+    assistant.outcome(
+        assistant.client.post(f"/conversations/{trial['thread_id']}/messages", {"message": "Why?"}).json()
+    )
     assert trial["outcome"] == "report" and not receiver.requests
 
 
@@ -117,7 +131,9 @@ def test_text_stays_text_for_a_channel_that_reads_markup(assistant, receiver, ch
     ],
 )
 @pytest.mark.parametrize("field", ["deliver_to", "alert_to"])
-def test_a_destination_that_the_owner_may_not_use_is_refused(api, teammate, field, destination, status, cause):
+def test_a_destination_that_the_owner_may_not_use_is_refused(
+    api, teammate, field, destination, status, cause
+):
     create_channel({"name": "closed", "url": "json://channel.example", "tenants": ["elsewhere"]})
     create_agent({"name": "helper", "model": "openai:gpt-4o"})
     fields = {"name": "mine", "cron": "@daily", "agent": "helper", "prompt": "Hi", field: [destination]}

@@ -22,7 +22,10 @@ def spend(time):
             tenant_id=account.tenant_id,
             created_at=time.now - timedelta(days=days_ago),
             cost_usd=cost and Decimal(cost),
-            **{"input_tokens": 100, "output_tokens": 20, "cache_read_tokens": 30, "cache_write_tokens": 4},
+            input_tokens=100,
+            output_tokens=20,
+            cache_read_tokens=30,
+            cache_write_tokens=4,
             **{"run_id": new_id(), "agent": "helper", "model": "tiny", **fields},
         )
 
@@ -47,7 +50,16 @@ def test_a_cost_sums_what_is_known_and_is_null_if_nothing_is(api, owner, spend):
     tokens = {"input_tokens": 400, "output_tokens": 80, "cache_read_tokens": 120, "cache_write_tokens": 16}
     assert report["total"] == {"calls": 4, "unpriced_calls": 2, "cost_usd": 0.25, **tokens}
     assert json.loads(command("--by", "model", "--format", "json")) == report
-    assert command("--by", "model").splitlines()[-1].split() == "Total 4 2 400 80 120 16 $0.250000+".split()
+    assert command("--by", "model").splitlines()[-1].split() == [
+        "Total",
+        "4",
+        "2",
+        "400",
+        "80",
+        "120",
+        "16",
+        "$0.250000+",
+    ]
 
 
 def test_no_calls_cost_nothing_and_unpriced_calls_cost_an_unknown_sum(api, owner, spend):
@@ -66,7 +78,10 @@ def test_a_schedule_is_one_group_through_a_rename_and_after_its_deletion(api, ow
     spend(owner)
 
     def groups():
-        return [(row["schedule_id"], row["schedule"], row["calls"]) for row in client.get("/usage").json()["usage"]]
+        return [
+            (row["schedule_id"], row["schedule"], row["calls"])
+            for row in client.get("/usage").json()["usage"]
+        ]
 
     assert groups() == [(id, "after", 2), (None, None, 1)]
     client.delete(f"/schedules/{id}")
@@ -98,7 +113,8 @@ def test_a_schedule_admin_sees_colleagues_schedules_but_not_their_chats(api, own
 
 
 @pytest.mark.parametrize(
-    "query", ["since=7", "since=-1d", "since=99999999999d", "since=2026-02-30", "since=%00", "by=x", "run_id=1"]
+    "query",
+    ["since=7", "since=-1d", "since=99999999999d", "since=2026-02-30", "since=%00", "by=x", "run_id=1"],
 )
 def test_a_bad_query_names_its_field(api, owner, query):
     answer = api(owner).get(f"/usage?{query}")
@@ -119,4 +135,6 @@ def test_csv_cells_stay_text_in_a_spreadsheet(owner, spend):
     rows = csv.DictReader(io.StringIO(command("--by", "model", "--format", "csv")))
 
     safe = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "'=2", 'a,"b"']
-    assert {row["model"]: row["cost_usd"] for row in rows} == dict.fromkeys(safe, "0.0000000100") | {"tiny": ""}
+    assert {row["model"]: row["cost_usd"] for row in rows} == dict.fromkeys(safe, "0.0000000100") | {
+        "tiny": ""
+    }

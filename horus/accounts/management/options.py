@@ -9,7 +9,9 @@ from horus.core.options import dollars
 
 Owner = Annotated[str, Option("--owner", metavar="NAME", help="Act as this account.")]
 DailyBudget = Annotated[str | None, Option("--daily-budget", metavar="USD", help="For a UTC day, or none.")]
-MonthlyBudget = Annotated[str | None, Option("--monthly-budget", metavar="USD", help="For a UTC month, or none.")]
+MonthlyBudget = Annotated[
+    str | None, Option("--monthly-budget", metavar="USD", help="For a UTC month, or none.")
+]
 
 
 def budget_fields(daily: str | None, monthly: str | None) -> dict[str, str | None]:

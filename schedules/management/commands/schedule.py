@@ -172,7 +172,11 @@ class Command(commands.DataCommand):
         if json:
             self.say_json(show_schedule(schedule, actor))
             return
-        outlook = f"Next run: {display.next_slot(schedule) or 'none, it has ended'}." if schedule.enabled else "It is disabled."
+        outlook = (
+            f"Next run: {display.next_slot(schedule) or 'none, it has ended'}."
+            if schedule.enabled
+            else "It is disabled."
+        )
         self.say(f"{verb} {schedule}: {schedule.cron_description}. {outlook}")
 
     def _report_ending(self, run: Run, json: bool) -> None:

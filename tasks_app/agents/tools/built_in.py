@@ -17,7 +17,11 @@ async def _ask(arguments: Arguments) -> None:
 
 
 ASK_HUMAN = Tool(
-    define("ask_human", "Ask the person you work for, and wait for the answer.", question="What you need to know."),
+    define(
+        "ask_human",
+        "Ask the person you work for, and wait for the answer.",
+        question="What you need to know.",
+    ),
     _ask,
 )
 

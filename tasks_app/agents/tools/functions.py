@@ -27,7 +27,9 @@ def declared(name: str, execution: Execution, equipment: Equipment) -> Tool:
             arguments = {lone: arguments}
         if function.__module__.startswith(_OWN_PACKAGE):
             try:
-                return await execution.database.once(validate_call(function), execution.context(print), **arguments)
+                return await execution.database.once(
+                    validate_call(function), execution.context(print), **arguments
+                )
             except ValidationError as error:
                 raise ToolError(str(error)) from None
         async with equipment.child(execution) as child:

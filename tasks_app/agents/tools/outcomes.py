@@ -30,10 +30,13 @@ async def _fail(arguments: Arguments) -> None:
 
 
 NOTHING_TO_REPORT = Tool(
-    define("nothing_to_report", "End the run without a message, when there is nothing new to tell."), _say_nothing
+    define("nothing_to_report", "End the run without a message, when there is nothing new to tell."),
+    _say_nothing,
 )
 REPORT_FAILURE = Tool(
-    define("report_failure", "End the run as failed, when you cannot do the task.", reason="What went wrong."),
+    define(
+        "report_failure", "End the run as failed, when you cannot do the task.", reason="What went wrong."
+    ),
     _fail,
 )
 
@@ -54,4 +57,6 @@ def final_result(schema: dict[str, Any]) -> Tool:
         raise End(report(value))
 
     description = "End the run with its result."
-    return Tool(ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept)
+    return Tool(
+        ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept
+    )

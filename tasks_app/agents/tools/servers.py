@@ -33,7 +33,11 @@ async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncE
     prefix = f"{server['prefix']}_" if "prefix" in server else ""
     return [
         Tool(
-            ToolDefinition(name=prefix + tool.name, description=tool.description, parameters_json_schema=tool.input_schema),
+            ToolDefinition(
+                name=prefix + tool.name,
+                description=tool.description,
+                parameters_json_schema=tool.input_schema,
+            ),
             partial(_call, client, tool.name),
         )
         for tool in offered
@@ -53,7 +57,9 @@ def _stdio(server: Mapping[str, Any], execution: Execution) -> ClientTransport:
     variables = {name: key_of(name) for name in server.get("env", ())}
     execution.secrets += variables.values()
     credentials = _credentials(server, execution)
-    variables |= {f"HORUS_OWNER_{name.upper().replace('-', '_')}": value for name, value in credentials.items()}
+    variables |= {
+        f"HORUS_OWNER_{name.upper().replace('-', '_')}": value for name, value in credentials.items()
+    }
     command, *arguments = shlex.split(server["command"])
     # What it prints could hold the credentials, which must not reach a log.
     log = Path(os.devnull) if credentials else None

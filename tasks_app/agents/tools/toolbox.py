@@ -20,7 +20,9 @@ class Toolbox:
         self.tools: dict[str, Tool] = {}
         for tool in (*tools, *endings):
             if self.tools.setdefault(tool.definition.name, tool) is not tool:
-                raise End.failure(f"Two tools are named {tool.definition.name}. Give its MCP server a prefix.")
+                raise End.failure(
+                    f"Two tools are named {tool.definition.name}. Give its MCP server a prefix."
+                )
         # A misspelt name would otherwise let its tool run unapproved.
         if unknown := sorted(set(needs_approval) - {*self.tools, EVERY_TOOL}):
             raise End.failure(f"The agent wants approval for {unknown[0]}, but has no tool of that name.")
@@ -28,7 +30,9 @@ class Toolbox:
         self.needs_approval = acting if EVERY_TOOL in needs_approval else acting & set(needs_approval)
 
 
-async def open_toolbox(agent: Agent, execution: Execution, equipment: Equipment, exits: AsyncExitStack) -> Toolbox:
+async def open_toolbox(
+    agent: Agent, execution: Execution, equipment: Equipment, exits: AsyncExitStack
+) -> Toolbox:
     tools = [_named(name, agent, execution, equipment) for name in agent.tools]
     if agent.mcp_servers:
         with execution.not_working():

@@ -33,7 +33,13 @@ class Command(commands.DataCommand):
             self.say_json({"agents": [_shape(agent) for agent in found]})
             return
         rows = (
-            (agent.name, agent.model, agent.active, ", ".join(agent.tenants) or None, ", ".join(agent.tools) or None)
+            (
+                agent.name,
+                agent.model,
+                agent.active,
+                ", ".join(agent.tenants) or None,
+                ", ".join(agent.tools) or None,
+            )
             for agent in found
         )
         self.say(table(("name", "model", "active", "tenants", "tools"), rows))

@@ -20,7 +20,10 @@ class Command(commands.DataCommand):
 
     @command()
     def create(
-        self, name: Name, url: Annotated[str, Argument(metavar="URL", help="An Apprise URL.")], tenants: Tenants = None
+        self,
+        name: Name,
+        url: Annotated[str, Argument(metavar="URL", help="An Apprise URL.")],
+        tenants: Tenants = None,
     ) -> None:
         """Define a channel, for the tenant default unless others are named."""
         channel = channels.create_channel(given(name=name, url=url, tenants=tenants))

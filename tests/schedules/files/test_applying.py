@@ -19,17 +19,28 @@ SYNC = {"name": "sync", "cron": "every 5m", "handler_url": "https://shop.example
 BRIEF = {"name": "brief", "cron": "@every 90m", "agent": "helper", "prompt": "Sum up."}
 TIDY = {"name": "tidy", "cron": "@daily", "task": "echo"}
 COMMON = {
-    "timezone": "Asia/Tokyo", "catch_up_policy": "all", "overlap": "skip", "jitter_secs": 20,
-    "starts_at": "2026-07-01T00:00:00Z", "ends_at": "2030-01-01T00:00:00Z",
-    "timeout_secs": 7, "max_attempts": None, "retry_delay_secs": 5,
-    "deliver_to": ["https://shop.example/reports"], "alert_to": ["https://shop.example/alerts"],
+    "timezone": "Asia/Tokyo",
+    "catch_up_policy": "all",
+    "overlap": "skip",
+    "jitter_secs": 20,
+    "starts_at": "2026-07-01T00:00:00Z",
+    "ends_at": "2030-01-01T00:00:00Z",
+    "timeout_secs": 7,
+    "max_attempts": None,
+    "retry_delay_secs": 5,
+    "deliver_to": ["https://shop.example/reports"],
+    "alert_to": ["https://shop.example/alerts"],
 }
 OPTIONS = {
     "sync": {"method": "PUT", "headers": {"X-Key": "abc"}, "body": {"a": 1}},
     "tidy": {"payload": [1.5, True]},
     "brief": {
-        "gate": "echo", "remember": 2, "output_schema": {"type": "object"},
-        "max_cost_usd": 0.000001, "daily_budget_usd": 1, "monthly_budget_usd": 20.5,
+        "gate": "echo",
+        "remember": 2,
+        "output_schema": {"type": "object"},
+        "max_cost_usd": 0.000001,
+        "daily_budget_usd": 1,
+        "monthly_budget_usd": 20.5,
     },
 }
 FULL = [entry | COMMON | OPTIONS[entry["name"]] for entry in (SYNC, BRIEF, TIDY)]

@@ -19,8 +19,11 @@ from tests.support.deployment import ROOT
 EXAMPLE = ROOT / "examples/as-code/horus.yaml"
 PUBLISHED = ROOT / "docs/as-code.schema.json"
 AGENT = HELPER | {
-    "instructions": "Two\nlines, and ${LITERAL}. ", "input_price": 0.000001, "output_price": 3,
-    "fallbacks": ["openai:other"], "mcp_servers": [{"command": "serve --all", "env": ["TOKEN"]}],
+    "instructions": "Two\nlines, and ${LITERAL}. ",
+    "input_price": 0.000001,
+    "output_price": 3,
+    "fallbacks": ["openai:other"],
+    "mcp_servers": [{"command": "serve --all", "env": ["TOKEN"]}],
 }
 JSON = st.recursive(
     st.none()

@@ -31,7 +31,9 @@ def fire(time, assistant, **delta):
 
 @pytest.mark.parametrize("holder", ["schedule", "account", "tenant"])
 @pytest.mark.parametrize(("period", "lifts_at"), [("daily", "2026-06-02"), ("monthly", "2026-07-01")])
-def test_a_spent_budget_skips_slots_alerts_once_and_lifts(time, priced, operator, receiver, holder, period, lifts_at):
+def test_a_spent_budget_skips_slots_alerts_once_and_lifts(
+    time, priced, operator, receiver, holder, period, lifts_at
+):
     priced.edit(cron="@hourly", alert_to=[receiver.url()])
     budget = {f"{period}_budget_usd": 0.2}
     {
@@ -104,4 +106,7 @@ def test_a_chat_is_held_to_its_accounts_budget(priced, api, owner):
     update_account(owner, {"daily_budget_usd": 0})
     priced.client = api(owner)
     run = priced.outcome(priced.client.post("/conversations", {"agent": "helper", "message": "Hi"}).json())
-    assert priced.transcript(run) == [("user", "Hi"), ("error", run["error"])] and "$0.00, is spent" in run["error"]
+    assert (
+        priced.transcript(run) == [("user", "Hi"), ("error", run["error"])]
+        and "$0.00, is spent" in run["error"]
+    )

@@ -102,7 +102,9 @@ def test_a_message_during_a_turn_is_a_conflict(client, worker, model_server, beg
 
 @pytest.mark.parametrize("reply", [Say(), Call("ask_human", {"question": "Which?"})], ids=["ended", "paused"])
 @pytest.mark.parametrize("begin", [chat, run_schedule])
-def test_one_of_several_simultaneous_messages_is_taken(client, api, owner, worker, model_server, begin, reply):
+def test_one_of_several_simultaneous_messages_is_taken(
+    client, api, owner, worker, model_server, begin, reply
+):
     model_server.script("tiny", reply)
     begin(client)
     worker.drain()
@@ -126,7 +128,9 @@ def test_a_message_answers_a_paused_question_in_the_same_run(client, worker, mod
     worker.drain()
 
     shown = client.get(thread()).json()
-    assert [(each["role"], each["tool"], each["arguments"] or each["content"]) for each in shown["messages"][1:]] == [
+    assert [
+        (each["role"], each["tool"], each["arguments"] or each["content"]) for each in shown["messages"][1:]
+    ] == [
         ("assistant", "ask_human", {"question": "Which city?"}),
         ("tool", "ask_human", "Rome"),
         ("assistant", None, "Sunny"),
@@ -157,7 +161,8 @@ def test_a_conversation_stays_readable_when_its_agent_is_out_of_reach(client, wo
 
 
 @pytest.mark.parametrize(
-    "bad", [{"message": " \n"}, {"message": "a\0"}, {"message": "x" * 100_001}, {"message": 1}, {"agent": "other"}]
+    "bad",
+    [{"message": " \n"}, {"message": "a\0"}, {"message": "x" * 100_001}, {"message": 1}, {"agent": "other"}],
 )
 def test_a_bad_first_message_leaves_nothing(client, bad):
     answer = client.post("/conversations", {"agent": "helper", "message": "Hello"} | bad)
@@ -173,7 +178,9 @@ def test_agents_are_listed_without_their_configuration(client):
 def test_a_transcript_hides_instructions_and_survives_broken_arguments():
     kinds = ("system-prompt", "thinking", "not-invented-yet")
     parts = [{"part_kind": kind, "content": "hidden"} for kind in kinds]
-    parts += [{"part_kind": "tool-call", "tool_name": "t", "args": args} for args in ('{"a": ', '{"a": NaN}', None)]
+    parts += [
+        {"part_kind": "tool-call", "tool_name": "t", "args": args} for args in ('{"a": ', '{"a": NaN}', None)
+    ]
 
     shown = transcript.messages_of([{"parts": parts}], [])
 

@@ -32,7 +32,10 @@ def test_an_answer_leaves_a_trace_a_conversation_and_its_cost(assistant, model):
 
     assert (run["status"], run["outcome"], run["output"]) == ("succeeded", "report", "Calm.")
     cost = {"tiny": None, "gpt-4o": 0.006, "claude-haiku-4-5": 0.00228}[model]
-    assert run["usage"] == {name: 2 * n for name, n in tokens.items()} | {"cache_write_tokens": 0, "cost_usd": cost}
+    assert run["usage"] == {name: 2 * n for name, n in tokens.items()} | {
+        "cache_write_tokens": 0,
+        "cost_usd": cost,
+    }
     assert [step["type"] for step in assistant.steps(run)] == ["model", "tool", "model"]
     assert [role for role, _ in assistant.transcript(run)] == ["user", "assistant", "tool", "assistant"]
     last = assistant.server.requests[-1]
@@ -42,7 +45,11 @@ def test_an_answer_leaves_a_trace_a_conversation_and_its_cost(assistant, model):
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
-    [(Fail(401, message="Bad key."), "answered 401: Bad key."), (Empty(), "empty"), (Refuse("No."), "refused: No.")],
+    [
+        (Fail(401, message="Bad key."), "answered 401: Bad key."),
+        (Empty(), "empty"),
+        (Refuse("No."), "refused: No."),
+    ],
 )
 def test_a_failure_has_a_readable_cause_and_is_not_repeated(assistant, model, reply, cause):
     assistant.server.script(model, reply)
@@ -68,7 +75,9 @@ def test_retry_after_is_honoured(assistant):
 def test_fallbacks_are_tried_in_order_and_kept_to(assistant):
     url = assistant.server.openai_url
     asleep = {"model": "asleep", "base_url": f"http://127.0.0.1:{free_port()}/v1"}
-    assistant.profile(fallbacks=[asleep, {"model": "spare", "base_url": url, "input_price": 1, "output_price": 2}])
+    assistant.profile(
+        fallbacks=[asleep, {"model": "spare", "base_url": url, "input_price": 1, "output_price": 2}]
+    )
     assistant.server.script("spare", Call("unknown"), Say())
 
     run = assistant.run(Fail(503))

@@ -15,8 +15,18 @@ def ending(run):
 
 def test_only_a_tool_says_nothing_or_failure(assistant):
     assert ending(assistant.run(Call("nothing_to_report"))) == ("succeeded", "nothing", None, None)
-    assert ending(assistant.run(Call("report_failure", {"reason": "Locked."}))) == ("failed", "failed", None, "Locked.")
-    assert ending(assistant.run(Say("nothing_to_report"))) == ("succeeded", "report", "nothing_to_report", None)
+    assert ending(assistant.run(Call("report_failure", {"reason": "Locked."}))) == (
+        "failed",
+        "failed",
+        None,
+        "Locked.",
+    )
+    assert ending(assistant.run(Say("nothing_to_report"))) == (
+        "succeeded",
+        "report",
+        "nothing_to_report",
+        None,
+    )
     assert len(assistant.server.requests) == 3
 
     assistant.profile(outcome_tools=False)
@@ -26,7 +36,9 @@ def test_only_a_tool_says_nothing_or_failure(assistant):
 
 def test_an_output_schema_makes_the_output_validated_json(assistant):
     assistant.edit(output_schema=PRICE)
-    assert assistant.run(Call("final_result", {"price": "low"}), Call("final_result", {"price": 3}))["output"] == {"price": 3}
+    assert assistant.run(Call("final_result", {"price": "low"}), Call("final_result", {"price": 3}))[
+        "output"
+    ] == {"price": 3}
     assert "$.price" in assistant.server.requests[-1].tool_results[0]
     assert assistant.run(Say("Three."), Say('{"price": 3.5}'))["output"] == {"price": 3.5}
 
@@ -74,7 +86,9 @@ def test_a_gate_decides_whether_the_model_is_called(assistant, tmp_path):
 
 def test_a_gate_is_a_handler_that_the_owner_may_use(assistant, api, owner):
     fields = {"name": "mine", "cron": "@daily", "agent": "helper", "prompt": "Hi"}
-    answers = [api(owner).post("/schedules", fields | {"gate": gate}) for gate in ("absent", "read-gate", "echo")]
+    answers = [
+        api(owner).post("/schedules", fields | {"gate": gate}) for gate in ("absent", "read-gate", "echo")
+    ]
     assert [answer.status_code for answer in answers] == [400, 403, 201]
 
 

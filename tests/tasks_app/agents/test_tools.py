@@ -123,7 +123,9 @@ def test_a_marked_stdio_server_gets_the_owners_token_and_nothing_keeps_it(assist
 
     token = list(host.tokens)[-1]
     assert token[::-1] in results(assistant)[0]
-    assert token not in str([results(assistant), assistant.steps(run), assistant.transcript(run), capfd.readouterr()])
+    assert token not in str(
+        [results(assistant), assistant.steps(run), assistant.transcript(run), capfd.readouterr()]
+    )
 
 
 def test_an_mcp_server_that_cannot_start_fails_the_run_before_any_call(assistant, tmp_path):
@@ -136,9 +138,13 @@ def test_a_chat_makes_a_schedule_that_fires_as_that_person(time, assistant, api,
     assistant.profile(tools=["schedule_create"])
     assistant.client.delete(f"/schedules/{assistant.id}")
     assistant.client = api(owner)
-    create = Call("schedule_create", {"name": "inbox", "cron": "0 8 * * *", "prompt": "Every Friday, sum up."})
+    create = Call(
+        "schedule_create", {"name": "inbox", "cron": "0 8 * * *", "prompt": "Every Friday, sum up."}
+    )
     assistant.script(create, Say("Set."), create, Say("Summed up."))
-    assistant.outcome(assistant.client.post("/conversations", {"agent": "helper", "message": "Daily!"}).json())
+    assistant.outcome(
+        assistant.client.post("/conversations", {"agent": "helper", "message": "Daily!"}).json()
+    )
     assistant.id = Schedule.objects.get().id
     assert Change.objects.values_list("actor", "way").order_by("pk").last() == ("owner", "tool")
 

@@ -3,7 +3,9 @@ from tests.support.receiver import HANG, Receiver
 from tests.support.waiting import wait_for
 
 
-def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(tasks, worker, receiver, settings, monkeypatch):
+def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(
+    tasks, worker, receiver, settings, monkeypatch
+):
     settings.HORUS_HOST_CONCURRENCY = 2
     monkeypatch.setattr("tasks_app.executors.hosts.PATIENCE_SECONDS", 0.1)
     with Receiver() as stuck:

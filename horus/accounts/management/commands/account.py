@@ -121,7 +121,17 @@ class Command(commands.DataCommand):
         self.say(f"Set the password of {account.name}.")
 
 
-_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", "daily budget", "monthly budget")
+_HEADINGS = (
+    "name",
+    "kind",
+    "tenant",
+    "active",
+    "email",
+    "roles",
+    "callbacks",
+    "daily budget",
+    "monthly budget",
+)
 
 
 def _cells(account: Account) -> tuple[Any, ...]:

@@ -19,7 +19,9 @@ class Command(commands.DataCommand):
         """List the tenants with their budgets."""
         found, _ = self.newest(Tenant.objects.all(), limit)
         if json:
-            self.say_json({"tenants": [{name: getattr(row, name) for name in ("name", *BUDGETS)} for row in found]})
+            self.say_json(
+                {"tenants": [{name: getattr(row, name) for name in ("name", *BUDGETS)} for row in found]}
+            )
         else:
             rows = ((tenant.name, *budget_cells(tenant)) for tenant in found)
             self.say(table(("name", "daily budget", "monthly budget"), rows))
@@ -34,7 +36,9 @@ class Command(commands.DataCommand):
         """Set what all the accounts of a tenant may spend together."""
         if not (changes := budget_fields(daily_budget_usd, monthly_budget_usd)):
             raise CommandError("Give --daily-budget or --monthly-budget.")
-        tenant = operations.admin().tenant if name == DEFAULT_TENANT else Tenant.objects.filter(name=name).first()
+        tenant = (
+            operations.admin().tenant if name == DEFAULT_TENANT else Tenant.objects.filter(name=name).first()
+        )
         if tenant is None:
             raise CommandError(f"There is no tenant named {name}.")
         operations.update_tenant(tenant, changes)
