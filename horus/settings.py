@@ -28,7 +28,8 @@ else:
     _database["ENGINE"] = "horus.core.postgresql"
     _database["OPTIONS"] = {"connect_timeout": 5, "application_name": "horus", **_database.get("OPTIONS", {})}
     # A frozen process must not hold rows for long; compiling costs more than any query here saves by it.
-    _session = "-c idle_in_transaction_session_timeout=5s -c jit=off"
+    # At the default page cost, meant for spinning disks, a batch of 500 rows scans a table of 30,000.
+    _session = "-c idle_in_transaction_session_timeout=5s -c jit=off -c random_page_cost=1.1"
     _database["OPTIONS"]["options"] = f"{_session} {_database['OPTIONS'].get('options', '')}"
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 HORUS_DATABASE_TIMEOUT_SECONDS = env.number("HORUS_DATABASE_TIMEOUT_SECONDS", 15)

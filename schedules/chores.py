@@ -53,4 +53,5 @@ class Chores(threading.Thread):
 def _work_is_due() -> bool:
     now = clock.now()
     overdue = any(moment <= now for moment in firing.wake_times().values())
-    return (overdue and not health.firing_is_disabled()) or bool(staging.backlog().ready_kinds)
+    backlog = staging.backlog()
+    return (overdue and not health.firing_is_disabled()) or bool(backlog.ready_kinds or backlog.first_sent_at)

@@ -96,7 +96,7 @@ def fire_due(partition: int) -> int:
 
 
 def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, datetime], Counter[UUID]]:
-    runs = Run.objects.filter(job__in=job_ids)
+    runs = Run.objects.filter(job__among=job_ids)
     busy_since = dict(runs.filter(ACTIVE).values_list("job", "task__created_at"))
     paused = runs.filter(status=RunStatus.PAUSED).values_list("job", flat=True)
     return busy_since, Counter(paused)

@@ -15,7 +15,7 @@ from tasks_app.models import Origin, SkipReason
 
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     ended = [end for end in ended if end.run.origin == Origin.SCHEDULE]
-    schedules = Schedule.objects.filter(pk__in={end.run.job_id for end in ended}).values(
+    schedules = Schedule.objects.filter(pk__among={end.run.job_id for end in ended}).values(
         *("job_id", "enabled", "next_run_at", "offset_secs", "alert_to"),
         *("last_trace_id", "last_success_at", "last_success_slot"),
     )

@@ -25,19 +25,19 @@ def prune() -> bool:
         locked = grown.select_for_update(no_key=True, skip_locked=True).values_list("job_id", "job__kind")
         jobs = [job for job, _ in locked[:BATCH]]
         _prune(jobs)
-        Schedule.objects.filter(pk__in=jobs).update(needs_pruning=False)
+        Schedule.objects.filter(pk__among=jobs).update(needs_pruning=False)
     return len(jobs) == BATCH
 
 
 def _prune(jobs: list[UUID]) -> None:
-    finished = Run.objects.filter(task__job__in=jobs).exclude(status__in=Run.UNFINISHED)
+    finished = Run.objects.filter(task__job__among=jobs).exclude(status__in=Run.UNFINISHED)
     # By when they ended: a run that was paused for days is news when it ends.
     old_runs = dict(_beyond_kept(finished, "finished_at").values_list("pk", "task"))
     if old_runs:
         lifecycle.delete_runs(Run.objects.filter(pk__in=old_runs))
         runs_left = Exists(Run.objects.filter(task=OuterRef("pk")))
         Task.objects.filter(~runs_left, pk__in=old_runs.values()).only("pk").delete()
-    records = Task.objects.filter(job__in=jobs, missed_slots__gt=0)
+    records = Task.objects.filter(job__among=jobs, missed_slots__gt=0)
     if old_records := list(_beyond_kept(records, "slot").values_list("pk", flat=True)):
         Task.objects.filter(pk__in=old_records).only("pk").delete()
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason
@@ -33,8 +33,7 @@ class Work:
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
-@dataclass(slots=True)
-class Result:
+class Result(NamedTuple):
     status: RunStatus
     output: Any = None
     error: str | None = None
@@ -65,8 +64,7 @@ class Result:
         return cls(RunStatus.QUEUED)
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(NamedTuple):
     """A result, for a run that must still be running under this lease."""
 
     run_id: UUID

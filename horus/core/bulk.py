@@ -4,12 +4,12 @@ Django's `bulk_update` costs about a millisecond of Python a row, which a herd c
 Rows are dicts with the same keys, named after the columns.
 """
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import orjson
 from django.db import connection, connections, models
+
+from horus.core.text import as_bytes
 
 Row = Mapping[str, Any]
 
@@ -49,7 +49,7 @@ def _execute(sql: str, model: type[models.Model], rows: Sequence[Row], columns: 
     database = connections["default"]
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
-            cursor.execute(sql, [_as_json(rows)])
+            cursor.execute(sql, [as_bytes(rows).decode()])
         else:
             fields = {field.attname: field for field in model._meta.concrete_fields}
             values = [
@@ -57,14 +57,6 @@ def _execute(sql: str, model: type[models.Model], rows: Sequence[Row], columns: 
             ]
             cursor.executemany(sql, values)
         return int(cursor.rowcount)
-
-
-def _as_json(rows: Sequence[Row]) -> str:
-    try:
-        return orjson.dumps(rows, default=str).decode()
-    except TypeError:
-        # orjson refuses integers past 64 bits, which a payload or a handler's result may hold.
-        return json.dumps(rows, default=str)
 
 
 def rows_of(instances: Iterable[models.Model]) -> list[Row]:

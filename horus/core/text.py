@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import orjson
+
 MASK = "***"
 MAX_DEPTH = 64
 MAX_STORED_CHARACTERS = 20_000
@@ -45,9 +47,21 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_bytes(value: Any) -> bytes:
+    """Compact JSON. Ids, times and amounts become strings."""
+    try:
+        return orjson.dumps(value, default=str)
+    except TypeError:
+        # orjson refuses integers past 64 bits, which a payload or a handler's result may hold.
+        return json.dumps(value, default=str).encode()
+
+
 def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
     """A cleaned JSON value, or the start of its text where it is too long."""
     value = clean_json(value)
+    # Spelling it out adds at most a space for each byte.
+    if not isinstance(value, str) and 2 * len(as_bytes(value)) <= limit:
+        return value
     text = as_text(value)
     return value if len(text) <= limit else cut(text, limit)
 

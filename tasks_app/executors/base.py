@@ -39,6 +39,7 @@ class Execution:
         self._idle = 0.0
         self._idle_since: float | None = None
         self._timeout: asyncio.Timeout | None = None
+        self._alarm: asyncio.TimerHandle | None = None
         self._stopped: Result | None = None
 
     def now(self) -> datetime:
@@ -60,23 +61,31 @@ class Execution:
 
     async def within_limits(self, working: Awaitable[Result]) -> Result:
         """Await the work until it ends, is stopped, or runs out of time. A late result is discarded."""
-        self._timeout = asyncio.timeout(self.seconds_left)
+        self._timeout = asyncio.timeout(None)
         try:
             async with self._timeout:
+                self._watch_the_time()
                 result = await working
         except Exception:
-            if not self._timeout.expired():
+            if self._stopped is None:
                 raise
         finally:
-            expired, self._timeout = self._timeout.expired(), None
-        if expired:
-            return self._stopped or Result.failure(f"Timed out after {self.work.job.timeout_secs} s.")
-        return result
+            self._timeout = None
+            if self._alarm is not None:
+                self._alarm.cancel()
+        return self._stopped or result
+
+    def _watch_the_time(self) -> None:
+        """The alarm is not moved for each wait that stops the run's clock. It rings early, and is set again."""
+        if (seconds := self.seconds_left) > 0:
+            self._alarm = asyncio.get_running_loop().call_later(max(seconds, 0.01), self._watch_the_time)
+        else:
+            self.stop(Result.failure(f"Timed out after {self.work.job.timeout_secs} s."))
 
     def stop(self, result: Result) -> None:
-        """End the work now with this result, by bringing its deadline forward."""
-        if self._timeout is not None and not self._timeout.expired():
-            self._stopped = self._stopped or result
+        """End the work now with this result."""
+        if self._timeout is not None and self._stopped is None:
+            self._stopped = result
             self._timeout.reschedule(0)
 
     @contextmanager
@@ -85,18 +94,12 @@ class Execution:
         if self.is_idle:
             yield
             return
-        self._move_deadline(None)
         self._idle_since = time.monotonic()
         try:
             yield
         finally:
             self._idle += time.monotonic() - self._idle_since
             self._idle_since = None
-            self._move_deadline(asyncio.get_running_loop().time() + self.seconds_left)
-
-    def _move_deadline(self, when: float | None) -> None:
-        if self._timeout is not None and not self._timeout.expired() and self._stopped is None:
-            self._timeout.reschedule(when)
 
     def step(
         self,
@@ -129,7 +132,7 @@ class Execution:
         """A JSON value cleaned, with the run's secrets masked, and cut to the limit."""
         if value is None:
             return None
-        return excerpt(redact(clean_json(value), self.secrets), limit)
+        return excerpt(redact(clean_json(value), self.secrets) if self.secrets else value, limit)
 
     def record(self, row: Row) -> None:
         """Queue a row. It is written in order, even if the run is cancelled, and before the run's result."""

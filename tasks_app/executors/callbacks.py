@@ -1,15 +1,13 @@
 """Sends a signed HTTP request through the guarded client."""
 
-import json
-from contextlib import nullcontext
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, mask
 from horus.core.outbound.signing import signature_headers
-from horus.core.text import redact
+from horus.core.text import as_bytes, redact
 from tasks_app.delivery.destinations import is_url
 from tasks_app.executors import deliveries
 from tasks_app.executors.base import Execution
@@ -34,8 +32,8 @@ class CallbackExecutor:
             url = job.deliver_to[0]
             if not is_url(url):
                 return await deliveries.deliver(execution, url, job.body)
-        host = urlsplit(url).netloc.lower()
-        with execution.not_working() if self._hosts.is_full(host) else nullcontext():
+        host = url.split("/", 3)[2].partition("?")[0].lower()
+        with execution.not_working():
             if not await self._hosts.enter(host):
                 return Result.put_off()
         try:
@@ -92,7 +90,7 @@ def _encode(body: Any) -> tuple[bytes | None, str | None]:
         return None, None
     if isinstance(body, str):
         return body.encode(), "text/plain; charset=utf-8"
-    return json.dumps(body, ensure_ascii=False).encode(), "application/json"
+    return as_bytes(body), "application/json"
 
 
 def _secrets(url: str, headers: dict[str, str]) -> list[str]:

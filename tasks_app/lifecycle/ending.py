@@ -54,7 +54,7 @@ def finish(endings: Sequence[Ending]) -> list[Ended]:
     lock_jobs({ending.job_id for ending in endings})
     by_run = {ending.run_id: ending for ending in endings}
     cases = []
-    for run in states(Run.objects.filter(pk__in=by_run)):
+    for run in states(Run.objects.filter(pk__among=by_run)):
         ending = by_run[run.id]
         if run.status == RunStatus.RUNNING and run.lease == ending.lease:
             cases.append(Case(run, ending.result, ending.worked_ms))
@@ -151,7 +151,9 @@ def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
 
 def _resume_where_free(job_ids: list[UUID], now: datetime) -> None:
     """Answered runs go on ahead of due slots, because they are queued before the jobs are unlocked."""
-    paused = set(Run.objects.filter(job__in=job_ids, status=RunStatus.PAUSED).values_list("job", flat=True))
+    paused = set(
+        Run.objects.filter(job__among=job_ids, status=RunStatus.PAUSED).values_list("job", flat=True)
+    )
     busy = set(Run.objects.filter(ACTIVE, job__in=paused).values_list("job", flat=True))
     resume_answered(paused - busy, now)
 

@@ -20,7 +20,7 @@ from tasks_app.work import Work
 @transaction.atomic
 def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
     """Start those of the runs that may start, under the lease. The rest are someone else's, or gone."""
-    named = Run.objects.filter(pk__in=run_ids)
+    named = Run.objects.filter(pk__among=run_ids)
     jobs = {job.pk: job for job in locked(Job.objects.filter(pk__in=named.values("job")))}
     now = clock.now()
     if not Process.objects.filter(pk=lease, expires_at__gt=now).exists():
@@ -83,5 +83,5 @@ def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
 def extend_deadlines(works: Sequence[Work], by: timedelta) -> None:
     """Allow for time that these runs have spent waiting rather than working."""
     lock_jobs([work.job.pk for work in works])
-    running = Run.objects.filter(pk__in=[work.run_id for work in works], status=RunStatus.RUNNING)
+    running = Run.objects.filter(pk__among=[work.run_id for work in works], status=RunStatus.RUNNING)
     running.update(deadline=F("deadline") + by)

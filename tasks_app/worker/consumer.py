@@ -6,6 +6,7 @@ acknowledgement, because dispatch sends again whatever was lost.
 """
 
 import contextlib
+import gc
 import logging
 import os
 import resource
@@ -53,6 +54,12 @@ def configure(worker: Any) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, worker.concurrency + 8192)), hard))
 
 
+def _calm_the_collector() -> None:
+    """By default it would scan all of Django, and every run in flight, many times in one herd."""
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)
+
+
 class Consumer(CeleryConsumer):
     runner: ClassVar[Runner]
     connection = event_dispatcher = task_consumer = qos = None
@@ -64,6 +71,7 @@ class Consumer(CeleryConsumer):
     def start(self: Any) -> None:
         runner = Consumer.runner = Runner(self.controller.capacities)
         runner.open()
+        _calm_the_collector()
         self.update_strategies()
         stopping = threading.Event()
         intakes = [

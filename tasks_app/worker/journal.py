@@ -28,7 +28,7 @@ class Journal:
 def _write(entries: Sequence[Entry]) -> list[None]:
     """The same rows come again if a commit's answer was lost."""
     lifecycle.lock_jobs({work.job.pk for work, _ in entries})
-    running = Run.objects.filter(pk__in={work.run_id for work, _ in entries}, status=RunStatus.RUNNING)
+    running = Run.objects.filter(pk__among={work.run_id for work, _ in entries}, status=RunStatus.RUNNING)
     leases = dict(running.values_list("pk", "lease"))
     live = [(work, row) for work, row in entries if leases.get(work.run_id) == work.lease]
     bulk.insert(Step, bulk.rows_of(row for _, row in live if isinstance(row, Step)), skip_duplicates=True)

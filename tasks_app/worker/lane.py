@@ -24,4 +24,5 @@ class Lane:
     def release(self) -> None:
         with self._changed:
             self._received -= 1
-            self._changed.notify()
+            if self._received == self.capacity - 1:
+                self._changed.notify()

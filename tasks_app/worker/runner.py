@@ -1,13 +1,14 @@
 """Takes runs from start to finish, all on one event loop. Celery's threads each wait on it for a message."""
 
 import asyncio
-import dataclasses
 import logging
 import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
+
+import uvloop
 
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
@@ -44,7 +45,7 @@ _SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
 class Runner:
     def __init__(self, capacities: Mapping[str, int]) -> None:
         self.lanes = {kind: Lane(kind, capacity) for kind, capacity in capacities.items()}
-        self._loop = asyncio.new_event_loop()
+        self._loop = uvloop.new_event_loop()
         self._database = Database(DATABASE_THREADS)
         self._journal = Journal(self._database)
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
@@ -96,21 +97,21 @@ class Runner:
 
     async def _perform(self, lane: Lane, run_id: UUID) -> None:
         try:
-            if ending := await self._start_and_execute(lane, run_id):
-                await self._store(ending)
+            if done := await self._start_and_execute(lane, run_id):
+                await self._store(*done)
         except Exception:
             logger.exception("Run %s could not be started or finished.", run_id)
         finally:
             del self._received[run_id]
 
-    async def _start_and_execute(self, lane: Lane, run_id: UUID) -> Ending | None:
+    async def _start_and_execute(self, lane: Lane, run_id: UUID) -> tuple[Work, Ending] | None:
         try:
             async with lane.places:
                 if self._closing:
                     await self._returns.submit(run_id)
                     return None
                 work = await self._starts[lane.kind].submit(run_id)
-                return await self._execute(work) if work else None
+                return (work, await self._execute(work)) if work else None
         finally:
             lane.release()
 
@@ -127,15 +128,13 @@ class Runner:
             result = Result.failure(f"{type(error).__name__}: {error}")
         finally:
             del self._executions[work.run_id]
-        result = dataclasses.replace(
-            result,
+        result = result._replace(
             request=execution.request,
             output=execution.storable(result.output, MAX_OUTPUT_CHARACTERS),
             error=execution.storable(result.error),
             question=execution.storable(result.question, MAX_OUTPUT_CHARACTERS),
         )
         ending = Ending(work.run_id, work.job.pk, work.lease, result, execution.worked_ms)
-        report(work, ending)
         await execution.recorded()
         return ending
 
@@ -147,15 +146,15 @@ class Runner:
             execution
         )
 
-    async def _store(self, ending: Ending) -> None:
+    async def _store(self, work: Work, ending: Ending) -> None:
         try:
-            await self._endings.submit(ending)
+            await self._endings.submit((work, ending))
         except Exception as error:
             logger.exception("The result of run %s could not be stored.", ending.run_id)
             failure = Result.failure(
                 f"Its result could not be stored ({type(error).__name__}).", retryable=False
             )
-            await self._endings.submit(dataclasses.replace(ending, result=failure))
+            await self._endings.submit((work, ending._replace(result=failure)))
 
     async def _close(self, grace_seconds: float) -> None:
         self._closing = True
@@ -180,9 +179,10 @@ class Runner:
             await asyncio.wait(self._received.values(), timeout=seconds)
 
 
-def _finish(endings: Sequence[Ending]) -> list[None]:
-    lifecycle.finish(endings)
-    return [None] * len(endings)
+def _finish(batch: Sequence[tuple[Work, Ending]]) -> list[None]:
+    lifecycle.finish([ending for _, ending in batch])
+    report(batch)
+    return [None] * len(batch)
 
 
 def _hand_back(run_ids: Sequence[UUID]) -> list[None]:

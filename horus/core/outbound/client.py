@@ -5,6 +5,7 @@ import os
 import ssl
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -79,7 +80,7 @@ class Client:
         target = reach.check_url(url)
         session = self._session(reach)
         try:
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout) if timeout else nullcontext():
                 response = await session.request(
                     method, target, headers=headers, data=body, allow_redirects=False
                 )

@@ -17,6 +17,7 @@ MAX_HEADERS = 50
 MAX_HEADER_BYTES = 16 * 1024
 
 _URL = re.compile(r"(?P<scheme>https?)://(?P<authority>[^/?]*)(?P<target>.*)", re.I | re.S | re.A)
+_MASKED = re.compile("[?#@]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _AUTHORITY = re.compile(r"(\[[0-9a-fA-F.]*:[0-9a-fA-F:.]+\]|[^\[\]:]+)(:[0-9]*)?")
 _NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
@@ -73,6 +74,8 @@ def check_prefix(prefix: str) -> str:
 
 def mask(url: str) -> str:
     """Hide the query, and any credentials or fragment, of what may not even be a valid URL."""
+    if not _MASKED.search(url):
+        return url
     shown, *hidden = re.split(r"([?#])", url, maxsplit=1)
     shown = re.sub(r"^([^/@]*//)?[^/]*@", r"\1***@", shown)
     return f"{shown}{hidden[0]}***" if hidden else shown

@@ -8,6 +8,8 @@ from django.db.backends.postgresql import base
 
 # These follow a freeze or a failover, and a new connection mends them. psycopg calls them internal errors.
 _PASSING = (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction)
+_TIMESTAMPTZ = psycopg.adapters.types["timestamptz"].oid
+_FAST_LOADER = psycopg.adapters.get_loader(_TIMESTAMPTZ, psycopg.pq.Format.TEXT)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -32,6 +34,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
         connection.wait = wait_with_deadline
         return connection
+
+    def create_cursor(self, name: Any = None) -> Any:
+        cursor: Any = super().create_cursor(name)
+        # Django reads times in Python, to set their zone. The session's is UTC already, so C can do it.
+        cursor.adapters.register_loader(_TIMESTAMPTZ, _FAST_LOADER)
+        return cursor
 
     @contextmanager
     def without_deadlines(self) -> Iterator[None]:
