@@ -54,7 +54,7 @@ class Meter:
 @contextlib.contextmanager
 def profiled(roles: Roles, folder: Path, label: str) -> Iterator[None]:
     """Write each role's collapsed stacks, which speedscope and flamegraph.pl read."""
-    options = ["record", "--format=raw", "--nonblocking", "--threads", "--gil", "--rate=250"]
+    options = ["record", "--format=raw", "--nonblocking", "--threads", "--gil"]
     spies = [
         subprocess.Popen(
             [PY_SPY, *options, f"--pid={pid}", f"--output={folder / f'{label}-{role}.txt'}"],

@@ -64,6 +64,7 @@ class Seeder:
         copy_row(self.database, "tasks_app_job", f"id = {literal(original)}", series, changes)
         changes = {
             "job_id": id,
+            "owner_id": job.get("owner_id", "original.owner_id"),
             "partition": f"abs(hashint4(n) % {self.partitions})",
             "entry_cron": f"CASE WHEN {entries} THEN original.cron END",
         }

@@ -65,7 +65,7 @@ def _configure_worker(sender: Any, **signal: Any) -> None:
 @signals.celeryd_init.connect
 @signals.beat_init.connect
 def _check_stock_command(**signal: Any) -> None:
-    """Horus's own commands have checked already, and run beat on a thread. Celery swallows all but an exit."""
+    """Horus's own commands have checked, and run beat on a thread. Celery swallows all but an exit."""
     if threading.current_thread() is threading.main_thread():
         with cli.one_line_errors():
             boot.check_scaled_out()

@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
+from horus.core import collector
 from horus.core.errors import TooLarge
 
 THREADS = 10
@@ -30,15 +31,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise ImproperlyConfigured(
             f"Cannot listen on {host}:{port}: {cause}. See --host and --port."
         ) from None
-    name = (
-        "127.0.0.1"
-        if host == "0.0.0.0"
-        else "[::1]"
-        if host == "::"
-        else f"[{host}]"
-        if ":" in host
-        else host
-    )
+    name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     settings.HORUS_LISTENING_URL = f"http://{name}:{listener.getsockname()[1]}"
     settings.ALLOWED_HOSTS += [name, host]
     # Accepted connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
@@ -49,6 +42,7 @@ def listen(host: str, port: int) -> socket.socket:
 def server() -> uvicorn.Server:
     application = WholeBodies(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
+    collector.calm()
     config = uvicorn.Config(
         application,
         interface="asgi3",

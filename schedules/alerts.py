@@ -59,7 +59,8 @@ def of_ending(end: lifecycle.Ended) -> News | None:
 
 def announce(news: Iterable[News | None], now: datetime) -> None:
     """The schedules' jobs must be locked."""
-    items = [item for item in news if item]
+    if not (items := [item for item in news if item]):
+        return
     alerting = Schedule.objects.filter(pk__in=[item.schedule_id for item in items], alert_to__isnull=False)
     schedules = {schedule.id: schedule for schedule in alerting.select_related("job")}
     letters = []

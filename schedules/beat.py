@@ -4,6 +4,7 @@ import contextlib
 import logging
 import random
 import time
+from collections import Counter
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -14,7 +15,7 @@ from django.db import connection
 from redis.client import PubSub
 from redis.exceptions import LockError
 
-from horus.core import clock, redis
+from horus.core import clock, collector, redis
 from horus.core.outages import log_failure
 from schedules import firing
 from schedules.chores import Chores
@@ -27,6 +28,9 @@ logger = logging.getLogger(__name__)
 LOCK_SECONDS = 5
 # How soon to look again at due work that another beat, or an edit, has locked.
 CONTENDED_SECONDS = 0.05
+# An owner with this many schedules in one full batch has a herd, and others are looked for this often.
+CROWD = 50
+PASSING_SECONDS = 0.2
 
 
 class Scheduler(beat.Scheduler):
@@ -40,6 +44,8 @@ class Scheduler(beat.Scheduler):
         self._bell: PubSub | None = None
         self._heard_at = 0.0
         self._chores: Chores | None = None
+        self._crowding: set[int] = set()
+        self._passed_at = 0.0
 
     def tick(self, *args: Any, **options: Any) -> float:
         """Look at the tables, then wait here rather than in Celery, so that a ring can end the wait."""
@@ -62,20 +68,30 @@ class Scheduler(beat.Scheduler):
         random.shuffle(due)
         claimed = 0
         for partition in due:
-            if count := self._claim(partition):
-                claimed += count
+            if owners := self._claim(partition):
+                claimed += owners.total()
+                self._let_others_pass(owners)
                 self._dispatcher.dispatch(clock.now())
         if claimed:
             return 0
+        self._crowding.clear()
         next_due_at = self._dispatcher.dispatch(now)
         longest = min(settings.SCHEDULE_TICK_SECONDS or 1, heartbeats.RENEW_SECONDS)
         waits = [_until(moment, now) for moment in (*wake_times.values(), next_due_at) if moment]
         return float(min([longest, *waits]) - (time.monotonic() - looked_at))
 
-    def _claim(self, partition: int) -> int:
+    def _let_others_pass(self, claimed: Counter[int]) -> None:
+        """Slots are claimed oldest first, so without this a lone schedule would wait out a whole herd."""
+        if claimed.total() == firing.BATCH:
+            self._crowding |= {owner for owner, count in claimed.items() if count >= CROWD}
+        if self._crowding and time.monotonic() > self._passed_at + PASSING_SECONDS:
+            firing.fire_due_except(self._crowding)
+            self._passed_at = time.monotonic()
+
+    def _claim(self, partition: int) -> Counter[int]:
         lock = redis.client().lock(f"horus:partition:{partition}", timeout=LOCK_SECONDS)
         if not lock.acquire(blocking=False):
-            return 0
+            return Counter()
         try:
             return firing.fire_due(partition)
         finally:
@@ -96,6 +112,7 @@ class Scheduler(beat.Scheduler):
             self._dispatcher.mark_broker()
             self._chores = Chores()
             self._chores.start()
+            collector.calm()
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
     def _listen(self) -> None:

@@ -5,6 +5,7 @@ No slot fires twice, whatever happens to the Redis lock around this: the rows ar
 """
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -12,6 +13,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from horus.core import bulk, clock, sql
 from schedules import alerts, catch_up
@@ -25,7 +27,7 @@ from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
 BATCH = 500
 
 _COLUMNS = (
-    *("job_id", "job__owner_id", "job__kind", "enabled", "last_run_at", "offset_secs"),
+    *("job_id", "owner_id", "job__kind", "enabled", "last_run_at", "offset_secs"),
     *("next_run_at", "catch_up_policy", "overlap", *Timing._fields),
 )
 _WAKE_TIMES = "SELECT " + ", ".join(
@@ -40,11 +42,19 @@ def wake_times() -> dict[int, datetime]:
     return {partition: moment for partition, moment in enumerate(moments) if moment}
 
 
+def fire_due(partition: int) -> Counter[int]:
+    """Decide a batch of the partition's due schedules, and return how many each owner had."""
+    return _fire(Schedule.objects.filter(partition=partition))
+
+
+def fire_due_except(owners: Collection[int]) -> Counter[int]:
+    return _fire(Schedule.objects.filter(partition__in=range(PARTITIONS)).exclude(owner_id__in=owners))
+
+
 @transaction.atomic
-def fire_due(partition: int) -> int:
-    """Decide a batch of the partition's due schedules, and return how many there were."""
+def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     now = clock.now()
-    due = Schedule.objects.filter(partition=partition, wake_at__lte=now).order_by("wake_at")
+    due = schedules.filter(wake_at__lte=now).order_by("wake_at")
     rows = list(due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH])
     busy_since, questions = _activity([row[0] for row in rows])
     grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))
@@ -89,10 +99,11 @@ def fire_due(partition: int) -> int:
         # A slot that already had its task leaves the schedule free, with no run whose end would wake it.
         moved = [row | {"wake_at": row["wake_at"] or row["next_run_at"]} for row in moved]
     bulk.update(Schedule, moved)
-    Schedule.objects.filter(pk__in=[skip.job_id for skip in skips]).update(needs_pruning=True)
-    alerts.announce(map(alerts.of_skip, skips), now)
+    if skips:
+        Schedule.objects.filter(pk__among=[skip.job_id for skip in skips]).update(needs_pruning=True)
+        alerts.announce(map(alerts.of_skip, skips), now)
     suspend(broken, now)
-    return len(rows)
+    return Counter(owner_id for _, owner_id, *_ in rows)
 
 
 def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, datetime], Counter[UUID]]:

@@ -57,6 +57,7 @@ class Schedule(models.Model):
         blank=True,
         help_text="When beat looks next; empty while it is disabled or waits to be free.",
     )
+    owner_id = models.BigIntegerField(help_text="A copy of the job's, so that beat can pass over a herd.")
     partition = models.PositiveSmallIntegerField(default=0)
     needs_pruning = models.BooleanField(default=False)
 
@@ -73,7 +74,11 @@ class Schedule(models.Model):
             models.CheckConstraint(name="partition_exists", condition=Q(partition__lt=PARTITIONS)),
         ]
         indexes = [
-            models.Index(name="wakeful", fields=["partition", "wake_at"], condition=Q(wake_at__isnull=False)),
+            models.Index(
+                name="wakeful",
+                fields=["partition", "wake_at", "owner_id"],
+                condition=Q(wake_at__isnull=False),
+            ),
             models.Index(name="unpruned", fields=["job"], condition=Q(needs_pruning=True)),
         ]
 

@@ -46,7 +46,9 @@ class Revision:
     def create(self, fields: Mapping[str, Any]) -> Schedule:
         job = Job(id=new_id(self._now), origin=Origin.SCHEDULE, owner=self._actor, created_at=self._now)
         timezone = fields.get("timezone") or default_timezone()
-        schedule = Schedule(job=job, timezone=timezone, partition=job.pk.int % PARTITIONS)
+        schedule = Schedule(
+            job=job, owner_id=job.owner_id, timezone=timezone, partition=job.pk.int % PARTITIONS
+        )
         self._apply(schedule, fields)
         self._check_timing(schedule)
         schedule.next_run_at = schedule.clock.next_after(self._now)

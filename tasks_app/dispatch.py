@@ -5,6 +5,7 @@ while its queue is empty has been lost, and is sent again.
 """
 
 import logging
+import math
 import time
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 TASK_NAME = "horus.perform"
 RUNS_PER_MESSAGE = {Kind.AGENT: 1, Kind.HTTP: 100, Kind.TASK: 1}
-MESSAGES_PER_WORKER = {Kind.AGENT: 20, Kind.HTTP: 5, Kind.TASK: 20}
+MESSAGES_PER_WORKER = {Kind.AGENT: 20, Kind.HTTP: 3, Kind.TASK: 20}
 LOST_AFTER = timedelta(seconds=10)
 RECOVERY_INTERVAL_SECONDS = 2
 _BROKER_MARK = "horus:broker-remembers"
@@ -56,14 +57,17 @@ class Dispatcher:
     def _fill(self, kind: Kind, now: datetime) -> None:
         size = RUNS_PER_MESSAGE[kind]
         room = (MESSAGES_PER_WORKER[kind] * self.workers - self._length(kind)) * size
-        run_ids: list[UUID] = []
-        while len(run_ids) < room:
+        while room > 0:
             after = self._last_owner[kind]
-            taken = staging.take_ready(kind, room - len(run_ids), after, now)
-            run_ids += [run for run, _ in taken]
+            taken = staging.take_ready(kind, room, after, now)
+            self._publish(kind, [run for run, _ in taken])
+            room -= math.ceil(len(taken) / size) * size
             self._last_owner[kind] = max((owner for _, owner in taken), default=0)
             if not taken and not after:
                 break
+
+    def _publish(self, kind: Kind, run_ids: list[UUID]) -> None:
+        size = RUNS_PER_MESSAGE[kind]
         for first in range(0, len(run_ids), size):
             self._app.send_task(
                 TASK_NAME,

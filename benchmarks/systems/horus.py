@@ -16,13 +16,15 @@ from benchmarks.meter import Roles
 from benchmarks.processes import call
 from benchmarks.seeding import Seeder, tidy
 from benchmarks.systems.base import DAY, WARM_UP, System, in_time, names_of
-from tests.support.deployment import Deployment, Process, Scaled
+from tests.support.deployment import Deployment, Scaled
 from tests.support.waiting import wait_for
 
 TEMPLATE = "horus_template"
 NOTHING_ACTIVE = (
     "SELECT NOT EXISTS (SELECT 1 FROM tasks_app_run WHERE status = 'queued' OR status = 'running')"
 )
+# As many as RedBeat has. A Python process uses one core at most.
+WORKERS = ("worker", "worker")
 # The slowest rate, in callbacks a second, that a large herd is given the time for.
 SLOWEST_RATE = 600
 
@@ -61,14 +63,15 @@ class Horus(System):
         super().__init__(lab)
         self.deployment, self.database, self.originals = deployment, database, originals
         self.seeder = Seeder(database, originals.partitions)
-        self._processes: dict[str, Process] = {}
+        self._processes: dict[str, list[int]] = {}
 
     @property
     def roles(self) -> Roles:
-        return {role: [process.pid] for role, process in self._processes.items() if role != "web"}
+        return {role: pids for role, pids in self._processes.items() if role != "web"}
 
     def start(self, *roles: str, **variables: str) -> None:
-        self._processes |= zip(roles, self.deployment.start(*roles, **variables), strict=True)
+        for role, process in zip(roles, self.deployment.start(*roles, **variables), strict=True):
+            self._processes.setdefault(role, []).append(process.pid)
 
     def add_schedules(self, numbers: range, entries: str = "false", **job: str) -> None:
         self.seeder.add_schedules(self.originals.schedule_id, numbers, entries, **job)
@@ -153,9 +156,9 @@ def installed(lab: Lab) -> Iterator[Horus]:
 
 
 @contextmanager
-def warmed(lab: Lab, numbers: range, **job: str) -> Iterator[Horus]:
+def warmed(lab: Lab, numbers: range, workers: Sequence[str] = WORKERS, **job: str) -> Iterator[Horus]:
     with installed(lab) as horus:
         horus.add_schedules(numbers, **job)
-        horus.start("beat", "worker")
+        horus.start("beat", *workers)
         horus.warm_up(numbers)
         yield horus

@@ -49,6 +49,7 @@ WORKLOADS = {
         rivals={name: partial(herds.of_peer, name.replace("-", "_")) for name in (FLOOR, *PEERS)},
     ),
     BASELINE: Workload("10,000 due at once, with no history: the baseline", herds.fresh, _EXACTLY_ONCE),
+    "one-worker": Workload("The baseline, on one worker", herds.on_one_worker, _EXACTLY_ONCE),
     "hanging": Workload(
         "A herd in which 5% of receivers hang",
         herds.hanging,

@@ -1,7 +1,7 @@
 """Callbacks that fall due together. Each workload yields one repeat's figures for as long as it is asked."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from importlib import import_module
 
 from benchmarks.lab import Lab
@@ -35,15 +35,19 @@ def of_peer(module: str, lab: Lab) -> Repeats:
             yield system.herd(numbers)
 
 
-def fresh(lab: Lab, size: int = HERD) -> Repeats:
+def fresh(lab: Lab, size: int = HERD, workers: Sequence[str] = horus.WORKERS) -> Repeats:
     numbers = range(lab.scaled(size))
-    with horus.warmed(lab, numbers) as system:
+    with horus.warmed(lab, numbers, workers) as system:
         while True:
             yield system.herd(numbers)
 
 
 def large(lab: Lab) -> Repeats:
     return fresh(lab, 10 * HERD)
+
+
+def on_one_worker(lab: Lab) -> Repeats:
+    return fresh(lab, workers=["worker"])
 
 
 def hanging(lab: Lab) -> Repeats:
@@ -64,7 +68,7 @@ def tenants(lab: Lab) -> Repeats:
     with horus.installed(lab) as system:
         system.add_schedules(numbers[:-1])
         system.add_schedules(numbers[-1:], owner_id=literal(system.originals.neighbour_id))
-        system.start("beat", "worker")
+        system.start("beat", *horus.WORKERS)
         system.warm_up(numbers)
         while True:
             figures = system.herd(numbers)

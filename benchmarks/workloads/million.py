@@ -25,7 +25,7 @@ def crowded(lab: Lab) -> Repeats:
     with horus.installed(lab) as system:
         system.add_schedules(numbers, entries="n % 10 = 1")
         system.database.execute("ANALYZE")
-        system.start("web", "beat", "worker")
+        system.start("web", "beat", *horus.WORKERS)
         system.warm_up(herd)
         system.seeder.add_history(numbers, days=1)
         while True:

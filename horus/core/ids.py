@@ -2,10 +2,9 @@
 
 from datetime import UTC, datetime
 from itertools import count
-from random import SystemRandom
+from random import getrandbits
 from uuid import UUID
 
-_random_bits = SystemRandom().getrandbits
 _sequence = count()
 
 
@@ -14,5 +13,5 @@ def new_id(now: datetime | None = None) -> UUID:
     microseconds = round((now or datetime.now(UTC)).timestamp() * 1e6)
     milliseconds, fraction = divmod(microseconds, 1000)
     high = milliseconds << 16 | 0x7000 | fraction * 4
-    low = 0b10 << 62 | next(_sequence) % 2**30 << 32 | _random_bits(32)
+    low = 0b10 << 62 | next(_sequence) % 2**30 << 32 | getrandbits(32)
     return UUID(int=high << 64 | low)

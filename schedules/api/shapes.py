@@ -9,6 +9,7 @@ from rest_framework.serializers import Serializer
 
 from horus.accounts.models import Account
 from horus.core import clock
+from horus.core.api.shapes import Shape
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from schedules.models import Schedule
@@ -18,7 +19,7 @@ from tasks_app.models import Kind
 from tasks_app.targets import FIELDS_OF, METHODS
 
 
-class ScheduleSerializer(Serializer[Any]):
+class ScheduleSerializer(Shape):
     id = fields.UUIDField()
     name = fields.CharField(source="job.name")
     kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")
@@ -108,7 +109,7 @@ class PreviewSerializer(Serializer[Any]):
     upcoming = fields.ListField(child=fields.DateTimeField())
 
 
-class EntrySerializer(Serializer[Any]):
+class EntrySerializer(Shape):
     name = fields.CharField(source="job.name")
     cron = fields.CharField(source="entry_cron")
     kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")

@@ -137,6 +137,12 @@ class Migration(migrations.Migration):
                         null=True,
                     ),
                 ),
+                (
+                    "owner_id",
+                    models.BigIntegerField(
+                        help_text="A copy of the job's, so that beat can pass over a herd."
+                    ),
+                ),
                 ("partition", models.PositiveSmallIntegerField(default=0)),
                 ("needs_pruning", models.BooleanField(default=False)),
                 ("last_run_at", models.DateTimeField(blank=True, null=True)),
@@ -149,7 +155,7 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(
                         condition=models.Q(("wake_at__isnull", False)),
-                        fields=["partition", "wake_at"],
+                        fields=["partition", "wake_at", "owner_id"],
                         name="wakeful",
                     ),
                     models.Index(

@@ -1,4 +1,4 @@
-"""Gets one response for a turn: from the agent's model, tried again where that can help, then its fallbacks."""
+"""Gets one response: from the agent's model, tried again where that can help, then from its fallbacks."""
 
 import asyncio
 import random
@@ -108,9 +108,10 @@ def _explain(error: Exception) -> Failed:
     if isinstance(error, exceptions.ModelHTTPError):
         body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
         detail = (body.get("message") or body) if isinstance(body, dict) else body
+        reason = cut(one_line(as_text(detail or "no reason")), 500)
         passing = error.status_code in (408, 429) or error.status_code >= 500
         return Failed(
-            f"The provider answered {error.status_code}: {cut(one_line(as_text(detail or 'no reason')), 500)}",
+            f"The provider answered {error.status_code}: {reason}",
             may_pass=passing and not isinstance(error, exceptions.ModelQuotaExceededError),
             retry_after=error.retry_after,
         )

@@ -51,11 +51,8 @@ def _check(destination: str, owner: Account, field: str) -> None:
             raise ValidationError({field: "Give the query: none is stored for this URL."})
         rights.check_url(destination, owner, field)
     elif usable_channel(destination, owner) is None:
-        raise ValidationError(
-            {
-                field: f"{destination} is not {EMAIL} (the owner's), a URL, or a channel that {owner.name} may use."
-            }
-        )
+        choices = f"{EMAIL} (the owner's), a URL, or a channel that {owner.name} may use"
+        raise ValidationError({field: f"{destination} is not {choices}."})
 
 
 def usable_channel(name: str, owner: Account) -> Channel | None:

@@ -1,4 +1,4 @@
-"""Queues deliveries in the transaction that stores what they tell of, so that neither comes without the other."""
+"""Queues deliveries in the transaction that stores what they tell of: neither comes without the other."""
 
 from collections.abc import Sequence
 from datetime import datetime

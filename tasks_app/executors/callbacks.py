@@ -34,7 +34,7 @@ class CallbackExecutor:
                 return await deliveries.deliver(execution, url, job.body)
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
-            if not await self._hosts.enter(host):
+            if not await self._hosts.enter(host, job.owner_id):
                 return Result.put_off()
         try:
             return await self._send(execution, job.method, url, job.headers or {}, job.body)

@@ -10,32 +10,39 @@ PATIENCE_SECONDS = 2
 
 
 class Host:
-    """A semaphore whose waiters give up. One timer serves them all, as most of a herd waits briefly."""
+    """A semaphore that serves owners in turn, and whose waiters give up. One timer serves them all."""
 
     def __init__(self) -> None:
         self.taken = 0
-        self._waiters: deque[tuple[float, asyncio.Future[bool]]] = deque()
+        self._lines: dict[int, deque[tuple[float, asyncio.Future[bool]]]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    def wait(self) -> "asyncio.Future[bool]":
+    def wait(self, owner: int) -> "asyncio.Future[bool]":
         loop = asyncio.get_running_loop()
-        self._waiters.append((loop.time() + PATIENCE_SECONDS, turn := loop.create_future()))
+        turn = loop.create_future()
+        self._lines.setdefault(owner, deque()).append((loop.time() + PATIENCE_SECONDS, turn))
         self._timer = self._timer or loop.call_later(PATIENCE_SECONDS, self._turn_away)
         return turn
 
     def pass_on(self) -> None:
-        while self._waiters:
-            if not (turn := self._waiters.popleft()[1]).done():
+        while self._lines:
+            line = self._lines.pop(owner := next(iter(self._lines)))
+            _, turn = line.popleft()
+            if line:
+                self._lines[owner] = line
+            if not turn.done():
                 turn.set_result(True)
                 return
         self.taken -= 1
 
     def _turn_away(self) -> None:
         loop = asyncio.get_running_loop()
-        while self._waiters and self._waiters[0][0] <= loop.time():
-            if not (turn := self._waiters.popleft()[1]).done():
-                turn.set_result(False)
-        self._timer = loop.call_at(self._waiters[0][0], self._turn_away) if self._waiters else None
+        for line in self._lines.values():
+            while line and line[0][0] <= loop.time():
+                if not (turn := line.popleft()[1]).done():
+                    turn.set_result(False)
+        self._lines = {owner: line for owner, line in self._lines.items() if line}
+        self._timer = loop.call_later(PATIENCE_SECONDS / 10, self._turn_away) if self._lines else None
 
 
 class Hosts:
@@ -43,13 +50,13 @@ class Hosts:
         self._hosts: dict[str, Host] = {}
         self._cap: int = settings.HORUS_HOST_CONCURRENCY
 
-    async def enter(self, name: str) -> bool:
+    async def enter(self, name: str, owner: int) -> bool:
         """Take a place, to be given back with `leave`. False if none came free in time."""
         host = self._hosts.get(name) or self._hosts.setdefault(name, Host())
         if host.taken < self._cap:
             host.taken += 1
             return True
-        turn = host.wait()
+        turn = host.wait(owner)
         try:
             return await turn
         except asyncio.CancelledError:

@@ -14,4 +14,4 @@ def locked(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 def lock_jobs(ids: Iterable[UUID]) -> set[UUID]:
     """Lock the jobs until the transaction ends, and return those that still exist."""
-    return set(locked(Job.objects.filter(pk__among=ids)).values_list("pk", flat=True))
+    return set(locked(Job.objects.filter(pk__among=list(ids))).values_list("pk", flat=True))

@@ -6,9 +6,9 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, prefetch_related_objects
 
-from horus.accounts.models import Account
+from horus.accounts.models import Account, AccountKind
 from horus.core import bulk, clock
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
@@ -70,8 +70,13 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
 
 
 def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
-    accounts = Account.objects.select_related("tenant").prefetch_related("groups")
-    owners = accounts.in_bulk({job.owner_id for job in jobs})
+    owners = Account.objects.select_related("tenant").in_bulk({job.owner_id for job in jobs})
+    # Nothing about an app's or an operator's callback depends on roles.
+    judged = {job.owner_id for job in jobs if job.kind != Kind.HTTP}
+    prefetch_related_objects(
+        [owner for owner in owners.values() if owner.kind == AccountKind.PERSON or owner.pk in judged],
+        "groups",
+    )
     agents = Agent.objects.in_bulk({job.agent_id for job in jobs if job.agent_id})
     for job in jobs:
         job.owner = owners[job.owner_id]

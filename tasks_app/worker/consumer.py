@@ -6,7 +6,6 @@ acknowledgement, because dispatch sends again whatever was lost.
 """
 
 import contextlib
-import gc
 import logging
 import os
 import resource
@@ -22,6 +21,7 @@ from celery.worker.consumer import Consumer as CeleryConsumer
 from django.conf import settings
 from kombu import Message
 
+from horus.core import collector
 from horus.core.outages import log_failure
 from tasks_app.dispatch import TASK_NAME
 from tasks_app.worker.lane import Lane
@@ -54,12 +54,6 @@ def configure(worker: Any) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, worker.concurrency + 8192)), hard))
 
 
-def _calm_the_collector() -> None:
-    """By default it would scan all of Django, and every run in flight, many times in one herd."""
-    gc.freeze()
-    gc.set_threshold(100_000, 10, 10)
-
-
 class Consumer(CeleryConsumer):
     runner: ClassVar[Runner]
     connection = event_dispatcher = task_consumer = qos = None
@@ -71,7 +65,7 @@ class Consumer(CeleryConsumer):
     def start(self: Any) -> None:
         runner = Consumer.runner = Runner(self.controller.capacities)
         runner.open()
-        _calm_the_collector()
+        collector.calm()
         self.update_strategies()
         stopping = threading.Event()
         intakes = [

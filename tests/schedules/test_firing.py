@@ -164,7 +164,7 @@ def test_a_broken_row_is_suspended_alone_and_can_be_mended(time, api, operator, 
     Schedule.objects.filter(pk=broken.id).update(**damage)
     time.set("2026-06-01T12:01")
 
-    assert firing.fire_due(0) == 3
+    assert firing.fire_due(0).total() == 3
 
     assert (before.history, broken.history, after.history) == (["12:01 pending"], [], ["12:01 pending"])
     shown = api(operator).get(f"/schedules/{broken.id}").json()

@@ -29,7 +29,7 @@ def statements_for(size, time):
     Schedule.objects.update(partition=0)
     time.advance(minutes=3)
 
-    assert count("tick", firing.fire_due, 0) == size
+    assert count("tick", firing.fire_due, 0).total() == size
     with CaptureQueriesContext(connection) as statements:
         assert len(staging.take_ready(Kind.TASK, size, 0, time.now)) == size
     counts["dispatch"] = len(statements)
@@ -37,7 +37,7 @@ def statements_for(size, time):
     works = count("start", engine.start)
     for name in ("new overlap", "further overlap"):
         time.advance(minutes=1)
-        assert count(name, firing.fire_due, 0) == size
+        assert count(name, firing.fire_due, 0).total() == size
     results = [Result(RunStatus.SUCCEEDED), FAILURE] * len(owners)
     endings = [
         Ending(work.run_id, work.job.pk, work.lease, result)

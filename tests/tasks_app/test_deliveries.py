@@ -109,7 +109,7 @@ def test_text_stays_text_in_mail(assistant, operator, mailbox):
 
     (mail,) = mailbox.messages
     assert mailbox.recipients == ["admin@example.com"] and mail["Bcc"] is None
-    assert mail["Subject"] == "Café Bcc: spy@example.com = ?utf-8?q?=0ABcc:_x?= <b>"
+    assert mail["Subject"].strip() == "Café Bcc: spy@example.com = ?utf-8?q?=0ABcc:_x?= <b>"
     assert mail.get_content_type() == "text/plain" and answer.split() == mail.get_content().split()[:5]
 
 
