@@ -30,6 +30,7 @@ class Chores(threading.Thread):
             try:
                 upkeep.interrupt_lost_runs()
                 upkeep.expire_questions()
+                upkeep.prune_reservations()
                 self._prune(until=next_round)
             except Exception as error:
                 log_failure(logger, "Upkeep failed", error)

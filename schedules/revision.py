@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 from django.conf import settings
@@ -22,7 +23,7 @@ from schedules.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.delivery import destinations
 from tasks_app.models import Job, Kind, Origin, SkipReason
-from tasks_app.targets import apply_target
+from tasks_app.targets import apply_target, usable_agent
 
 _PLAIN_FIELDS = (
     *("timezone", "starts_at", "ends_at", "jitter_secs"),
@@ -36,6 +37,7 @@ class Revision:
     def __init__(self, actor: Account) -> None:
         self._actor = actor
         self._now = clock.now()
+        self._find_agent = cache(usable_agent)
         self._created: list[Schedule] = []
         self._edited: list[Schedule] = []
         self._toggled: list[Schedule] = []
@@ -117,7 +119,8 @@ class Revision:
         job.keeps_slots = schedule.catch_up_policy == CatchUp.ALL
         if job.keeps_slots and job.owner.kind == AccountKind.PERSON:
             raise ValidationError({"catch_up_policy": "A person's schedule may use coalesce or skip."})
-        apply_target(job, fields, long_timeouts=self._actor.is_operator and not schedule.entry_cron)
+        long_timeouts = self._actor.is_operator and not schedule.entry_cron
+        apply_target(job, fields, long_timeouts=long_timeouts, find_agent=self._find_agent)
 
     def _armed(self, schedule: Schedule) -> Schedule:
         schedule.job.held = not schedule.enabled

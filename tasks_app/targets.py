@@ -1,7 +1,7 @@
 """Validates what a job is to do, and how patiently. Schedules, entries and one-offs all come through here."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rest_framework import serializers
@@ -34,6 +34,8 @@ FIELDS_OF = {
     Kind.TASK: ("task", "payload"),
 }
 _COLUMNS = {"task": "handler"}
+
+AgentFinder = Callable[[str, Account], Agent]
 
 
 class Payload(serializers.JSONField):
@@ -77,23 +79,6 @@ class TargetInput(Input):
     retry_delay_secs = Whole(required=False, min_value=0, max_value=7 * DAY_SECONDS)
 
 
-def apply_target(job: Job, fields: Mapping[str, Any], *, long_timeouts: bool) -> None:
-    """Put checked input on a new or stored job. The owner's rights are asked only about what changes."""
-    kind = _kind(job, fields)
-    if kind != job.kind:
-        fields = {**_chosen_patience(job), **fields}
-        _reset(job, kind)
-    if kind == Kind.AGENT:
-        _apply_agent(job, fields)
-    elif kind == Kind.HTTP:
-        _apply_callback(job, fields)
-    else:
-        _apply_handler(job, fields)
-    _apply_patience(job, fields, long_timeouts)
-    if "deliver_to" in fields:
-        job.deliver_to = destinations.checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
-
-
 def usable_agent(name: str, account: Account) -> Agent:
     agent = Agent.objects.filter(name=name).first()
     if agent is None or not agent.usable_by(account):
@@ -101,6 +86,25 @@ def usable_agent(name: str, account: Account) -> Agent:
             {"agent": f"There is no active agent named {name} that {account.name} may use."}
         )
     return agent
+
+
+def apply_target(
+    job: Job, fields: Mapping[str, Any], *, long_timeouts: bool, find_agent: AgentFinder = usable_agent
+) -> None:
+    """Put checked input on a new or stored job. The owner's rights are asked only about what changes."""
+    kind = _kind(job, fields)
+    if kind != job.kind:
+        fields = {**_chosen_patience(job), **fields}
+        _reset(job, kind)
+    if kind == Kind.AGENT:
+        _apply_agent(job, fields, find_agent)
+    elif kind == Kind.HTTP:
+        _apply_callback(job, fields)
+    else:
+        _apply_handler(job, fields)
+    _apply_patience(job, fields, long_timeouts)
+    if "deliver_to" in fields:
+        job.deliver_to = destinations.checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
 
 
 def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
@@ -135,9 +139,9 @@ def _reset(job: Job, kind: Kind) -> None:
     job.max_attempts = _default_attempts(job)
 
 
-def _apply_agent(job: Job, fields: Mapping[str, Any]) -> None:
+def _apply_agent(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> None:
     if "agent" in fields and (job.agent is None or job.agent.name != fields["agent"]):
-        job.agent = usable_agent(fields["agent"], job.owner)
+        job.agent = find_agent(fields["agent"], job.owner)
     job.prompt = fields.get("prompt", job.prompt) or ""
     if not job.prompt.strip():
         raise ValidationError({"prompt": "An agent needs a prompt."})

@@ -9,7 +9,8 @@ from django.db.models import Exists, OuterRef, Q
 
 from horus.core import clock
 from tasks_app import lifecycle
-from tasks_app.models import Conversation, Process, Run, RunStatus, Task, Trigger
+from tasks_app.models import Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
+from tasks_app.usage import start_of_month
 from tasks_app.work import Ending, Result
 
 logger = logging.getLogger(__name__)
@@ -55,3 +56,10 @@ def prune_one_offs() -> bool:
             Conversation.objects.filter(source__in=jobs, job__isnull=False).update(source=None)
             lifecycle.delete_jobs(jobs)
     return len(jobs) == BATCH
+
+
+def prune_reservations() -> None:
+    """Those of past months count towards no period, and a paused run, whose limit they do, lives a week."""
+    old = Reservation.objects.filter(created_at__lt=start_of_month(clock.now()) - QUESTION_LIFE)
+    if old.exists():
+        old.delete()

@@ -246,7 +246,8 @@ def test_every_command_that_takes_an_owner_has_a_row():
             nodes = {f"{name} {child}": node for child, node in tree.children.items()} or {name: tree}
             commands += [command for command, node in nodes.items() if takes_owner(node)]
     listed = {" ".join(row.split()[:2]) for row in rows(COMMAND_LINE)}
-    assert set(commands) == listed
+    # Export always acts as the operator. Its --owner only chooses what is printed.
+    assert set(commands) - {"export"} == listed
 
 
 def test_every_command_answers_each_owner_as_listed(world, monkeypatch):

@@ -129,6 +129,6 @@ class EntryList(APIView):
 
 
 class EntryDetail(APIView):
-    @extend_schema(responses=inline_serializer("Cancelled", {"cancelled": serializers.BooleanField()}))
+    @extend_schema(responses={200: inline_serializer("Cancelled", {"cancelled": serializers.BooleanField()})})
     def delete(self, request: Request, name: str) -> Response:
         return Response({"cancelled": entries.cancel(caller(request), name)})

@@ -77,7 +77,7 @@ def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
                 yield Message("assistant", "", moment, tool, _arguments(part.get("args")))
             case "tool-return":
                 yield Message("tool", content, moment, tool)
-            case "retry-prompt":
+            case "retry-prompt" | "retry-feedback":
                 yield Message("error", content, moment, tool)
 
 

@@ -9,7 +9,7 @@ import json
 from contextlib import AsyncExitStack
 from typing import Any
 
-from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, RetryInfo, ToolCallPart, UserPromptPart
 
 from horus.core.text import as_text, clean_json
 from tasks_app import budgets
@@ -174,7 +174,8 @@ class Turn:
         if fault is None:
             return outcomes.report(value)
         self._count_misfit(f"The result does not fit its schema. {fault}")
-        self._history.add(RetryFeedbackPart(f"{fault} Call {outcomes.FINAL_RESULT} with a result that fits."))
+        advice = f"{fault} Call {outcomes.FINAL_RESULT} with a result that fits."
+        self._history.add(RetryFeedbackPart(advice, retry=RetryInfo("model_retry")))
         return None
 
     def _count_misfit(self, cause: str) -> None:

@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import Serializer
 
+from horus.core.api.shapes import Shape
 from tasks_app import traces, usage
 from tasks_app.models import (
     Awaiting,
@@ -31,7 +32,7 @@ class RunUsageSerializer(Serializer[Any]):
     cost_usd = fields.FloatField(allow_null=True)
 
 
-class RunSerializer(Serializer[Any]):
+class RunSerializer(Shape):
     id = fields.UUIDField()
     task_id = fields.UUIDField()
     schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
@@ -66,7 +67,7 @@ def show_run(run: Run) -> dict[str, Any]:
     return show_runs([run])[0]
 
 
-class TaskSerializer(Serializer[Any]):
+class TaskSerializer(Shape):
     task_id = fields.UUIDField(source="id")
     title = fields.CharField(source="job.name")
     description = fields.CharField(source="job.description")
@@ -104,7 +105,7 @@ class StepSerializer(Serializer[Any]):
     error = fields.CharField(allow_null=True)
 
 
-class TraceSerializer(Serializer[Any]):
+class TraceSerializer(Shape):
     trace_id = fields.UUIDField(source="id")
     run_id = fields.UUIDField(source="id")
     status = fields.SerializerMethodField()

@@ -48,12 +48,11 @@ class Host:
 class Hosts:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
-        self._cap: int = settings.HORUS_HOST_CONCURRENCY
 
     async def enter(self, name: str, owner: int) -> bool:
         """Take a place, to be given back with `leave`. False if none came free in time."""
         host = self._hosts.get(name) or self._hosts.setdefault(name, Host())
-        if host.taken < self._cap:
+        if host.taken < settings.HORUS_HOST_CONCURRENCY:
             host.taken += 1
             return True
         turn = host.wait(owner)

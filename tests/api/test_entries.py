@@ -40,6 +40,8 @@ def test_an_entry_is_an_ordinary_schedule_that_loses_no_slot(client, time):
         "handler_url": URL,
         "timeout_secs": 60,
         "enabled": True,
+        "jitter_secs": 0,
+        "alert_to": [],
         "registered_at": registered_at,
         "last_run": registered_at + 90,
     }

@@ -33,7 +33,7 @@ class Command(commands.DataCommand):
     def edit(
         self,
         name: Name,
-        url: Annotated[str | None, Option(metavar="URL", help="A new Apprise URL.")] = None,
+        url: Annotated[str | None, Option("--url", metavar="URL", help="A new Apprise URL.")] = None,
         tenants: Tenants = None,
     ) -> None:
         """Change a channel's URL, or who may use it."""

@@ -49,7 +49,7 @@ def one(*lines):
 )
 def test_a_file_reads_the_same_however_it_was_saved(saved):
     assert read(saved) == read(CLEAN)
-    assert (read(saved)[0]["name"], read(saved)[0]["prompt"]) == ("日次 отчёт", "Første linje.\nשנית\n")
+    assert (read(saved)[0]["name"], read(saved)[0]["prompt"]) == ("日次 отчёт", "Første linje.\nשנית\n")  # noqa: RUF001
 
 
 @pytest.mark.parametrize(

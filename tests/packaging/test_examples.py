@@ -1,0 +1,62 @@
+"""The README's commands and the examples, typed as a user would type them."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from tests.support.deployment import BIN, ROOT
+from tests.support.model_server import Call, Say
+from tests.support.services import free_port
+
+
+@pytest.fixture
+def shell(embedded):
+    def run(script):
+        ports = {"PORT": str(embedded.port), "INBOX_PORT": str(free_port())}
+        env = embedded.env | ports | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        done = subprocess.run(
+            ["sh", "-ec", script], env=env, cwd=ROOT, capture_output=True, text=True, timeout=150
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_the_readme(shell, embedded, model_server):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    script = "".join(block for block in blocks if not block.startswith(("make", "export")))
+    script = script.replace("http://127.0.0.1:11434/v1", model_server.openai_url)
+    # The shop's address must not be called, should its slot come meanwhile.
+    embedded.serve(HORUS_OS_DISABLE_SCHEDULER="true")
+    model_server.script("llama3.2", Say("Drink water."))
+    printed = shell(script.replace("http://127.0.0.1:8765", embedded.url))
+    assert printed.count("Drink water.") == 2
+    assert re.findall(r'"name":"(\w+)"', printed) == ["summary", "sync", "brief"]
+
+
+def test_agents(shell, model_server):
+    tea = {"product": "tea"}
+    model_server.script("tiny", Call("count_stock", tea), Call("reorder", tea), Say("I ordered tea."))
+    printed = shell(f"examples/agents/run.sh tiny {model_server.openai_url}")
+    assert "May the agent call reorder" in printed
+    assert model_server.requests[-1].tool_results == ["3", "More tea is on its way."]
+
+
+def test_watch(shell, model_server):
+    model_server.script("tiny", Say("It was released."), Say("It has a dark theme."))
+    printed = shell(f"examples/watch/run.sh tiny {model_server.openai_url}")
+    assert re.findall("Delivered report: '(.*)'", printed) == ["It was released.", "It has a dark theme."]
+    _, second = model_server.requests
+    assert "It was released." in second.text
+    assert "Version 1.1" in second.text
+
+
+def test_accounts(shell):
+    assert re.search("succeeded.*no role.*returned", shell("examples/accounts/run.sh"), re.DOTALL)
+
+
+def test_embedding(shell):
+    assert re.search("3 unread messages.*has no role", shell("python examples/embedding/run.py"), re.DOTALL)
