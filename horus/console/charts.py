@@ -139,7 +139,7 @@ def of_spend(now: datetime) -> Chart:
         cost, unpriced = sums.get(day, (Decimal(), 0))
         name = f"{date.day} {date:%b}"
         bars.append(
-            Bar(name if (today - day) % 7 == 2 else "", f"{name}: {dollars(cost)}", {"busy": float(cost)})
+            Bar(name if (today - day) % 7 == 3 else "", f"{name}: {dollars(cost)}", {"busy": float(cost)})
         )
         if today - day < now.astimezone(UTC).day:
             month, unknown = month + cost, unknown + unpriced

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.utils.html import escape
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 
 def text(help_text: str = "", **options: Any) -> forms.CharField:
@@ -102,7 +103,7 @@ def json_text(value: Any) -> str:
 
 class Moment(forms.DateTimeField):
     def __init__(self, label: str, help_text: str) -> None:
-        widget = forms.TextInput({"type": "datetime-local", "step": 1})
+        widget = UnfoldAdminTextInputWidget({"type": "datetime-local", "step": 1})
         super().__init__(label=f"{label} (UTC)", help_text=help_text, required=False, widget=widget)
 
     def prepare_value(self, value: Any) -> Any:

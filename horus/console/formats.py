@@ -9,8 +9,9 @@ from django.db.models import Model
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
-from horus.core import clock
+from horus.core import clock, markdown
 from horus.core.text import printable
 
 NOTHING = "—"
@@ -62,6 +63,11 @@ def block(value: Any) -> str | None:
         return None
     style = "h-text" if isinstance(value, str) else "h-text h-code"
     return format_html('<pre class="{}" tabindex="0">{}</pre>', style, as_text(value))
+
+
+def prose(text: str) -> str:
+    """An agent's Markdown."""
+    return format_html('<div class="h-prose">{}</div>', mark_safe(markdown.to_html(printable(text))))
 
 
 def span(seconds: float) -> str:

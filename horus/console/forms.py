@@ -30,6 +30,8 @@ class OperationForm(forms.Form):
     fixed_once_made: ClassVar[tuple[str, ...]] = ()
     title = "Edit"
     page_template = "console/form.html"
+    # A template asks whether a screen has a form, and would otherwise try to make one.
+    do_not_call_in_templates = True
 
     def __init__(self, data: Any, row: Any) -> None:
         self.row = row

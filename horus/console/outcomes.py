@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from horus.console import formats
 from horus.core.terminal import brief
 from tasks_app import usage
-from tasks_app.models import Awaiting, Kind, Run, RunStatus, SkipReason, Task
+from tasks_app.models import Awaiting, Kind, Outcome, Run, RunStatus, SkipReason, Task
 
 STRIP_LENGTH = 12
 ASKING = Q(status=RunStatus.PAUSED, answer__isnull=True)
@@ -52,12 +52,29 @@ def why_skipped(task: Task) -> str | None:
     return f"{why} {'' if task.missed_slots_exact else 'At least '}{task.missed_slots:,} slots were skipped."
 
 
+def outcome(run: Run | None) -> str | None:
+    if run is None or run.outcome is None:
+        return None
+    return "Nothing to report" if run.outcome == Outcome.NOTHING else run.get_outcome_display()
+
+
 def said(run: Run) -> Any:
-    return run.question if run.status == RunStatus.PAUSED else run.error or run.output
+    if run.status == RunStatus.PAUSED:
+        return run.question
+    if run.outcome == Outcome.NOTHING:
+        return outcome(run)
+    if run.outcome == Outcome.REPORT and isinstance(run.output, str):
+        return gist(run.output)
+    return run.error or run.output
 
 
 def summary(value: Any) -> str:
     return "" if value is None else brief(value, 110)
+
+
+def gist(report: str) -> str:
+    """Markdown's first paragraph, without its commonest marks."""
+    return report.strip().partition("\n\n")[0].lstrip("# ").replace("**", "")
 
 
 def describe_runs(runs: Sequence[Any]) -> None:

@@ -24,7 +24,7 @@ class AgentForm(OperationForm):
     sections = {
         "Agent": ("name", "active", "description", "instructions"),
         "Model": ("model", "base_url", "api_key_env"),
-        "Tools": ("tools", "needs_approval", "mcp_servers", "fetch_networks"),
+        "Tools": ("tools", "needs_approval", "mcp_servers", "fetch_networks", "outcome_tools"),
         "Who may use it": ("tenants", "roles"),
         "Limits and fallbacks": ("max_steps", "max_output_tokens", "max_concurrency", "fallbacks"),
         "Prices per million tokens": ("input_price", "output_price", "cache_read_price", "cache_write_price"),
@@ -44,6 +44,9 @@ class AgentForm(OperationForm):
     needs_approval = fields.Lines("These tools wait for a person's yes; * is all of them.")
     mcp_servers = fields.Json('A JSON list, such as [{"url": "https://…/mcp"}].', label="MCP servers")
     fetch_networks = fields.Lines("Non-public networks that fetch_url may reach.")
+    outcome_tools = fields.flag(
+        "Offer nothing_to_report and report_failure. Turn it off for a model without tools.", initial=True
+    )
     tenants = fields.Lines("* is every tenant.", initial=[DEFAULT_TENANT])
     roles = fields.Lines("If any are listed, a user needs one of them.")
     max_steps = fields.whole(label="Model calls in a run", initial=Agent._meta.get_field("max_steps").default)

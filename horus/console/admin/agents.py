@@ -70,6 +70,7 @@ class AgentAdmin(Screen):
             "API key variable": agent.api_key_env,
             "Tools": self.uses(agent),
             "Needs approval": ", ".join(agent.needs_approval),
+            "Outcome tools": "Offered" if agent.outcome_tools else "Off",
             "May fetch from": ", ".join(agent.fetch_networks),
             "Tenants": ", ".join(agent.tenants) or "None: operators only",
             "Roles": ", ".join(agent.roles),

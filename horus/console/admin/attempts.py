@@ -11,6 +11,7 @@ from tasks_app.models import Conversation, Job, Origin, Run, Task, TaskStatus, U
 
 ATTEMPTS_SHOWN = 20
 CALLS_SHOWN = 200
+DELIVERIES_SHOWN = 50
 
 
 def source(job: Job) -> str | None:
@@ -41,16 +42,22 @@ def details(task: Task, shown: Run | None = None) -> dict[str, Any]:
     if len(runs) > ATTEMPTS_SHOWN:
         began = runs.pop(0).finished_at or began
     outcomes.describe_runs(runs)
-    context = {"lanes": timeline.lanes(runs, began, clock.now()), "task": task}
+    deliveries = list(
+        Task.objects.filter(parent_id=task.pk).select_related("job").order_by("pk")[:DELIVERIES_SHOWN]
+    )
+    outcomes.describe_tasks(deliveries)
+    context = {"lanes": timeline.lanes(runs, began, clock.now()), "task": task, "deliveries": deliveries}
     run = shown or (runs[-1] if runs else None)
     if run is None:
         return context
     conversation = Conversation.objects.filter(pk=run.thread_id).first() if run.thread_id else None
+    messages = _transcript(conversation) if conversation else []
     return context | {
         "run": run,
-        "is_live": task.status in Task.UNFINISHED,
+        "is_live": any(each.status in Task.UNFINISHED for each in (task, *deliveries)),
         "steps": traces.steps_of(run),
         "calls": Usage.objects.filter(run_id=run.pk).order_by("pk")[:CALLS_SHOWN],
         "conversation": conversation,
-        "transcript": _transcript(conversation) if conversation else [],
+        "transcript": messages,
+        "output": None if messages and run.output == messages[-1].content else run.output,
     }

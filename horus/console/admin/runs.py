@@ -12,7 +12,7 @@ from horus.console.screens import Button, Screen, actor
 from horus.core.errors import Conflict
 from tasks_app import operations
 from tasks_app.management.display import zone_of
-from tasks_app.models import Process, Run, RunStatus, Step
+from tasks_app.models import Origin, Process, Run, RunStatus, Step
 
 
 class RunStates(States):
@@ -48,7 +48,8 @@ class RunAdmin(Screen):
 
     @admin.display(description="Run")
     def title(self, run: Run) -> str:
-        return formats.stacked(run.job.name, f"{run.get_kind_display()} · attempt {run.attempt}")
+        kind = "Delivery" if run.job.origin == Origin.DELIVERY else run.get_kind_display()
+        return formats.stacked(run.job.name, f"{kind} · attempt {run.attempt}")
 
     def state(self, run: Any) -> str:
         return formats.badge(run.state)
@@ -70,6 +71,7 @@ class RunAdmin(Screen):
         worker = Process.objects.filter(pk=run.lease).first()
         return {
             "State": self.state(run),
+            "Outcome": outcomes.outcome(run),
             "Stage": run.stage and run.get_stage_display(),
             "Task": formats.link(run.task, run.job.name),
             "From": attempts.source(run.job),

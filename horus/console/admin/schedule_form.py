@@ -93,10 +93,10 @@ class ScheduleForm(OperationForm):
         for name, offered in (("agent", agents), ("task", handlers), ("gate", handlers)):
             # What is stored stays on offer, even if it could not be chosen today.
             names = sorted({*offered, self.initial.get(name) or ""} - {""})
-            self.fields[name].choices = [
+            self.fields[name].choices = [  # type: ignore[attr-defined]
                 ("", "None" if name == "gate" else "Choose…"),
                 *zip(names, names, strict=True),
-            ]  # type: ignore[attr-defined]
+            ]
         if not agents:
             self.fields["agent"].help_text = "There is no active agent yet: add one under Agents."
         if row:

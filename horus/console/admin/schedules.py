@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 
@@ -41,7 +42,7 @@ class ScheduleAdmin(Screen):
     ordering = ("-job_id",)
     actions = ("run_selected", "pause_selected", "resume_selected", "delete_chosen")
     add_form, row_forms = ScheduleForm, {"edit": ScheduleForm}
-    commands = ("run", "pause", "resume")
+    commands = ("run", "trial", "pause", "resume")
     deletion_warning = "Tasks, runs and conversations go too. Usage and the record of changes stay."
     page_template = "console/schedule.html"
     when_empty = "A schedule runs an agent, calls a URL or runs a handler, at the times that you choose."
@@ -98,7 +99,8 @@ class ScheduleAdmin(Screen):
         ]
 
     def buttons(self, schedule: Schedule) -> list[Button]:
-        return self._switches(schedule) + super().buttons(schedule)
+        run, switch = self._switches(schedule)
+        return [run, self.command("Trial run", "trial", schedule), switch, *super().buttons(schedule)]
 
     def facts(self, schedule: Any) -> Mapping[str, Any]:
         month = self.month(schedule) if schedule.job.kind == Kind.AGENT else None
@@ -127,6 +129,10 @@ class ScheduleAdmin(Screen):
     def run(self, request: HttpRequest, schedule: Schedule) -> str:
         task = formats.address(Task, "change", operations.run_now(actor(request), schedule.pk).task_id)
         return format_html("Queued a run of {}. {}", schedule, formats.anchor(task, "Follow it"))
+
+    def trial(self, request: HttpRequest, schedule: Schedule) -> HttpResponse:
+        run = operations.run_now(actor(request), schedule.pk, {"deliver": False})
+        return redirect(formats.address(Task, "change", run.task_id))
 
     def pause(self, request: HttpRequest, schedule: Schedule) -> str:
         return f"Paused {_pause(actor(request), schedule.pk)}."

@@ -12,7 +12,7 @@ from horus.console.lists import States
 from horus.console.screens import Button, Screen, actor
 from tasks_app import operations
 from tasks_app.management.display import zone_of
-from tasks_app.models import Job, Task, TaskStatus
+from tasks_app.models import Job, Origin, Task, TaskKind, TaskStatus
 
 
 class TaskStates(States):
@@ -47,8 +47,8 @@ class TaskAdmin(Screen):
 
     @admin.display(description="Task")
     def title(self, task: Task) -> str:
-        how = f"{task.get_kind_display()} · {task.get_trigger_display()} · {task.job.owner.name}"
-        return formats.stacked(task.job.name, how)
+        how = task.job.description if task.kind == TaskKind.DELIVERY else task.get_trigger_display()
+        return formats.stacked(task.job.name, f"{task.get_kind_display()} · {how} · {task.job.owner.name}")
 
     def state(self, task: Any) -> str:
         return formats.badge(task.state)
@@ -69,6 +69,7 @@ class TaskAdmin(Screen):
         zone = zone_of(task.job)
         return {
             "State": self.state(task),
+            "Outcome": outcomes.outcome(task.latest),
             "Why": outcomes.why_skipped(task),
             "From": attempts.source(task.job),
             "Delivers the result of": task.parent_id
@@ -76,12 +77,24 @@ class TaskAdmin(Screen):
             "Owner": formats.link(task.job.owner),
             "Kind": task.get_kind_display(),
             "Trigger": task.get_trigger_display(),
+            "Trial": "It sends nothing, and leaves memory alone." if task.trial else None,
             "Slot": task.slot and formats.exact(task.slot, zone),
             "Last skipped slot": formats.exact(task.last_slot, zone) if task.missed_slots > 1 else None,
             "Created": formats.dated(task.created_at, zone),
             "Cost": self.cost(task),
             "Description": task.job.description,
         }
+
+    def texts(self, task: Task) -> Mapping[str, Any]:
+        job = task.job
+        if job.origin == Origin.DELIVERY and job.body:
+            return {"Message": job.body["text"]}
+        # A schedule's may have been edited since, and are on its own page.
+        return (
+            {"Prompt": job.prompt, "Body": job.body, "Payload": job.payload}
+            if job.origin == Origin.ONE_OFF
+            else {}
+        )
 
     def details(self, request: HttpRequest, task: Task) -> Mapping[str, Any]:
         return attempts.details(task)

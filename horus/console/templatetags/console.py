@@ -4,7 +4,7 @@ from horus.console import formats
 
 register = Library()
 
-for _format in ("badge", "block", "counted", "dollars", "exact", "link", "relative"):
+for _format in ("badge", "block", "counted", "dollars", "exact", "link", "prose", "relative"):
     register.filter(_format, getattr(formats, _format))
 
 
