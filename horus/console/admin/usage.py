@@ -11,6 +11,8 @@ from tasks_app.models import Reservation, Run, Usage
 from tasks_app.usage import start_of_month
 
 LEADERS = 5
+# What the rankings read at most, so that their cost has a bound.
+MOST_CALLS = 50_000
 
 
 def _run(row: Usage | Reservation) -> str:
@@ -27,9 +29,13 @@ class UsageAdmin(Screen):
     change_list_template = "console/usage_list.html"
     when_empty = "Each call to a model is recorded here. Add an agent, then give it a schedule."
 
-    def leaders(self) -> dict[str, Any]:
+    def leaders(self) -> list[tuple[str, str, Any]]:
         """Where this month's money went."""
-        calls = Usage.objects.filter(created_at__gte=start_of_month(clock.now()), cost_usd__gt=0)
+        calls, scope = Usage.objects.filter(created_at__gte=start_of_month(clock.now())), "this month"
+        times = calls.order_by("-created_at").values_list("created_at", flat=True)
+        if oldest := times[MOST_CALLS - 1 : MOST_CALLS].first():
+            calls, scope = calls.filter(created_at__gte=oldest), f"the latest {MOST_CALLS:,} calls"
+        calls = calls.filter(cost_usd__gt=0)
         groups = {
             "By schedule": calls.exclude(schedule_name="").values_list("schedule_name"),
             "By agent": calls.values_list("agent"),
@@ -39,7 +45,7 @@ class UsageAdmin(Screen):
             title: list(rows.annotate(cost=Sum("cost_usd")).order_by("-cost")[:LEADERS])
             for title, rows in groups.items()
         }
-        return {title: rows for title, rows in dearest.items() if rows}
+        return [(title, scope, rows) for title, rows in dearest.items() if rows]
 
     def when(self, call: Usage) -> str | None:
         return formats.dated(call.created_at)

@@ -1,0 +1,66 @@
+"""A row for every screen, and the address of every page."""
+
+from django.contrib import admin
+
+from horus.accounts import keys
+from horus.accounts.operations import create_account
+from horus.console.formats import address
+from horus.core import clock
+from horus.core.ids import new_id
+from schedules.operations import create_schedule, run_now
+from tasks_app import heartbeats
+from tasks_app.agents.profiles import create_agent
+from tasks_app.delivery.channels import create_channel
+from tasks_app.models import Conversation, Report, Reservation, Role, Run, RunStatus, Step, Usage
+from tasks_app.work import Result
+from tests.support import engine
+
+
+def add_rows(text):
+    """`text` is in every name, prompt, answer, question and error."""
+    fields = {"name": "new", "tenant": text, "roles": ["member", text], "email": "ops@example.com"}
+    owner = create_account(fields)
+    # A host's login may bring any name.
+    owner.name = text
+    owner.save()
+    keys.issue(owner)
+    create_channel({"name": f"chat-{owner.pk}", "url": "json://127.0.0.1:9/", "tenants": [text]})
+    profile = {"name": text, "description": text, "instructions": text, "tenants": ["*"]}
+    agent = create_agent({**profile, "model": text, "base_url": "http://127.0.0.1:9/v1"})
+    for result in (
+        Result(RunStatus.SUCCEEDED, output=text),
+        Result(RunStatus.FAILED, error=text),
+        Result(RunStatus.PAUSED, question=text, awaiting="answer"),
+    ):
+        target = {"agent": text, "prompt": text, "deliver_to": ["email"]}
+        schedule = create_schedule(owner, {"name": f"{text} {result.status}", "cron": "@daily", **target})
+        run = run_now(owner, schedule.pk)
+        engine.finish([work for work in engine.start() if work.run_id == run.pk], result)
+        _add_records(run, agent, text)
+    heartbeats.register(Role.BEAT, [heartbeats.FIRING])
+
+
+def _add_records(run, agent, text):
+    now, job, owner = clock.now(), run.job, run.owner
+    kinds = ("user-prompt", "tool-call", "tool-return", "text")
+    parts = [{"part_kind": kind, "content": text, "tool_name": text, "args": {text: text}} for kind in kinds]
+    conversation = Conversation.objects.create(
+        owner=owner, agent=agent, title=text, source=job, unattended=True, messages=[{"parts": parts}]
+    )
+    Run.objects.filter(pk=run.pk).update(thread_id=conversation.pk)
+    Step.objects.create(id=new_id(), run=run, type="http", name=text, input=text, output=text, started_at=now)
+    Report.objects.create(id=new_id(), job=job, text=text, created_at=now)
+    cost = {"run_id": run.pk, "schedule_id": job.pk, "owner_id": owner.pk, "tenant_id": owner.tenant_id}
+    cost |= {"id": new_id(), "cost_usd": "0.01", "created_at": now}
+    Reservation.objects.create(**cost)
+    Usage.objects.create(**cost, schedule_name=text, owner_name=text, agent=text, model=text)
+
+
+def pages(rows_of_each):
+    found = ["/admin/"]
+    for model, screen in admin.site._registry.items():
+        found += [address(model), *[address(model, "add")] * bool(screen.add_form)]
+        for row in model.objects.order_by("-pk")[:rows_of_each]:
+            names = ["change", *screen.row_forms, *["delete"] * bool(screen.deletion_warning)]
+            found += [address(model, name, row.pk) for name in names]
+    return found
