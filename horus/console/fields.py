@@ -94,7 +94,7 @@ class Json(Prose):
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         # As text, because to Python 1 and true are equal.
-        return (initial or "") != Prose.to_python(self, data)
+        return bool((initial or "") != Prose.to_python(self, data))
 
 
 def json_text(value: Any) -> str:

@@ -135,7 +135,8 @@ class Screen(ModelAdmin):  # type: ignore[misc]
 
     def route(self, pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        return path(pattern, self.admin_site.admin_view(view), name=name)
+        guarded: Callable[..., HttpResponse] = self.admin_site.admin_view(view)
+        return path(pattern, guarded, name=name)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = capfirst(self.plural)

@@ -37,6 +37,15 @@ def test_no_page_makes_more_queries_for_more_rows(console):
     assert {page: count(page) for page in before} == before
 
 
+def test_links_to_filtered_lists_lead_somewhere(console):
+    add_rows("shop")
+    text = "".join(read(console, page) for page in pages(rows_of_each=1) if page.endswith("/change/"))
+    links = dict(re.findall(r'href="(/admin/[^"?]+\?\w+=)([^"&]+)"', text))
+    assert len(links) > 5
+    for start, value in links.items():
+        read(console, start + value)
+
+
 def test_only_operators_are_let_in(client, manager):
     add_rows("shop")
     client.force_login(manager)

@@ -12,6 +12,15 @@ document.addEventListener("DOMContentLoaded", () => {
     });
   }
 
+  // A half-typed date or number is sent as empty, which would mean no end or no limit.
+  document.querySelector("form.h-form")?.addEventListener("submit", (event) => {
+    const unreadable = [...event.target.elements].find((field) => field.validity.badInput && !field.closest("[hidden]"));
+    if (!unreadable) return;
+    event.preventDefault();
+    unreadable.closest("details")?.setAttribute("open", "");
+    unreadable.reportValidity();
+  });
+
   const live = document.getElementById("live");
   if (live) refreshLater();
 
