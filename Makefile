@@ -2,16 +2,17 @@ BIN := .venv/bin
 LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
+SERVE = $(BIN)/horus serve --demo $(ARGS)
 
 .PHONY: help run test test-faults soak bench test-package check format install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-# --inexact leaves the development tools in place. exec leaves no shell to die of Ctrl-C.
+# --inexact leaves the development tools in place. With job control, Ctrl-C reaches Horus and not make.
 run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--port 9000"
 	$(UV) sync --frozen --no-dev --inexact
-	exec $(BIN)/horus serve --demo $(ARGS)
+	@if [ -t 0 ]; then set -m; $(SERVE); exit $$?; else exec $(SERVE); fi
 
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
 	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 2

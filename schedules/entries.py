@@ -27,6 +27,8 @@ _POLICY = {
     "overlap": Overlap.WAIT,
     "max_attempts": None,
     "retry_delay_secs": 30,
+    # An entry cannot say these, so registering it undoes any that were set on its schedule.
+    **dict.fromkeys(("starts_at", "ends_at", "deliver_to")),
 }
 
 

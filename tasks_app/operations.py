@@ -1,5 +1,6 @@
 """What callers may do with tasks and runs: the one way in for the API, the command line and the admin."""
 
+import time
 from collections.abc import Mapping
 from typing import Any, TypeVar
 from uuid import UUID
@@ -19,6 +20,9 @@ from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task
 from tasks_app.targets import MAX_PROMPT_CHARACTERS, TargetInput, apply_target
 
 M = TypeVar("M", bound=Model)
+
+# A worker that has not stopped a run by then is taken to be dead or frozen.
+STOPPING_SECONDS = 5
 
 _SCHEDULED = Q(job__origin=Origin.SCHEDULE)
 
@@ -114,7 +118,14 @@ def retry_task(actor: Account, task_id: UUID) -> Run:
 
 
 def delete_task(actor: Account, task_id: UUID) -> None:
-    lifecycle.delete_task(one(tasks_for(actor), task_id, "task"))
+    task = one(tasks_for(actor), task_id, "task")
+    if task.job.origin == Origin.SCHEDULE:
+        # Deleting frees the schedule, whose next run must not begin beside this one's work.
+        lifecycle.cancel(task.runs.all())
+        until = time.monotonic() + STOPPING_SECONDS
+        while task.runs.filter(status=RunStatus.RUNNING).exists() and time.monotonic() < until:
+            time.sleep(0.05)
+    lifecycle.delete_task(task)
 
 
 def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:

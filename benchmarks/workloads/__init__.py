@@ -63,6 +63,14 @@ WORKLOADS = {
     ),
     "single": Workload("One schedule, idle system", single.scaled_out, _PUNCTUAL),
     "single-embedded": Workload("One schedule, idle system, embedded", single.in_one_process, _PUNCTUAL),
+    "backlog": Workload(
+        "An entry that is 200 slots behind",
+        single.backlog,
+        (
+            Target("Time for each slot", "each_s", 0.05),
+            Target("Missing or out of order", "disordered", 0, worst=True),
+        ),
+    ),
     "embedded": Workload(
         "Embedded, 1,000 callbacks due at once",
         herds.in_one_process,

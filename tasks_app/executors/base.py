@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from horus.core.ids import new_id
 from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
@@ -14,6 +14,9 @@ from tasks_app.models import Step, StepType
 from tasks_app.work import Result, Work
 from tasks_app.worker.database import Database
 from tasks_app.worker.journal import Journal, Row
+
+# Long enough for stopped work to tidy up, and shorter than the margin before a lease lapses.
+INSIST_SECONDS = 4
 
 
 class Executor(Protocol):
@@ -38,8 +41,9 @@ class Execution:
         self._began = time.monotonic()
         self._idle = 0.0
         self._idle_since: float | None = None
-        self._timeout: asyncio.Timeout | None = None
-        self._alarm: asyncio.TimerHandle | None = None
+        self._task: asyncio.Task[Any] | None = None
+        self._alarm: asyncio.Handle
+        self._interruptions = 0
         self._stopped: Result | None = None
 
     def now(self) -> datetime:
@@ -61,32 +65,38 @@ class Execution:
 
     async def within_limits(self, working: Awaitable[Result]) -> Result:
         """Await the work until it ends, is stopped, or runs out of time. A late result is discarded."""
-        self._timeout = asyncio.timeout(None)
+        self._task = task = cast(asyncio.Task[Any], asyncio.current_task())
+        self._watch_the_time()
         try:
-            async with self._timeout:
-                self._watch_the_time()
-                result = await working
-        except Exception:
-            if self._stopped is None:
+            result = await working
+        except (Exception, asyncio.CancelledError):
+            if self._stopped is None or task.cancelling() > self._interruptions:
                 raise
         finally:
-            self._timeout = None
-            if self._alarm is not None:
-                self._alarm.cancel()
+            self._task = None
+            self._alarm.cancel()
+            for _ in range(self._interruptions):
+                task.uncancel()
         return self._stopped or result
-
-    def _watch_the_time(self) -> None:
-        """The alarm is not moved for each wait that stops the run's clock. It rings early, and is set again."""
-        if (seconds := self.seconds_left) > 0:
-            self._alarm = asyncio.get_running_loop().call_later(max(seconds, 0.01), self._watch_the_time)
-        else:
-            self.stop(Result.failure(f"Timed out after {self.work.job.timeout_secs} s."))
 
     def stop(self, result: Result) -> None:
         """End the work now with this result."""
-        if self._timeout is not None and self._stopped is None:
+        if self._task is not None and self._stopped is None:
             self._stopped = result
-            self._timeout.reschedule(0)
+            self._alarm.cancel()
+            self._alarm = asyncio.get_running_loop().call_soon(self._interrupt, self._task)
+
+    def _watch_the_time(self) -> None:
+        """A wait that stops the run's clock does not move the alarm. It rings early, and is set again."""
+        seconds = self.seconds_left
+        self._alarm = asyncio.get_running_loop().call_later(max(seconds, 0.01), self._watch_the_time)
+        if seconds <= 0:
+            self.stop(Result.failure(f"Timed out after {self.work.job.timeout_secs} s."))
+
+    def _interrupt(self, task: "asyncio.Task[Any]") -> None:
+        """Again and again, because a library may swallow a cancel that comes together with a result."""
+        self._interruptions += task.cancel()
+        self._alarm = asyncio.get_running_loop().call_later(INSIST_SECONDS, self._interrupt, task)
 
     @contextmanager
     def not_working(self) -> Iterator[None]:

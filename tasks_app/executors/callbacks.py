@@ -1,7 +1,8 @@
 """Sends a signed HTTP request through the guarded client."""
 
+from string import punctuation
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
@@ -34,7 +35,7 @@ class CallbackExecutor:
                 return await deliveries.deliver(execution, url, job.body)
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
-            if not await self._hosts.enter(host, job.owner_id):
+            if not await self._hosts.enter(host, execution.work):
                 return Result.put_off()
         try:
             return await self._send(execution, job.method, url, job.headers or {}, job.body)
@@ -95,7 +96,7 @@ def _encode(body: Any) -> tuple[bytes | None, str | None]:
 
 def _secrets(url: str, headers: dict[str, str]) -> list[str]:
     secrets = [part for value in headers.values() for part in (value, value.rpartition(" ")[2])]
-    if query := url.partition("?")[2]:
+    if query := quote(url.partition("?")[2], safe=punctuation):
         as_sent = (pair.partition("=")[2] for pair in query.split("&"))
         secrets += [query, *as_sent, *(value for _, value in parse_qsl(query))]
     return secrets

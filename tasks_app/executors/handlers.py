@@ -116,7 +116,8 @@ class HandlerExecutor:
                 child = await self._take_idle()
                 if child is None:
                     child = await Child.spawn()
-                    await asyncio.wait_for(child.receive(), BOOT_SECONDS)
+                    async with asyncio.timeout(BOOT_SECONDS):
+                        await child.receive()
             context = execution.context(on_log=print).as_json()
             child.send({**request, "context": context, "seconds": execution.seconds_left})
             while "log" in (message := await child.receive()):

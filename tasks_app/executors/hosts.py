@@ -1,12 +1,22 @@
 """Caps a worker's concurrent requests to one host and port."""
 
 import asyncio
-from collections import deque
+import heapq
+from typing import NamedTuple
 
 from django.conf import settings
 
+from tasks_app.work import Work
+
 # A run that has waited this long gives its place in the lane to runs for other hosts, and is queued again.
 PATIENCE_SECONDS = 2
+
+
+class Waiter(NamedTuple):
+    # Run ids sort by age, so one that comes back after being put off goes ahead of younger runs.
+    age: int
+    until: float
+    turn: "asyncio.Future[bool]"
 
 
 class Host:
@@ -14,20 +24,20 @@ class Host:
 
     def __init__(self) -> None:
         self.taken = 0
-        self._lines: dict[int, deque[tuple[float, asyncio.Future[bool]]]] = {}
+        self._lines: dict[int, list[Waiter]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    def wait(self, owner: int) -> "asyncio.Future[bool]":
+    def wait(self, work: Work) -> "asyncio.Future[bool]":
         loop = asyncio.get_running_loop()
-        turn = loop.create_future()
-        self._lines.setdefault(owner, deque()).append((loop.time() + PATIENCE_SECONDS, turn))
+        waiter = Waiter(work.run_id.int, loop.time() + PATIENCE_SECONDS, loop.create_future())
+        heapq.heappush(self._lines.setdefault(work.job.owner_id, []), waiter)
         self._timer = self._timer or loop.call_later(PATIENCE_SECONDS, self._turn_away)
-        return turn
+        return waiter.turn
 
     def pass_on(self) -> None:
         while self._lines:
             line = self._lines.pop(owner := next(iter(self._lines)))
-            _, turn = line.popleft()
+            turn = heapq.heappop(line).turn
             if line:
                 self._lines[owner] = line
             if not turn.done():
@@ -36,11 +46,14 @@ class Host:
         self.taken -= 1
 
     def _turn_away(self) -> None:
+        """Each owner's oldest run stays, or a slow host could starve it for ever."""
         loop = asyncio.get_running_loop()
         for line in self._lines.values():
-            while line and line[0][0] <= loop.time():
-                if not (turn := line.popleft()[1]).done():
-                    turn.set_result(False)
+            oldest, *others = sorted(line)
+            for waiter in others:
+                if waiter.until <= loop.time() and not waiter.turn.done():
+                    waiter.turn.set_result(False)
+            line[:] = [waiter for waiter in (oldest, *others) if not waiter.turn.done()]
         self._lines = {owner: line for owner, line in self._lines.items() if line}
         self._timer = loop.call_later(PATIENCE_SECONDS / 10, self._turn_away) if self._lines else None
 
@@ -49,13 +62,13 @@ class Hosts:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
 
-    async def enter(self, name: str, owner: int) -> bool:
+    async def enter(self, name: str, work: Work) -> bool:
         """Take a place, to be given back with `leave`. False if none came free in time."""
         host = self._hosts.get(name) or self._hosts.setdefault(name, Host())
         if host.taken < settings.HORUS_HOST_CONCURRENCY:
             host.taken += 1
             return True
-        turn = host.wait(owner)
+        turn = host.wait(work)
         try:
             return await turn
         except asyncio.CancelledError:

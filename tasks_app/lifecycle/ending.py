@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.dispatch import Signal
 
 from horus.core import bulk, clock
@@ -27,6 +27,7 @@ from tasks_app.models import (
     SkipReason,
     Stage,
     Task,
+    TaskStatus,
     Trigger,
 )
 from tasks_app.work import Ending, Result
@@ -91,6 +92,8 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
     bulk.update(Run, postponed)
     bulk.update(Task, tasks)
     bulk.insert(Run, retries)
+    if postponed:
+        _take_back_starts([end.run.task_id for end in ended if end.verdict is Verdict.POSTPONED])
     if skips:
         delete_runs(Run.objects.filter(task__in=dropped_tasks))
         Task.objects.filter(pk__in=dropped_tasks).delete()
@@ -147,6 +150,14 @@ def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
         "due_at": now + timedelta(seconds=delay),
         "started_at": run.started_at if run.paused_at else None,
     }
+
+
+def _take_back_starts(task_ids: list[UUID]) -> None:
+    """A run that was put off has no trace for its task to point to."""
+    started = Run.objects.filter(task=OuterRef("pk"), started_at__isnull=False).order_by("-pk")
+    tasks = Task.objects.filter(pk__among=task_ids)
+    tasks.update(trace_id=Subquery(started.values("pk")[:1]))
+    tasks.filter(trace_id=None).update(status=TaskStatus.PENDING)
 
 
 def _resume_where_free(job_ids: list[UUID], now: datetime) -> None:

@@ -172,3 +172,14 @@ def test_limits_hold_for_entries_too(client, api, operator, settings):
     assert listed(api(operator))["long"]["timeout_secs"] == 1800
     assert client.post("/entries", [entry("a"), entry("b")]).status_code == 400
     assert [client.post("/entries?prune=true", [entry(name)]).status_code for name in "ab"] == [200, 200]
+
+
+def test_registering_again_undoes_what_an_entry_cannot_say(client):
+    client.post("/entries", entry())
+    [schedule] = client.get("/schedules").json()["schedules"]
+    client.patch(f"/schedules/{schedule['id']}", {"ends_at": "2020-01-01T00:00:00Z", "deliver_to": [URL]})
+
+    client.post("/entries", entry())
+
+    [schedule] = client.get("/schedules").json()["schedules"]
+    assert (schedule["ends_at"], schedule["deliver_to"], len(schedule["upcoming"])) == (None, [], 3)

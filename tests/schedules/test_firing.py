@@ -4,8 +4,10 @@ from functools import partial
 
 import pytest
 
+from horus.celery import app
 from horus.core.errors import ValidationError
 from schedules import firing
+from schedules.beat import Scheduler
 from schedules.models import Schedule
 from tasks_app import lifecycle
 from tasks_app.models import Run, Task
@@ -188,3 +190,17 @@ def test_the_minimum_interval_is_held_against_the_smallest_gap(time, owner, cron
             attempt(cron=cron)
 
     assert Schedule.objects.get().cron == "*/5 * * * *"
+
+
+def test_a_lone_schedule_is_claimed_ahead_of_another_owners_older_herd(time, operator, shop, monkeypatch):
+    monkeypatch.setattr("schedules.revision.PARTITIONS", 1)
+    monkeypatch.setattr(firing, "BATCH", 3)
+    monkeypatch.setattr("schedules.beat.CROWD", 2)
+    monkeypatch.setattr("tasks_app.dispatch.Dispatcher.dispatch", lambda self, now: None)
+    herd = [Plan(operator) for _ in range(9)]
+    lone = Plan(shop, cron="1 * * * * *")
+    time.set("2026-06-01T12:01:02")
+
+    Scheduler(app).look()
+
+    assert (sum(len(plan.history) for plan in herd), lone.history) == (3, ["12:01:01 pending"])

@@ -68,7 +68,8 @@ def test_a_cancel_holds_when_the_worker_dies_before_it_hears(time, plan, setting
     assert (plan.history, plan.statuses) == (["12:01 cancelled"], ["cancelled"])
 
 
-def test_deleting_a_running_task_frees_its_schedule_and_discards_the_result(plan, operator):
+def test_deleting_a_task_whose_worker_is_silent_frees_its_schedule(plan, operator, monkeypatch):
+    monkeypatch.setattr("tasks_app.operations.STOPPING_SECONDS", 0)
     [work] = engine.start()
 
     delete_task(operator, work.task_id)

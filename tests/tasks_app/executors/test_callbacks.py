@@ -209,3 +209,11 @@ def test_an_ordinary_word_in_the_query_does_not_garble_the_result(tasks, worker,
 
     assert tasks.run(id)["output"] == {"status": 500, "body": ""}
     assert tasks.run(id)["error"] == "The receiver answered 500."
+
+
+def test_a_secret_in_another_script_is_masked_as_it_was_sent_too(tasks, worker, receiver):
+    receiver.script("/hook", (401, None, "bad key p%C3%A4ssword, or pässword"))
+    id = tasks.add(handler_url=receiver.url("/hook?key=pässword"))
+    worker.drain()
+
+    assert tasks.run(id)["output"]["body"] == "bad key ***, or ***"

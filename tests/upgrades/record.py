@@ -1,0 +1,95 @@
+"""Stores this release's fixture: `pytest tests/upgrades/record.py`. A released one is never recorded again."""
+
+import json
+from decimal import Decimal
+from importlib.metadata import version
+
+from django.apps import apps
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import connection, transaction
+
+from horus.accounts import keys
+from horus.core import clock
+from horus.core.ids import new_id
+from schedules import entries
+from tasks_app import budgets, lifecycle
+from tasks_app.delivery.channels import create_channel
+from tasks_app.lifecycle import staging
+from tasks_app.models import Origin, Run, RunStatus, SkipReason, Stage, Task, TaskStatus, Trigger
+from tasks_app.work import Result
+from tests.support import engine
+from tests.support.model_server import Call, Say
+from tests.support.plans import FAILURE, Plan
+from tests.upgrades import stored
+
+
+def talk(assistant, receiver):
+    assistant.profile(
+        tools=["ask_human", "divide"], needs_approval=["divide"], input_price=3, output_price=15
+    )
+    assistant.edit(remember=2, daily_budget_usd=5, deliver_to=[receiver.url()], alert_to=[receiver.url()])
+    asked = assistant.run(Call("divide", {"a": 1, "b": 4}), Say("Un quart: ¼ 日本"))
+    assistant.answer(asked, approve=True)
+    assistant.run(Call("nothing_to_report"))
+    assistant.run(Call("report_failure", {"reason": "No data."}))
+    assistant.run(Call("ask_human", {"question": "Which one?"}))
+    assistant.run(Call("divide", {"a": 1, "b": 2}))
+    assistant.script(Say("Hello."))
+    assistant.client.post("/conversations", {"agent": "helper", "message": "Hi"})
+    assistant.client.post("/tasks", {"task": "echo", "payload": {"big": 2**70}})
+    assistant.worker.drain()
+
+
+def leave_runs_in_every_state(operator, owner):
+    def begun(**fields):
+        plan = Plan(operator, **{"cron": "@yearly", **fields})
+        plan.run_now()
+        return plan
+
+    begun(max_attempts=2)
+    engine.finish(engine.start(), Result(RunStatus.INTERRUPTED, error="Its worker stopped answering."))
+    begun().cancel()
+    begun(agent="helper", prompt="Go on.", max_cost_usd=1)
+    (work,) = engine.start()
+    budgets.reserve(work, budgets.budgets_of(work), new_id(), Decimal("0.25"), "tiny")
+    held, now = Plan(operator, cron="@every 90m", jitter_secs=60), clock.now()
+    lifecycle.enqueue([lifecycle.NewTask(held.id, operator.pk, "task", Trigger.CRON, now)], now)
+    engine.finish(engine.start(), FAILURE)
+    held.edit(enabled=False)
+    for stage in (Stage.CAPPED, Stage.SENT, Stage.READY):
+        staging.restage(Run.objects.filter(job=begun(agent="helper", prompt="Wait.").id), stage)
+    for reason in SkipReason:
+        plan = Plan(owner, cron="0 9 * * MON#2", timezone="Asia/Kathmandu")
+        lifecycle.record_skips([lifecycle.Skip(plan.id, owner.pk, "task", reason, now, now)], now)
+
+
+def test_record(assistant, receiver, operator, owner, shop, embedded):
+    talk(assistant, receiver)
+    assistant.worker.close()
+    with transaction.atomic():
+        leave_runs_in_every_state(operator, owner)
+    entries.register(
+        operator, {"name": "sync", "cron": "every 5m", "handler_url": "https://shop.example/?k=1"}
+    )
+    create_channel({"name": "ops", "url": "ntfy://ntfy.example/ops"})
+    SessionStore().create()
+    key = keys.issue(operator)
+
+    ours = [
+        model
+        for app in ("accounts", "tasks_app", "schedules")
+        for model in apps.get_app_config(app).get_models()
+    ]
+    assert [model for model in ours if not model.objects.exists()] == []
+    for model, column, states in (
+        *((Run, "status", RunStatus), (Run, "stage", Stage), (Task, "job__origin", Origin)),
+        *((Task, "status", TaskStatus), (Task, "trigger", Trigger), (Task, "reason", SkipReason)),
+    ):
+        assert set(model.objects.values_list(column, flat=True)) >= set(states.values)
+
+    release = stored.RELEASES / version("horus-scheduler")
+    release.mkdir(parents=True)
+    (release / "database.sql").write_text("\n".join(connection.connection.iterdump()) + "\n")
+    stored.restore(release, embedded)
+    recorded = {"key": key, "answers": stored.answers(embedded, key)}
+    (release / "api.json").write_text(json.dumps(recorded, separators=(",", ":")) + "\n")
