@@ -4,6 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from horus.console.formats import address
+from schedules.models import Schedule
 from tasks_app.models import Usage
 from tests.console.rows import add_rows, pages
 
@@ -59,3 +60,10 @@ def test_a_ranking_of_spend_says_when_it_leaves_calls_out(console, monkeypatch):
     monkeypatch.setattr("horus.console.admin.usage.MOST_CALLS", 2)
     text = read(console, address(Usage))
     assert "the latest 2 calls" in text and "<strong>$0.0200" in text
+
+
+def test_schedules_are_filtered_by_tenant_and_state(console):
+    add_rows("shop")
+    add_rows("research")
+    listing = console.get(address(Schedule, tenant="shop", state="failing")).context["cl"]
+    assert [str(schedule) for schedule in listing.result_list] == ["shop failed"]

@@ -30,6 +30,9 @@ class AccountAdmin(BudgetedScreen):
     page_template = "console/account.html"
     usage_column = "owner_id"
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return lookup == "groups" or bool(super().lookup_allowed(lookup, value, request))
+
     def prepare(self, rows: Sequence[Any]) -> None:
         super().prepare(rows)
         prefetch_related_objects(rows, "groups")

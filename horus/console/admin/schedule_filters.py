@@ -4,7 +4,7 @@ from django.contrib.admin import SimpleListFilter
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
-from horus.accounts.models import Tenant
+from horus.accounts.models import Account, Tenant
 from horus.console import outcomes
 from horus.console.lists import States
 from schedules.timing import NEVER
@@ -30,21 +30,30 @@ class ByName(SimpleListFilter):
     """Offers the first names. The page of any other agent or tenant links to its schedules."""
 
     among: type[Agent | Tenant]
-    path: str
+
+    def matching(self, name: str) -> Q:
+        raise NotImplementedError
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         names = self.among.objects.order_by("name").values_list("name", flat=True)[:_MOST_CHOICES]
         return [(name, name) for name in names]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(**{self.path: self.value()}) if self.value() else queryset
+        return queryset.filter(self.matching(name)) if (name := self.value()) else queryset
 
 
 class ByAgent(ByName):
     title = parameter_name = "agent"
-    among, path = Agent, "job__agent__name"
+    among = Agent
+
+    def matching(self, name: str) -> Q:
+        return Q(job__agent__name=name)
 
 
 class ByTenant(ByName):
     title = parameter_name = "tenant"
-    among, path = Tenant, "job__owner__tenant__name"
+    among = Tenant
+
+    def matching(self, name: str) -> Q:
+        # The schedule's copy of its owner spares each count a join to the jobs.
+        return Q(owner_id__in=Account.objects.filter(tenant__name=name).values("pk"))

@@ -36,6 +36,7 @@ def _resume(account: Account, id: UUID) -> Schedule:
 class ScheduleAdmin(Screen):
     list_display = ("title", "timing", "next_fire", "recent", "month", "controls")
     list_filter = (ScheduleStates, "job__kind", ByAgent, ByTenant)
+    list_per_page = 25
     list_select_related = ("job__owner", "job__agent")
     search_fields = ("job__name", "job__owner__name")
     search_help_text = "Search by name, owner or id"
