@@ -119,13 +119,9 @@ def _workers() -> str:
                 f"Schedules need the queue {kind}, which none takes. Start `horus worker --queues {kind}`."
             )
     for stage in (Stage.READY, Stage.SENT):
-        if (
-            kind := Run.objects.filter(stage=stage, due_at__lt=now - 5 * OVERDUE)
-            .values_list("kind", flat=True)
-            .first()
-        ):
+        if run := Run.objects.filter(stage=stage, due_at__lt=now - 5 * OVERDUE).only("kind").first():
             raise Problem(
-                f"Runs of kind {kind} have been due for over five minutes. Add workers or concurrency."
+                f"Runs of kind {run.kind} have been due for over five minutes. Add workers or concurrency."
             )
     return f"{heartbeats.alive(Role.WORKER, now).count()} alive, for the queues {', '.join(sorted(served))}."
 

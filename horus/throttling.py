@@ -31,8 +31,12 @@ def seconds_to_wait(who: str, per_minute: int) -> int:
     minute, second = divmod(int(time.time()), 60)
     key = f"horus:throttle:{hashlib.sha256(who.encode()).hexdigest()[:32]}:{minute}"
     with redis.if_available() as client:
-        if client is not None and client.pipeline().incr(key).expire(key, 120).execute()[0] > per_minute:
-            return 60 - second
+        if client is not None:
+            pipeline = client.pipeline()
+            pipeline.incr(key)
+            pipeline.expire(key, 120)
+            if pipeline.execute()[0] > per_minute:
+                return 60 - second
     return 0
 
 

@@ -74,7 +74,7 @@ def drop_backlog(clock: Timing, due: datetime, now: datetime, reason: SkipReason
 
 def _drop(clock: Timing, first: datetime, until: datetime, reason: SkipReason) -> Drop:
     last = _latest(clock, first, until)
-    count, exact = clock.count(first, last)
+    count, exact = clock.count_slots(first, last)
     return Drop(reason, first, last, max(count, 1), exact)
 
 

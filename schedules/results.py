@@ -29,7 +29,7 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
         row = rows[end.run.job_id]
         if end.run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
             row["last_trace_id"] = end.run.id
-        if end.verdict is Verdict.COMPLETED:
+        if end.verdict is Verdict.COMPLETED and not end.run.trial:
             row.update(last_success_at=now, last_success_slot=end.run.slot or row["last_success_slot"])
     bulk.update(Schedule, list(rows.values()))
     alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)

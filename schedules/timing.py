@@ -37,7 +37,7 @@ class Timing(NamedTuple):
     def latest_by(self, moment: datetime) -> datetime | None:
         return self._clock().latest_by(min(moment, self.ends_at or NEVER))
 
-    def count(self, first: datetime, last: datetime) -> tuple[int, bool]:
+    def count_slots(self, first: datetime, last: datetime) -> tuple[int, bool]:
         return self._clock().count(first, last)
 
     def upcoming(self, after: datetime, count: int) -> list[datetime]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 
 from horus.accounts.models import Tenant
 from horus.core import clock, money
@@ -31,12 +31,15 @@ class Budget(NamedTuple):
 
 
 class Spent(Exception):
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, unsettled: Decimal) -> None:
         self.is_periodic = budget.period is not None
         lifts = {"daily": " It lifts at midnight UTC.", "monthly": " It lifts with the next UTC month."}
-        super().__init__(
-            f"The {budget.name}, {money.spelt(budget.limit)}, is spent.{lifts.get(budget.period or '', '')}"
-        )
+        cause = f"The {budget.name}, {money.spelt(budget.limit)}, is spent."
+        if unsettled:
+            cause += (
+                f" That counts {money.spelt(unsettled)} reserved for calls whose cost was never reported."
+            )
+        super().__init__(cause + lifts.get(budget.period or "", ""))
 
 
 def budgets_of(work: Work) -> list[Budget]:
@@ -97,17 +100,19 @@ def release(call_id: UUID) -> None:
 
 def forfeit(call_id: UUID) -> None:
     """For a call that may have been billed, though its answer never came."""
-    Reservation.objects.filter(pk=call_id).update(run_id=None)
+    Reservation.objects.filter(pk=call_id).update(forfeited=True)
 
 
 def _has_room(budget: Budget, now: datetime, but: UUID | None) -> bool:
     scope = budget.scope | ({"created_at__gte": _PERIODS[budget.period](now)} if budget.period else {})
     # Read before the usage: a call that is settled in between is then counted twice, rather than missed.
-    in_flight = Exists(Run.objects.filter(pk=OuterRef("run_id"), status=RunStatus.RUNNING))
-    reservations = Reservation.objects.filter(**scope).exclude(pk=but).annotate(in_flight=in_flight)
+    in_flight = Q(
+        Exists(Run.objects.filter(pk=OuterRef("run_id"), status=RunStatus.RUNNING)), forfeited=False
+    )
+    reservations = Reservation.objects.filter(**scope).filter(~Q(pk=but)).annotate(in_flight=in_flight)
     reserved = dict(reservations.values_list("in_flight").annotate(cost=Sum("cost_usd")))
     used = Usage.objects.filter(**scope).aggregate(cost=Sum("cost_usd", default=0))["cost"]
     spent = round(used + reserved.get(False, 0), 10)
     if spent >= budget.limit:
-        raise Spent(budget)
+        raise Spent(budget, reserved.get(False, Decimal(0)))
     return bool(spent + reserved.get(True, 0) < budget.limit)

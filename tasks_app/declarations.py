@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_TIMES = ("slot", "last_success_at")
 _BUILT_IN_MODULES = ("tasks_app.summary", "tasks_app.shell", "tasks_app.relay")
 
 
@@ -30,6 +31,8 @@ class Context:
     schedule: str | None
     owner: str
     roles: list[str] = field(default_factory=list, kw_only=True)
+    trial: bool = field(default=False, kw_only=True)
+    last_success_at: datetime | None = field(default=None, kw_only=True)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     on_log: Callable[[str], None] = field(default=print, repr=False)
 
@@ -39,12 +42,12 @@ class Context:
 
     def as_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "on_log"}
-        return values | {"slot": self.slot and self.slot.isoformat()}
+        return values | {name: values[name] and values[name].isoformat() for name in _TIMES}
 
     @classmethod
     def from_json(cls, values: dict[str, Any], on_log: Callable[[str], None]) -> "Context":
-        slot = values["slot"] and datetime.fromisoformat(values["slot"])
-        return cls(**{**values, "slot": slot, "on_log": on_log})
+        times = {name: values[name] and datetime.fromisoformat(values[name]) for name in _TIMES}
+        return cls(**{**values, **times, "on_log": on_log})
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,10 @@ class Work:
     worked_ms: int = 0
     message: str = ""
     thread_id: UUID | None = None
-    # Of an agent run's schedule.
+    # Callbacks need none of these, and are started without them.
+    trial: bool = False
     timezone: str | None = None
+    last_success_at: datetime | None = None
     # Both are set when a paused run goes on.
     checkpoint: Any = None
     answer: Any = None

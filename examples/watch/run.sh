@@ -18,7 +18,7 @@ horus agent create watcher --model "${1:-llama3.2}" --base-url "${2:-http://127.
     --input-price 1 --output-price 5 --max-output-tokens 500
 horus schedule create releases --cron "every 15m" --agent watcher \
     --prompt "Here is a changelog. In one sentence, tell me only what is new." \
-    --gate page-changed --remember 3 --max-attempts 3 \
+    --gate page-changed --remember 3 \
     --deliver-to "${WATCH_URL}inbox" --alert-to "${WATCH_URL}inbox" \
     --max-cost 0.05 --daily-budget 0.50
 

@@ -1,4 +1,3 @@
-import hashlib
 import os
 from pathlib import Path
 from urllib.request import urlopen
@@ -10,11 +9,12 @@ import horus
 
 @horus.task("page-changed")
 def page_changed(ctx: horus.Context, payload: None) -> str | None:
-    """The page's text if it has changed. None ends the task before any model is called."""
+    """The page's text until a change has been reported. None ends the task with no model call."""
     with urlopen(os.environ["WATCH_URL"], timeout=30) as reply:
         page: bytes = reply.read(50_000)
-    # One file for each version, naming the task that first saw it, so that this task's retries pass too.
-    seen = Path(settings.HORUS_DATA_DIR, f"seen-{hashlib.sha256(page).hexdigest()}")
-    if not seen.exists():
-        seen.write_text(ctx.task_id)
-    return page.decode(errors="replace") if seen.read_text() == ctx.task_id else None
+    seen = Path(settings.HORUS_DATA_DIR, "watched-page")
+    if not seen.exists() or seen.read_bytes() != page:
+        seen.write_bytes(page)
+    # After a failure or a trial, the change is still news.
+    is_news = ctx.last_success_at is None or ctx.last_success_at.timestamp() < seen.stat().st_mtime
+    return page.decode(errors="replace") if is_news else None

@@ -37,7 +37,7 @@ class BearerAuthentication(BaseAuthentication):
         account = _person(resolver, request)
         if account is None and is_bearer:
             raise AuthenticationFailed("The token was not accepted.")
-        return account and (account, None)
+        return (account, None) if account else None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -19,8 +19,7 @@ class Dollars(serializers.DecimalField):
     """Optional, and null for no limit or no price."""
 
     def __init__(self, **options: Any) -> None:
-        optional = {"required": False, "allow_null": True, "min_value": Decimal(0)}
-        super().__init__(max_digits=_DIGITS, decimal_places=_PLACES, **optional | options)
+        super().__init__(_DIGITS, _PLACES, required=False, allow_null=True, min_value=Decimal(0), **options)
 
 
 def spelt(amount: Decimal) -> str:

@@ -178,7 +178,7 @@ def _find(horus: Client, wanted: str) -> shapes.Schedule:
 
 def _shown(schedule: shapes.Schedule) -> dict[str, Any]:
     """A URL's query may hold a secret, which the assistant's provider need not see."""
-    masked = {"handler_url": schedule.handler_url and mask(schedule.handler_url)}
+    masked: dict[str, Any] = {"handler_url": schedule.handler_url and mask(schedule.handler_url)}
     masked |= {name: list(map(mask, getattr(schedule, name))) for name in ("deliver_to", "alert_to")}
     return schedule.model_dump(mode="json") | masked
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import LoginView, LogoutView
@@ -15,6 +16,10 @@ from horus.accounts import rights
 from horus.accounts.models import Account
 
 View = Callable[[HttpRequest], HttpResponseBase]
+
+_STATIC = Path(__file__).parent / "static"
+# Named in the page, so that a browser need not discover them one level of imports at a time.
+_MODULES = sorted(str(path.relative_to(_STATIC)) for path in _STATIC.rglob("*.js"))
 
 CONTENT_SECURITY_POLICY = "; ".join(
     [
@@ -49,7 +54,8 @@ def _confined(view: View) -> View:
 @login_required(login_url="login", redirect_field_name=None)
 def home(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, Account)
-    return render(request, "member/home.html", {"can_schedule": rights.can_schedule(request.user)})
+    context = {"can_schedule": rights.can_schedule(request.user), "modules": _MODULES}
+    return render(request, "member/home.html", context)
 
 
 sign_in = _confined(LoginView.as_view(template_name="member/sign_in.html", next_page="home"))

@@ -64,7 +64,12 @@ class History:
 
     def _save(self) -> None:
         work, job = self._execution.work, self._execution.work.job
-        stored = ModelMessagesTypeAdapter.dump_python(self.messages, mode="json")
+        stored = clean_json(ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"))
+        # The tags that give messages their structure must stay, whatever a secret happens to spell.
+        for message in stored:
+            for holder in (message, *message["parts"]):
+                for name in holder.keys() & {"content", "args", "provider_details"}:
+                    holder[name] = redact(holder[name], self._execution.secrets)
         # All but the messages count only for a new conversation, which is that of an unattended run.
         self._execution.record(
             Conversation(
@@ -74,7 +79,7 @@ class History:
                 title=job.name,
                 unattended=True,
                 source_id=job.pk,
-                messages=redact(clean_json(stored), self._execution.secrets),
+                messages=stored,
             )
         )
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, RetryInfo, ToolCallPart, UserPromptPart
 
-from horus.core.text import as_text, clean_json
+from horus.core.text import as_text, clean_json, redact
 from tasks_app import budgets
 from tasks_app.agents import briefing, memory, schemas
 from tasks_app.agents.calls import Caller
@@ -72,7 +72,7 @@ class Turn:
             self.steps += 1
             if response.parts:
                 self._history.add_response(response)
-            if not response.tool_calls and (result := self._conclude(response)):
+            if not response.tool_calls and (result := await self._conclude(response)):
                 return result
 
     async def _begin(self) -> None:
@@ -149,11 +149,14 @@ class Turn:
             self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
 
     def _pause(self, question: str, awaiting: Awaiting) -> End:
-        return End(
-            Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint={"steps": self.steps})
-        )
+        # The calls are made later from the stored conversation, in which credentials are masked.
+        arguments = [call.args for call in self._history.open_calls()]
+        if redact(arguments, self._execution.secrets) != arguments:
+            return End.failure("The run cannot pause, because a tool call's arguments repeat a credential.")
+        checkpoint = {"steps": self.steps, "agent": str(self._agent.pk)}
+        return End(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
 
-    def _conclude(self, response: ModelResponse) -> Result | None:
+    async def _conclude(self, response: ModelResponse) -> Result | None:
         """The result that a response without calls amounts to, or None if the model is to try again."""
         text, schema = response.text or "", self._work.job.output_schema
         if response.finish_reason == "content_filter":
@@ -168,7 +171,7 @@ class Turn:
             )
         try:
             value = clean_json(json.loads(text))
-            fault = schemas.fault(schema, value)
+            fault = await asyncio.to_thread(schemas.fault, schema, value)
         except (ValueError, RecursionError):
             fault = "It is not JSON."
         if fault is None:

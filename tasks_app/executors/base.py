@@ -164,6 +164,8 @@ class Execution:
             schedule=work.job.name if work.job.schedule_id else None,
             owner=work.job.owner.name,
             roles=sorted(work.job.owner.roles),
+            trial=work.trial,
+            last_success_at=work.last_success_at,
             credentials=dict(work.credentials),
             on_log=on_log,
         )

@@ -16,6 +16,12 @@ from tasks_app.lifecycle.locks import lock_jobs, locked
 from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
 from tasks_app.work import Work
 
+_CIRCUMSTANCES = {
+    "trial": F("task__trial"),
+    "timezone": F("job__schedule__timezone"),
+    "last_success_at": F("job__schedule__last_success_at"),
+}
+
 
 @transaction.atomic
 def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
@@ -41,7 +47,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
         trigger=F("task__trigger"),
         slot=F("task__slot"),
         message=F("task__message"),
-        **({"timezone": F("job__schedule__timezone")} if kind == Kind.AGENT else {}),
+        **({} if kind == Kind.HTTP else _CIRCUMSTANCES),
     )
     works, first_started_at = [], {}
     for row in (dict[str, Any](row) for row in rows):

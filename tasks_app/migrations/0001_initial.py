@@ -182,9 +182,12 @@ class Migration(migrations.Migration):
             name="Reservation",
             fields=[
                 ("id", models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ("run_id", models.UUIDField()),
                 (
-                    "run_id",
-                    models.UUIDField(blank=True, help_text="Empty once its call was given up.", null=True),
+                    "forfeited",
+                    models.BooleanField(
+                        default=False, help_text="Its call was given up, or reported no usage."
+                    ),
                 ),
                 ("schedule_id", models.UUIDField(blank=True, null=True)),
                 ("owner_id", models.BigIntegerField()),

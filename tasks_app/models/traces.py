@@ -71,7 +71,8 @@ class Reservation(models.Model):
     """
 
     id = models.UUIDField(primary_key=True, editable=False)
-    run_id = models.UUIDField(null=True, blank=True, help_text="Empty once its call was given up.")
+    run_id = models.UUIDField()
+    forfeited = models.BooleanField(default=False, help_text="Its call was given up, or reported no usage.")
     schedule_id = models.UUIDField(null=True, blank=True)
     owner_id = models.BigIntegerField()
     tenant_id = models.BigIntegerField()

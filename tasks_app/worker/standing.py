@@ -9,7 +9,7 @@ from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from tasks_app import declarations
 from tasks_app.executors.base import Execution
-from tasks_app.models import Kind, SkipReason, Trigger
+from tasks_app.models import Kind, RunStatus, SkipReason, Trigger
 from tasks_app.work import Result, Work
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,9 @@ async def refusal(execution: Execution) -> Result | None:
     # An alert must reach an owner who has just lost the right to schedule.
     if work.trigger == Trigger.DELIVERY:
         return None
+    # What was approved for one agent must not be done by another, whose tool may only share the name.
+    if work.checkpoint and work.checkpoint["agent"] != str(work.job.agent_id):
+        return Result(RunStatus.CANCELLED, error="Its agent was replaced or deleted while it waited.")
     if work.job.owner.is_active and owners.needs_resolving(work.job.owner):
         try:
             await _resolve_owner(execution)

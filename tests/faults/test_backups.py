@@ -9,7 +9,8 @@ from tests.support.deployment import ROOT, Embedded, Scaled
 from tests.support.services import find_program
 from tests.support.waiting import wait_for
 
-DUMP = "dumpdata -e contenttypes -e auth.permission -e admin -e sessions -e tasks_app.process -o horus.jsonl"
+DUMP = "dumpdata -e contenttypes -e auth.permission -e admin -e sessions -e tasks_app.process"
+DUMP += " --format jsonl -o horus.jsonl"
 
 
 class Belongings:

@@ -24,7 +24,7 @@ def test_a_restart_of_postgresql_mid_herd_loses_no_result_and_sends_nothing_unre
     database_server.stop()
     # The work in flight ends while there is nowhere to write its results.
     gate.open()
-    horus.processes[-1].expect("succeeded")
+    horus.processes[-1].expect("The database is unavailable")
     assert horus.request("GET", "/api/health")[0] == horus.request("GET", "/api/tasks")[0] == 503
     database_server.start()
 

@@ -37,6 +37,11 @@ def read_gate(ctx, payload):
     return json.loads(Path(ctx.schedule).read_text())
 
 
+@horus.task("describe-run")
+def describe_run(ctx, payload):
+    return {"trial": ctx.trial, "first": ctx.last_success_at is None}
+
+
 @horus.tool
 def append_line(ctx: horus.Context, path: str, day: date) -> dict:
     """Add a line to a file.

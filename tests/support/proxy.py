@@ -51,7 +51,11 @@ class Proxy:
 
     async def _connect(self, client_reader, client_writer):
         era = None if self._cut else self._era
-        with contextlib.closing(client_writer), contextlib.suppress(OSError, asyncio.CancelledError):
+        # The loop may be closed before the connection is.
+        with (
+            contextlib.suppress(OSError, RuntimeError, asyncio.CancelledError),
+            contextlib.closing(client_writer),
+        ):
             server_reader, server_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
             with contextlib.closing(server_writer):
                 answers = asyncio.create_task(self._forward(server_reader, client_writer, era))

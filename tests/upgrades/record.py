@@ -1,4 +1,4 @@
-"""Stores this release's fixture: `pytest tests/upgrades/record.py`. A released one is never recorded again."""
+"""`pytest tests/upgrades/record.py` stores this release's fixture. A released one is never stored again."""
 
 import json
 from decimal import Decimal

@@ -16,7 +16,7 @@ MOST_CALLS = 50_000
 
 
 def _run(row: Usage | Reservation) -> str:
-    run = Run.objects.filter(pk=row.run_id).first() if row.run_id else None
+    run = Run.objects.filter(pk=row.run_id).first()
     return formats.link(run, run.job.name) if run else "No longer kept"
 
 

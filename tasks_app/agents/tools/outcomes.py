@@ -1,5 +1,6 @@
 """The tools with which a model ends an unattended run. No marker in its text ever does."""
 
+import asyncio
 from typing import Any
 
 from pydantic_ai.tools import ToolDefinition
@@ -52,7 +53,7 @@ def final_result(schema: dict[str, Any]) -> Tool:
 
     async def accept(arguments: Arguments) -> None:
         value = arguments.get("result") if is_wrapped else arguments
-        if fault := schemas.fault(schema, value):
+        if fault := await asyncio.to_thread(schemas.fault, schema, value):
             raise ToolError(f"The result does not fit its schema. {fault}")
         raise End(report(value))
 

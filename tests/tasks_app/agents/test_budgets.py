@@ -110,3 +110,13 @@ def test_a_chat_is_held_to_its_accounts_budget(priced, api, owner):
         priced.transcript(run) == [("user", "Hi"), ("error", run["error"])]
         and "$0.00, is spent" in run["error"]
     )
+
+
+def test_calls_that_report_no_usage_count_towards_the_limit_of_their_run(assistant):
+    assistant.profile(input_price=0, output_price=5, max_output_tokens=2000)
+    assistant.edit(max_cost_usd=0.02)
+
+    run = assistant.run(Call("nosuch", input_tokens=0, output_tokens=0))
+
+    assert len(assistant.server.requests) == 2
+    assert "$0.02 reserved for calls whose cost was never reported" in run["error"]

@@ -1,8 +1,12 @@
 """How a run ends, what it is given beforehand, and what it remembers."""
 
+import json
+
 import pytest
 
+from horus.core.errors import ValidationError
 from schedules import retention
+from tasks_app.agents import schemas
 from tasks_app.models import Report, Run
 from tests.support.model_server import Call, Say
 
@@ -107,3 +111,38 @@ def test_the_last_reports_are_remembered_past_retention_but_not_trials(assistant
     assistant.run(Say())
     told = assistant.server.requests[-1].text
     assert told.index("Bread") < told.index("Cheese") and "Apples" not in told and "Trial" not in told
+
+
+def doubling(levels):
+    defs = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(levels)}
+    return {"$defs": defs | {f"d{levels}": {}}}
+
+
+@pytest.mark.parametrize("schema", [doubling(40), {"$defs": {"d0": {"$ref": "#/$defs/d0"}}}])
+def test_a_schema_that_would_take_for_ever_is_refused_or_cut_short(schema, monkeypatch):
+    monkeypatch.setattr(schemas, "MAX_CHECKS", 2000)
+    with pytest.raises(ValidationError, match="without end"):
+        schemas.check(schema | {"$ref": "#/$defs/d0"})
+    schemas.check(hidden := schema | {"items": {"$ref": "#/$defs/d0"}})
+    assert schemas.fault(hidden, [1]) == schemas.TOO_COMPLEX
+
+
+def test_a_property_may_be_named_like_a_keyword():
+    schemas.check(
+        schema := {"properties": {"$schema": {"type": "string"}, "const": {"const": {"$ref": "x"}}}}
+    )
+    assert "not of type 'string'" in schemas.fault(schema, {"$schema": 1})
+    with pytest.raises(ValidationError, match="patternProperties"):
+        schemas.check({"properties": {"const": {"patternProperties": {}}}})
+
+
+def test_a_gate_knows_of_trials_and_of_the_last_real_success(assistant):
+    assistant.edit(gate="describe-run")
+    for body in ({"deliver": False}, None, None):
+        assistant.run(body=body)
+    told = [json.loads(request.text.rpartition("\n")[2]) for request in assistant.server.requests]
+    assert told == [
+        {"trial": True, "first": True},
+        {"trial": False, "first": True},
+        {"trial": False, "first": False},
+    ]

@@ -6,6 +6,7 @@ import pytest
 
 from horus.accounts.operations import update_account
 from schedules.models import Change, Schedule
+from tasks_app.agents.profiles import create_agent
 from tests.support import engine, mcp_server
 from tests.support.model_server import Call, Say
 
@@ -162,3 +163,25 @@ def test_a_chat_makes_a_schedule_that_fires_as_that_person(time, assistant, api,
     update_account(owner, {"roles": ["member"]})
     assert assistant.edit(enabled=True)["suspended_reason"] is None
     assert [run["status"] for run in fire()] == ["succeeded"] * 2
+
+
+@pytest.mark.parametrize("target", [{"agent": "other"}, {"task": "echo"}])
+def test_an_approval_does_not_carry_over_to_another_target(assistant, tmp_path, target):
+    profile = {"tools": ["append_line"], "needs_approval": ["*"]}
+    assistant.profile(**profile)
+    create_agent({"name": "other", "model": "tiny", "base_url": assistant.server.openai_url, **profile})
+    paused = assistant.run(Call("append_line", {"path": str(tmp_path / "done"), "day": "2030-01-01"}), Say())
+    assistant.edit(**target)
+
+    assert assistant.answer(paused, approve=True)["status"] == "cancelled"
+    assert not (tmp_path / "done").exists()
+    assert assistant.edit()["enabled"]
+
+
+def test_masking_changes_neither_an_approved_call_nor_a_conversations_structure(assistant, monkeypatch):
+    monkeypatch.setenv("ODD_KEY", "response")
+    assistant.profile(api_key_env="ODD_KEY", tools=["ask_human", "spin"], needs_approval=["spin"])
+    paused = assistant.run(Call("ask_human", {"question": "Which?"}), Say("A response."))
+    assert assistant.answer(paused, answer="This.")["output"] == "A ***."
+
+    assert "repeat a credential" in assistant.run(Call("spin", {"path": "response"}))["error"]

@@ -29,6 +29,7 @@ export function listView(app, scope) {
 
   async function load() {
     const page = await client.schedules({ scope, limit: PAGE_SIZE, cursor: pages.cursor() });
+    if (!recentRuns.size) show(page);
     // A schedule may be deleted meanwhile, which must not hide the others.
     await Promise.allSettled(page.schedules.map(loadRuns));
     return page;
@@ -66,7 +67,8 @@ function drawRow(app, { schedule, runs }, scope, act) {
   const { t } = app;
   const name = button(schedule.name, () => app.go(schedule.id), { look: "name", key: `open ${schedule.id}` });
   const about = [scope === "tenant" && schedule.owner, timingOf(schedule)].filter(Boolean).join(" · ");
-  const last = fact(t("lastRun"), runs.length ? [badge(t, runs[0]), strip(t, runs)] : t("never"));
+  const unread = schedule.last_run_at ? moment(schedule.last_run_at) : t("never");
+  const last = fact(t("lastRun"), runs.length ? [badge(t, runs[0]), strip(t, runs)] : unread);
   const waiting = runs.find((run) => run.status === "paused" && run.question);
   return h(
     "li.schedule",
