@@ -3,8 +3,11 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
+# The tests whose results depend most on the database.
+ENGINE := $(wildcard tests/schedules/test_*.py tests/tasks_app/test_*.py) tests/tasks_app/executors tests/accounts tests/e2e
+QUICK := tests/core tests/api tests/cli tests/tasks_app tests/schedules/cron tests/schedules/test_firing.py
 
-.PHONY: help run test test-faults soak bench test-package check format install
+.PHONY: help run test test-postgresql test-python test-faults soak bench test-package check format install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -15,8 +18,14 @@ run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--
 	@if [ -t 0 ]; then set -m; $(SERVE); exit $$?; else exec $(SERVE); fi
 
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
-	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 2
-	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 2
+	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 3 --dist worksteal
+	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal $(ENGINE)
+
+test-postgresql: install ## Run on PostgreSQL the tests that `make test` runs only on SQLite
+	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal $(ENGINE:%=--ignore=%)
+
+test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHON=python3.13
+	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal $(QUICK)
 
 test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
 	$(BIN)/pytest -n 3 tests/faults
@@ -28,7 +37,7 @@ bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="-
 	$(UV) sync --frozen --inexact --group bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-test-package: install ## Install the wheel and the git URL into clean environments, and serve the demo
+test-package: install ## Install Horus in each way that users do, and run the README and the examples
 	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging
 
 check: install ## Check lint, formatting, types, imports and migrations
