@@ -47,6 +47,9 @@ class Schedule(models.Model):
     )
     troubled_at = models.DateTimeField(null=True, blank=True)
     applied_from = models.TextField(blank=True, help_text="The file whose `horus apply` made it.")
+    templates = models.JSONField(
+        null=True, blank=True, help_text="Fields as a file wrote them with variables."
+    )
     entry_cron = models.CharField(
         max_length=500, null=True, blank=True, help_text="For an entry, the expression as it was registered."
     )

@@ -18,7 +18,7 @@ from schedules import audit, catch_up
 from schedules.cron import CronError, normalise
 from schedules.inputs import default_timezone
 from schedules.models import PARTITIONS, Action, Schedule
-from schedules.policies import CatchUp, Overlap
+from schedules.policies import CatchUp, default_overlap
 from schedules.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.delivery import destinations
@@ -105,8 +105,8 @@ class Revision:
         if "cron" in fields and (cron := normalise(fields["cron"])) != schedule.cron:
             schedule.cron = cron
             schedule.entry_cron = schedule.entry_cron and fields["cron"]
-        if schedule.overlap == _default_overlap(schedule.catch_up_policy):
-            schedule.overlap = _default_overlap(fields.get("catch_up_policy", schedule.catch_up_policy))
+        if schedule.overlap == default_overlap(schedule.catch_up_policy):
+            schedule.overlap = default_overlap(fields.get("catch_up_policy", schedule.catch_up_policy))
         for name in _PLAIN_FIELDS:
             setattr(schedule, name, fields.get(name, getattr(schedule, name)))
         if schedule.starts_at and schedule.ends_at and schedule.ends_at < schedule.starts_at:
@@ -170,7 +170,3 @@ class Revision:
             job = schedule.job
             self._skips.append(lifecycle.Skip(job.pk, job.owner_id, job.kind, **vars(drop)))
             schedule.needs_pruning = True
-
-
-def _default_overlap(catch_up_policy: str) -> Overlap:
-    return Overlap.WAIT if catch_up_policy == CatchUp.ALL else Overlap.SKIP

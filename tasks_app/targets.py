@@ -33,6 +33,11 @@ FIELDS_OF = {
     Kind.HTTP: ("handler_url", "method", "headers", "body"),
     Kind.TASK: ("task", "payload"),
 }
+PATIENCE: Mapping[str, Mapping[str, int]] = {
+    Kind.AGENT: {"timeout_secs": 300, "max_attempts": 1},
+    Kind.HTTP: {"timeout_secs": 60, "max_attempts": 3},
+    Kind.TASK: {"timeout_secs": 300, "max_attempts": 3},
+}
 _COLUMNS = {"task": "handler"}
 
 AgentFinder = Callable[[str, Account], Agent]
@@ -125,9 +130,8 @@ def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
 
 def _chosen_patience(job: Job) -> dict[str, Any]:
     """What differs from the defaults of the job's kind, and so is to outlast a change of kind."""
-    defaults = {"timeout_secs": _default_timeout(job), "max_attempts": _default_attempts(job)}
-    chosen = {name: getattr(job, name) for name, default in defaults.items() if getattr(job, name) != default}
-    return chosen if job.kind else {}
+    defaults = PATIENCE.get(job.kind, {})
+    return {name: getattr(job, name) for name, default in defaults.items() if getattr(job, name) != default}
 
 
 def _reset(job: Job, kind: Kind) -> None:
@@ -135,8 +139,8 @@ def _reset(job: Job, kind: Kind) -> None:
         column = _COLUMNS.get(name, name)
         setattr(job, column, Job._meta.get_field(column).get_default())  # type: ignore[union-attr]
     job.kind = kind
-    job.timeout_secs = _default_timeout(job)
-    job.max_attempts = _default_attempts(job)
+    job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]
+    job.max_attempts = PATIENCE[job.kind]["max_attempts"]
 
 
 def _apply_agent(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> None:
@@ -197,7 +201,7 @@ def check_handler(name: str, owner: Account, field: str) -> None:
 def _apply_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) -> None:
     timeout = fields.get("timeout_secs", job.timeout_secs)
     if timeout is None:
-        job.timeout_secs = _default_timeout(job)
+        job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]
     elif timeout != job.timeout_secs:
         longest = DAY_SECONDS if long_timeouts else 60 if job.kind == Kind.HTTP else 1800
         job.timeout_secs = min(max(timeout, 1), longest)
@@ -205,11 +209,3 @@ def _apply_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) ->
     job.max_attempts = fields.get("max_attempts", job.max_attempts)
     if job.owner.kind == AccountKind.PERSON and not 1 <= (job.max_attempts or 0) <= MAX_PERSON_ATTEMPTS:
         raise ValidationError({"max_attempts": f"A person gets at most {MAX_PERSON_ATTEMPTS} attempts."})
-
-
-def _default_timeout(job: Job) -> int:
-    return 60 if job.kind == Kind.HTTP else 300
-
-
-def _default_attempts(job: Job) -> int:
-    return 1 if job.kind == Kind.AGENT else 3

@@ -13,6 +13,8 @@ def about(text: str) -> Any:
     return Field(description=text)
 
 
+# Strict, or a number such as 2030 would be read as seconds since 1970.
+Moment = Annotated[datetime, Field(strict=True)] | str
 Cron = Annotated[str, about('Such as "0 8 * * MON-FRI", "@daily", or "@every 90m" for a true interval.')]
 Timezone = Annotated[str, about('An IANA zone, such as "Europe/Rome". The default is the server\'s.')]
 
@@ -43,8 +45,8 @@ class ScheduleOptions(TargetFields, total=False):
     ]
     overlap: Annotated[Literal["skip", "wait"], about("For a slot that comes while a run is under way.")]
     jitter_secs: Annotated[int, about("Delays each slot by a stable offset of up to this.")]
-    starts_at: Annotated[datetime | str | None, about("No slot comes before this time.")]
-    ends_at: Annotated[datetime | str | None, about("No slot comes after this time.")]
+    starts_at: Annotated[Moment | None, about("No slot comes before this time.")]
+    ends_at: Annotated[Moment | None, about("No slot comes after this time.")]
     alert_to: Annotated[list[str] | None, about("Where alerts about failures go, as for deliver_to.")]
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
@@ -59,14 +61,14 @@ class ScheduleChanges(ScheduleOptions, total=False):
 class OneOffFields(TargetFields, total=False):
     title: str
     description: str
-    run_at: datetime | str | None
+    run_at: Moment | None
 
 
 class PreviewOptions(TypedDict, total=False):
     timezone: Timezone
-    after: Annotated[datetime | str, about("The default is now.")]
-    starts_at: datetime | str | None
-    ends_at: datetime | str | None
+    after: Annotated[Moment, about("The default is now.")]
+    starts_at: Moment | None
+    ends_at: Moment | None
     count: Annotated[int, about("How many slots: 3 by default, at most 100.")]
 
 

@@ -84,6 +84,8 @@ class Tasks(Routes):
         self, *, idempotency_key: str | None = None, **fields: Unpack[OneOffFields]
     ) -> shapes.TaskWithRuns:
         """A one-off task. Repeating an `idempotency_key` gives the first task again."""
+        if idempotency_key is not None and not (idempotency_key.isascii() and idempotency_key.isprintable()):
+            raise ValueError("An idempotency_key must be printable ASCII.")
         headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
         return self._api.call(shapes.TaskWithRuns, "POST", "/tasks", fields, headers=headers)
 

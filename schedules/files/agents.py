@@ -3,6 +3,7 @@
 from typing import Any
 
 from horus.core.errors import Conflict, explain
+from schedules.files import templates
 from schedules.files.document import Document, Entry
 from schedules.files.errors import FileError
 from schedules.files.report import LEFT_OUT, NOT_OURS, Report
@@ -23,6 +24,8 @@ class AgentPlan:
                 else:
                     self._mark(agent := profiles.create_agent(entry.fields))
                     self._report.created(f"agent {agent.name}", agent.model)
+                if (noted := templates.noted(entry.written, profiles.as_input(agent))) != agent.templates:
+                    Agent.objects.filter(pk=agent.pk).update(templates=noted)
 
     def leave_out(self, *, prune: bool) -> None:
         """After the schedules, which may have stopped using them."""
@@ -48,7 +51,8 @@ class AgentPlan:
                 self._mark(agent)
             else:
                 self._report.remark(NOT_OURS, f"agent {agent.name}")
-        self._report.changed(f"agent {agent.name}", differences(before, _state(agent)), entry.secrets)
+        hidden = {*entry.secrets, *(agent.templates or ())}
+        self._report.changed(f"agent {agent.name}", differences(before, _state(agent)), hidden)
 
     def _mark(self, agent: Agent) -> None:
         agent.applied_from = self._document.label

@@ -12,7 +12,7 @@ from horus.core.text import cut, redact
 from schedules.files import syntax
 from schedules.files.errors import FileError
 from schedules.files.progress import Bar
-from schedules.files.values import Values, is_null
+from schedules.files.values import Unfilled, Values, is_null
 from schedules.inputs import ScheduleInput
 from tasks_app.agents.profiles import AgentInput
 
@@ -34,6 +34,8 @@ class Entry:
     fields: dict[str, Any] = field(default_factory=dict)
     # What variables put into each field.
     secrets: dict[str, list[str]] = field(default_factory=dict)
+    # The same fields, as they were written.
+    written: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -105,5 +107,7 @@ def _checked(entry: Entry, written: dict[str, Any], checker: Input) -> Entry:
                 raise ValidationError({key: refusal.detail}) from None
             if values.secrets:
                 entry.secrets[name] = values.secrets
+            if values.secrets and name not in ("name", "owner"):
+                entry.written[name] = Unfilled().read(value, checker.fields.get(name))
         entry.fields = dict(checker.run_validation(given))
     return entry

@@ -5,29 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
+from schedules.files import templates
 from schedules.files.report import as_json
 from schedules.files.secrets import Path, replaced
 from schedules.files.states import defaults_for, differences, state_of
-from schedules.files.values import escaped
+from schedules.files.values import escaped, variables_in
+from schedules.files.writing import as_yaml
 from schedules.models import Schedule
 from tasks_app.agents import profiles
 from tasks_app.models import Agent
 
 _FIRST = ("name", "owner", "cron", "timezone", "enabled", "agent", "handler_url", "task")
-
-
-class _Dumper(yaml.CSafeDumper):
-    def text(self, text: str) -> yaml.ScalarNode:
-        # Only double quotes keep tabs and the rarer line breaks as they are.
-        style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _Dumper.text)
 
 
 class Export:
@@ -42,23 +32,34 @@ class Export:
         self.variables: list[str] = []
         # Sorted here, because databases differ in how they sort text.
         content = {
-            "agents": [self._entry("agent", _agent(agent)) for agent in sorted(agents, key=str)],
+            "agents": [
+                self._entry("agent", _agent(agent), agent.templates) for agent in sorted(agents, key=str)
+            ],
             "schedules": [
-                self._entry("schedule", _schedule(schedule))
+                self._entry("schedule", _schedule(schedule), schedule.templates)
                 for schedule in sorted(schedules, key=lambda one: (one.job.owner.name, one.job.name))
             ],
         }
-        heading = ["Set these variables to apply this file:", *self.variables] if self.variables else []
-        self.text = "".join(f"# {line}\n" for line in heading) + yaml.dump(
-            content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1
+        heading = (
+            ["Set these variables to apply this file:", *dict.fromkeys(self.variables)]
+            if self.variables
+            else []
         )
+        self.text = "".join(f"# {line}\n" for line in heading) + as_yaml(content)
 
-    def _entry(self, noun: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+    def _entry(
+        self, noun: str, fields: Mapping[str, Any], noted: templates.Templates | None
+    ) -> dict[str, Any]:
         def reference(path: Path) -> str:
             self.variables.append(_variable((noun, fields.get("owner", ADMIN)), (fields["name"], *path)))
             return f"${{{self.variables[-1]}}}"
 
-        return {name: replaced(as_json(value), (name,), reference, escaped) for name, value in fields.items()}
+        written = templates.still_true(noted, fields)
+        self.variables += variables_in(written)
+        return {
+            name: written[name] if name in written else replaced(as_json(value), (name,), reference, escaped)
+            for name, value in fields.items()
+        }
 
 
 def _agent(agent: Agent) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from horus.accounts import rights
 from horus.accounts.models import Account
 from horus.core.errors import Refusal, ValidationError
 from schedules import operations
+from schedules.files import templates
 from schedules.files.document import Document, Entry
 from schedules.files.progress import Bar, chunks
 from schedules.files.report import LEFT_OUT, NOT_OURS, Report, schedule_title
@@ -54,7 +55,8 @@ class SchedulePlan:
                 if schedule := stored.get(entry.name):
                     # A refusal may concern an agent that the file has yet to make. Writing will tell.
                     with suppress(Refusal):
-                        if not self._edit(rehearsal, schedule, entry):
+                        changed = self._edit(rehearsal, schedule, entry)
+                        if not changed and schedule.templates == _templates(schedule, entry):
                             self._tell(schedule, entry, {})
                             continue
                     self._to_lock.append(schedule.id)
@@ -93,6 +95,7 @@ class SchedulePlan:
             rights.require_scheduling(owner)
             schedule = revision.create(entry.fields)
             schedule.applied_from = self._document.label
+            schedule.templates = _templates(schedule, entry)
             timing = f"{schedule.cron} in {schedule.timezone}{'' if schedule.enabled else ', disabled'}"
             self._report.created(schedule_title(entry.name, entry.owner), timing)
             return
@@ -101,6 +104,7 @@ class SchedulePlan:
         if changed and changed != {"enabled": (True, False)}:
             rights.require_scheduling(owner)
         self._tell(schedule, entry, changed)
+        schedule.templates = _templates(schedule, entry)
 
     def _edit(self, revision: Revision, schedule: Schedule, entry: Entry) -> dict[str, tuple[Any, Any]]:
         if schedule.entry_cron is not None:
@@ -116,7 +120,7 @@ class SchedulePlan:
 
     def _tell(self, schedule: Schedule, entry: Entry, changed: dict[str, tuple[Any, Any]]) -> None:
         title = schedule_title(entry.name, entry.owner)
-        self._report.changed(title, changed, entry.secrets)
+        self._report.changed(title, changed, {*entry.secrets, *(schedule.templates or ())})
         if schedule.suspended_reason:
             self._report.remark(SUSPENDED, title)
         elif not schedule.enabled and "enabled" not in entry.fields:
@@ -145,6 +149,10 @@ class SchedulePlan:
         for chunk in self._bar.chunks(sorted(items, key=lambda item: item.owner), stage):
             for name, batch in groupby(chunk, key=lambda item: item.owner):
                 yield self._owners[name], list(batch)
+
+
+def _templates(schedule: Schedule, entry: Entry) -> templates.Templates | None:
+    return templates.noted(entry.written, state_of(schedule)) if entry.written else None
 
 
 def _stored(owner: Account, entries: Sequence[Entry], *, locking: bool = False) -> dict[str, Schedule]:

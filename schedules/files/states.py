@@ -7,9 +7,9 @@ from typing import Any
 from schedules import audit
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
-from schedules.policies import CatchUp, Overlap
+from schedules.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
-from tasks_app.targets import FIELDS_OF
+from tasks_app.targets import FIELDS_OF, PATIENCE
 
 _FOREIGN = {
     kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
@@ -28,9 +28,8 @@ def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
     kind = next((kind for kind, names in FIELDS_OF.items() if fields.get(names[0]) is not None), Kind.TASK)
     return _blank(kind) | {
         "timezone": fields.get("timezone") or default_timezone(),
-        "overlap": Overlap.WAIT if fields.get("catch_up_policy") == CatchUp.ALL else Overlap.SKIP,
-        "timeout_secs": 60 if kind == Kind.HTTP else 300,
-        "max_attempts": 1 if kind == Kind.AGENT else 3,
+        "overlap": default_overlap(fields.get("catch_up_policy", CatchUp.COALESCE)),
+        **PATIENCE[kind],
     }
 
 

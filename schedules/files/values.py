@@ -10,7 +10,7 @@ from horus.core.errors import ValidationError
 from horus.core.text import MAX_DEPTH
 from schedules.files.syntax import Plain
 
-_REFERENCE = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
 # What YAML 1.1 and 1.2 agree on. 007, 12:30 and 1e3 stay text.
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,999})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+([eE][-+][0-9]+)?")
@@ -23,6 +23,10 @@ _TEXT_FIELDS = (serializers.CharField, serializers.ChoiceField)
 def escaped(text: str) -> str:
     """The spelling that is read back as this text."""
     return text.replace("${", "$${")
+
+
+def variables_in(written: Any) -> list[str]:
+    return list(filter(None, _REFERENCE.findall(repr(written))))
 
 
 def is_null(value: Any) -> bool:
@@ -68,9 +72,18 @@ class Values:
         return _REFERENCE.sub(self._variable, text) if "${" in text else str(text)
 
     def _variable(self, reference: re.Match[str]) -> str:
-        if (name := reference[1]) is None:
+        if reference[0] == "$${":
             return "${"
+        if (name := reference[1]) is None:
+            raise ValidationError("Write a variable as ${NAME}, with no default. For ${ itself, write $${.")
         if name not in os.environ:
             raise ValidationError(f"The variable {name} is not set. For the text itself, write $${{{name}}}.")
         self.secrets.append(os.environ[name])
         return os.environ[name]
+
+
+class Unfilled(Values):
+    """Reads a field with its variables left in place."""
+
+    def _filled(self, text: str) -> str:
+        return str(text)

@@ -17,6 +17,8 @@ from tasks_app import relay
 TIMEOUT_SECONDS = 300
 
 _SECOND = timedelta(seconds=1)
+# About as long as switching over takes.
+_SOON = timedelta(hours=1)
 # Beat makes up for missed slots once, and a slot that comes during a slow send is not lost.
 _POLICIES = {"catch_up_policy": CatchUp.COALESCE.value, "overlap": Overlap.WAIT.value}
 
@@ -48,6 +50,10 @@ def convert(content: bytes, timezone: str | None, *, queue: str | None, now: dat
             target = {"task": relay.NAME, "payload": payload, "timeout_secs": TIMEOUT_SECONDS}
             report.add(" ".join(row["name"].split()), timing.fields() | target | _POLICIES)
             differences += _differences(row, timing, queue)
+            if (first := timing.starts_at) and first < now + _SOON and _is_rare(row, dump):
+                differences.append(
+                    f"Its next run is due at {_written(first)}. Unless it is enabled by then, run it by hand."
+                )
             report.remark(
                 "Set HORUS_CELERY_BROKER_URL on Horus's workers, and keep your Celery workers running."
             )
@@ -57,6 +63,16 @@ def convert(content: bytes, timezone: str | None, *, queue: str | None, now: dat
                     "and runs hourly jobs in both passes of a repeated hour. Celery differs in both."
                 )
     return report
+
+
+def _is_rare(row: Mapping[str, Any], dump: Dump) -> bool:
+    """Whether a slot that passes before the switch leaves a long wait for the next, or has none."""
+    if row["one_off"] or row["clocked"] is not None:
+        return True
+    return (
+        row["interval"] is not None
+        and celery_timing.interval(dump.schedule("interval", row["interval"])) > _SOON
+    )
 
 
 def _timing(row: Mapping[str, Any], dump: Dump, timezone: str | None, now: datetime) -> Timing:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from horus.core.outbound import rules
+from horus.core.text import MASK
 from tasks_app.targets import DAY_SECONDS, METHODS
 
 TIMEOUT_SECONDS = 3600
@@ -124,6 +125,8 @@ def _headers(options: list[tuple[str, str]], *, has_body: bool) -> dict[str, str
     headers |= {name: value.strip() for name, _, value in given}
     if len(names) < len(given) or not all(headers.values()):
         raise NotSimple("it repeats a header, removes one or reads them from a file")
+    if MASK in headers.values():
+        raise NotSimple(f"a callback takes {MASK} for a header's stored value")
     try:
         rules.check_headers(headers)
     except rules.Malformed as error:

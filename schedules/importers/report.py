@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import yaml
-
 from horus.core.errors import Refusal, explain
 from schedules.cron import CronError
 from schedules.files.values import escaped
+from schedules.files.writing import as_yaml
 from schedules.inputs import ScheduleInput
 
 
@@ -24,7 +23,8 @@ class Report:
     def __init__(self) -> None:
         self.schedules: dict[str, dict[str, Any]] = {}
         self.left_out = 0
-        self._about_jobs: list[str] = []
+        self._refusals: list[str] = []
+        self._differing: dict[str, list[str]] = {}
         self._remarks: dict[str, None] = {}
 
     @contextmanager
@@ -36,9 +36,10 @@ class Report:
         except (LeftOut, CronError, Refusal) as error:
             self.left_out += 1
             why = explain(error) if isinstance(error, Refusal) else error
-            self._about_jobs.append(f"Left out: {label}: {why}")
+            self._refusals.append(f"Left out: {label}: {why}")
         else:
-            self._about_jobs += [f"Check: {label}: {difference}" for difference in differences]
+            for difference in differences:
+                self._differing.setdefault(difference, []).append(label)
 
     def add(self, name: str, fields: Mapping[str, Any]) -> None:
         """Disabled, so that two schedulers never both fire. One attempt, because neither source retries."""
@@ -56,11 +57,11 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._about_jobs, *self._remarks]
+        checks = (f"Check: {', '.join(jobs)}: {difference}" for difference, jobs in self._differing.items())
+        return [*self._refusals, *checks, *self._remarks]
 
     def as_yaml(self) -> str:
-        document = {"schedules": _literal(list(self.schedules.values()))}
-        return yaml.dump(document, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False, width=-1)
+        return as_yaml({"schedules": _literal(list(self.schedules.values()))})
 
 
 def _literal(value: Any) -> Any:

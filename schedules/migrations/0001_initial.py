@@ -117,6 +117,12 @@ class Migration(migrations.Migration):
                     models.TextField(blank=True, help_text="The file whose `horus apply` made it."),
                 ),
                 (
+                    "templates",
+                    models.JSONField(
+                        blank=True, help_text="Fields as a file wrote them with variables.", null=True
+                    ),
+                ),
+                (
                     "entry_cron",
                     models.CharField(
                         blank=True,

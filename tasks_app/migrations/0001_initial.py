@@ -125,6 +125,12 @@ class Migration(migrations.Migration):
                     "applied_from",
                     models.TextField(blank=True, help_text="The file whose `horus apply` made it."),
                 ),
+                (
+                    "templates",
+                    models.JSONField(
+                        blank=True, help_text="Fields as a file wrote them with variables.", null=True
+                    ),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
             ],

@@ -62,6 +62,9 @@ class Agent(models.Model):
         default=list, blank=True, help_text="If any are listed, a user needs one of them."
     )
     applied_from = models.TextField(blank=True, help_text="The file whose `horus apply` made it.")
+    templates = models.JSONField(
+        null=True, blank=True, help_text="Fields as a file wrote them with variables."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 

@@ -30,3 +30,7 @@ def test_a_closed_pipe_is_one_line(embedded):
         "horus: Not everything could be written: Broken pipe.\n",
     )
     assert not (embedded.folder / "data").exists()
+
+
+def test_migrate_makes_a_new_data_folder(embedded):
+    assert "Applying schedules.0001_initial" in embedded.horus("migrate").stdout

@@ -9,9 +9,13 @@ from horus.core import storage
 class Command(migrate.Command):
     help = "Create or upgrade the database's tables."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        # Django's checks open the database before `handle` is called.
         if settings.HORUS_EMBEDDED:
             storage.open_data_folder()
+        return super().execute(*args, **options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
         with storage.migration_lock():
             storage.check_database_is_ours()
             super().handle(*args, **options)

@@ -78,8 +78,8 @@ class Command(commands.Command):
             self.note(note)
         if not report.schedules:
             raise CommandError(f"{source}: It has no jobs{' that can be imported' * bool(report.left_out)}.")
-        # Not through `say`, which would replace characters in commands and arguments.
-        self.stdout.write(report.as_yaml())
+        # Not through `say`, which would replace characters. The file is UTF-8, whatever the locale.
+        sys.stdout.buffer.write(report.as_yaml().encode())
         count = len(report.schedules)
         self.note(
             f"Imported {count:,} of {count + report.left_out:,} jobs, disabled. "

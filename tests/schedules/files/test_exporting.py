@@ -131,3 +131,32 @@ def test_the_example_fits_the_schema_and_applies(horus, stored, monkeypatch):
         {"X-Key": "secret"},
         "Europe/Oslo",
     )
+
+
+def test_what_came_from_a_variable_is_in_no_export_or_later_diff(file, horus, stored, monkeypatch):
+    monkeypatch.setenv("K", "s3cret-value")
+    entry = SYNC | {
+        "handler_url": "https://shop.example/${K}",
+        "body": {"token": "${K}", "n": 1, "raw": "$${x}"},
+    }
+    agent = HELPER | {"instructions": "Sign with ${K}."}
+    file.write(agents=[agent], schedules=[entry]).apply()
+    before, exported = stored(), horus("export").out
+
+    assert "s3cret" not in exported
+    assert "# K\n" in exported
+    assert "0 changed" in file.write(exported).apply().out
+    assert stored() == before
+    assert "s3cret" not in file.write(agents=[HELPER], schedules=[SYNC]).apply().out
+
+
+def test_a_field_that_was_changed_another_way_is_exported_as_it_is_now(file, horus, monkeypatch):
+    monkeypatch.setenv("K", "s3cret-value")
+    file.write(schedules=[SYNC | {"body": "${K}"}]).apply()
+    horus("schedule", "edit", SYNC["name"], "--body", "plain")
+    assert yaml.safe_load(horus("export").out)["schedules"][0]["body"] == "plain"
+
+
+@pytest.mark.parametrize("written", ["${K:-x}", "${ K }", "${shop-key}", "${"])
+def test_a_misspelt_variable_is_refused(file, written):
+    assert "body: Write a variable as ${NAME}" in file.write(schedules=[SYNC | {"body": written}]).refused()

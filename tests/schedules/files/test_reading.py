@@ -66,7 +66,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ("max_attempts:", None),
         ("timeout_secs: ${SECONDS}", 45),
         ("payload: ${SECONDS}", "45"),
-        ("payload: a${SECONDS}b $SECONDS $$ $${SECONDS} ${a:-b} $", "a45b $SECONDS $$ ${SECONDS} ${a:-b} $"),
+        ("payload: a${SECONDS}b $SECONDS $$ $${SECONDS} $${a:-b} $", "a45b $SECONDS $$ ${SECONDS} ${a:-b} $"),
         ("payload: ${TRICKY}", "${SECONDS}\n- x: [y"),
     ],
 )

@@ -256,3 +256,11 @@ def test_an_untidy_dump_gives_the_same_result_as_a_clean_one(importer):
 )
 def test_an_unusable_dump_gets_one_line_and_no_output(importer, content, why):
     assert why in importer.refused("celery-beat", content)
+
+
+def test_a_rare_job_that_falls_due_during_the_switch_is_listed():
+    def notes(last_run_at):
+        return " ".join(convert(interval={"every": 30, "period": "days"}, last_run_at=last_run_at).notes)
+
+    assert "job: Its next run is due at 2026-06-01T11:58:00Z" in notes("2026-05-02T11:58:00Z")
+    assert "is due at" not in notes("2026-05-20T11:58:00Z")
