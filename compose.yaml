@@ -13,7 +13,7 @@ x-horus: &horus
   init: true
   restart: unless-stopped
   # Keep this above HORUS_SHUTDOWN_SECONDS (25 by default), or Docker kills work that is still ending.
-  stop_grace_period: 40s
+  stop_grace_period: 45s
   env_file:
     - path: .env
       required: false

@@ -118,10 +118,10 @@ def _workers() -> str:
             raise Problem(
                 f"Schedules need the queue {kind}, which none takes. Start `horus worker --queues {kind}`."
             )
-    for stage in (Stage.READY, Stage.SENT):
+    for stage in (Stage.READY, Stage.SENT, Stage.CAPPED):
         if run := Run.objects.filter(stage=stage, due_at__lt=now - 5 * OVERDUE).only("kind").first():
             raise Problem(
-                f"Runs of kind {run.kind} have been due for over five minutes. Add workers or concurrency."
+                f"Runs of kind {run.kind} have been due for over five minutes. Add workers, or raise a cap."
             )
     return f"{heartbeats.alive(Role.WORKER, now).count()} alive, for the queues {', '.join(sorted(served))}."
 

@@ -59,8 +59,10 @@ class Metrics(APIView):
 class _Deployment(Collector):
     def collect(self) -> Iterator[Metric]:
         counted, now = counters.read(), clock.now()
-        yield from _counters(counted)
-        yield _lateness(counted)
+        # Zeros during an outage of Redis would look like a restart, and the old totals like news.
+        if counted is not None:
+            yield from _counters(counted)
+            yield _lateness(counted)
         yield from _queues(now)
         yield _gauge(
             "horus_processes",
@@ -98,13 +100,13 @@ def _lateness(counted: Mapping[Series, float]) -> Metric:
 
 def _queues(now: datetime) -> Iterator[Metric]:
     queued, age = dict.fromkeys(Kind.values, 0.0), dict.fromkeys(Kind.values, 0.0)
-    for stage in (Stage.READY, Stage.SENT):
+    for stage in (Stage.READY, Stage.SENT, Stage.CAPPED):
         for kind, count, oldest in (
             Run.objects.filter(stage=stage).values_list("kind").annotate(Count("pk"), Min("due_at"))
         ):
             queued[kind] += count
             age[kind] = max(age[kind], _age(oldest, now))
-    yield _gauge("horus_queued_runs", "Due runs that wait for a worker.", "kind", queued)
+    yield _gauge("horus_queued_runs", "Due runs that wait for a worker or under a cap.", "kind", queued)
     yield _gauge("horus_queue_age_seconds", "How long the oldest of them has been due.", "kind", age)
     unfinished = {
         status.value: Run.objects.filter(status=status).count()

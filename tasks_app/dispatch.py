@@ -46,7 +46,7 @@ class Dispatcher:
             staging.make_ready(now)
             moved = True
         if backlog.any_capped:
-            caps.release()
+            caps.release(now)
             moved = True
         if moved:
             backlog = staging.backlog()

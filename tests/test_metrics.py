@@ -101,3 +101,10 @@ def test_tokens_and_cost_are_counted_and_the_example_alerts_name_real_series(
         assert labels, series
         for label, values in re.findall(r'(\w+)=~"(.*?)"', rule["expr"]):
             assert set(values.split("|")) <= {found[label] for found in labels}
+
+
+def test_counters_are_left_out_rather_than_zero_while_redis_is_away(api, operator, monkeypatch):
+    monkeypatch.setattr(redis, "_avoid_until", float("inf"))
+    text = api(operator).client.get("/metrics").text
+    assert "horus_queued_runs" in text
+    assert "_total" not in text

@@ -24,9 +24,17 @@ def callback(cron: str, url: str, hanging_url: str) -> dict[str, Any]:
         "neighbour_id": create_account({"name": "neighbour", "tenant": "next-door", **app}).pk,
         "app_key": keys.issue(shop),
         "operator_key": keys.issue(admin()),
+        "cookie": _signed_in(admin()),
         "partitions": PARTITIONS,
         "runs_kept": settings.SCHEDULE_RUNS_KEPT,
     }
+
+
+def _signed_in(account: Any) -> str:
+    from django.test import Client
+
+    (browser := Client()).force_login(account)
+    return f"{settings.SESSION_COOKIE_NAME}={browser.cookies[settings.SESSION_COOKIE_NAME].value}"
 
 
 def agent(cron: str, base_url: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from benchmarks.lab import Database, Lab, running
 from benchmarks.meter import Roles
 from benchmarks.processes import kill, launch
 from benchmarks.programs.callback import post
+from benchmarks.seeding import tidy
 from benchmarks.systems.base import System, in_time, names_of
 from tests.support.deployment import Deployment
 
@@ -29,6 +30,10 @@ class APScheduler(System):
     @property
     def roles(self) -> Roles:
         return {"scheduler": [self._process.pid]}
+
+    def aim(self, numbers: Sequence[int]) -> int:
+        tidy(self._database)
+        return super().aim(numbers)
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:
         at, url = datetime.fromtimestamp(slot, UTC), self.lab.receiver.url

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from benchmarks.lab import Database, Lab, running
 from benchmarks.meter import Roles
 from benchmarks.processes import call, kill, launch
-from benchmarks.seeding import copy_row, literal
+from benchmarks.seeding import copy_row, literal, tidy
 from benchmarks.systems import celery
 from benchmarks.systems.base import DAY, System
 from tests.support.deployment import Deployment, Process
@@ -41,7 +41,7 @@ class DjangoCeleryBeat(System):
             "enabled": "true",
         }
         copy_row(self._database, TABLE, "NOT enabled", f"unnest({literal(list(numbers))}) n", changes)
-        self._database.execute(f"VACUUM (ANALYZE) {TABLE}")
+        tidy(self._database)
         self._beats.append(launch(self._deployment, "django_beat", "beat"))
         return time.time() < slot
 

@@ -1,12 +1,14 @@
 """Horus on PostgreSQL and Redis, as `horus beat` and `horus worker`. An app owns the schedules."""
 
 import json
+import statistics
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from http.client import HTTPConnection
 from typing import Any
 
 import psycopg
@@ -17,6 +19,7 @@ from benchmarks.processes import call
 from benchmarks.seeding import Seeder, tidy
 from benchmarks.systems.base import DAY, WARM_UP, System, in_time, names_of
 from tests.support.deployment import Deployment, Scaled
+from tests.support.services import HOST
 from tests.support.waiting import wait_for
 
 TEMPLATE = "horus_template"
@@ -27,6 +30,7 @@ NOTHING_ACTIVE = (
 WORKERS = ("worker", "worker")
 # The slowest rate, in callbacks a second, that a large herd is given the time for.
 SLOWEST_RATE = 600
+REQUESTS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Originals:
     neighbour_id: int
     app_key: str
     operator_key: str
+    cookie: str
     partitions: int
     runs_kept: int
 
@@ -129,6 +134,20 @@ class Horus(System):
             [slot],
         ).fetchall()[0]
         return succeeded, failed
+
+    def time_page(self, path: str, **headers: str) -> float:
+        """Not through urllib, whose own set-up would be a good part of a target."""
+        seconds = []
+        for _ in range(REQUESTS):
+            with closing(HTTPConnection(HOST, self.deployment.port, timeout=60)) as connection:
+                began = time.perf_counter()
+                connection.request("GET", path, headers=headers)
+                response = connection.getresponse()
+                body = response.read()
+                seconds.append(time.perf_counter() - began)
+            if response.status != 200:
+                raise RuntimeError(f"GET {path} answered {response.status}: {body[:200]!r}")
+        return statistics.median(seconds)
 
     def ask(self, query: str) -> Any:
         return self.database.execute(query).fetchall()[0][0]

@@ -81,8 +81,20 @@ WORKLOADS = {
         managing.register,
         (Target("Time", "took_s", 10), Target("Not stored", "missing", 0, worst=True)),
     ),
+    "apply": Workload(
+        "Applying a file of 10,000 schedules",
+        managing.apply,
+        (Target("Time", "took_s", 20), Target("Not stored", "missing", 0, worst=True)),
+    ),
+    "console": Workload(
+        "The console, with 100,000 schedules and 300,000 runs",
+        managing.console,
+        (Target("Slowest page", "slowest_page_s", 0.5),),
+    ),
     "list": Workload(
-        "`horus schedule list`, with 10,000 schedules", managing.command_line, (Target("Time", "took_s", 1),)
+        "`horus schedule list`: the newest 100 of 10,000",
+        managing.command_line,
+        (Target("Time", "took_s", 1),),
     ),
     "agents": Workload(
         "1,000 agent runs due at once, a model that takes 2 s",

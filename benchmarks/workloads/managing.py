@@ -1,9 +1,12 @@
-"""Registering and listing schedules."""
+"""Registering, applying and looking at schedules."""
 
 import time
 from itertools import count
 
+import yaml
+
 from benchmarks.lab import Lab
+from benchmarks.seeding import tidy
 from benchmarks.systems import horus
 from benchmarks.workloads.herds import HERD, Repeats
 
@@ -35,3 +38,41 @@ def command_line(lab: Lab) -> Repeats:
             began = time.perf_counter()
             printed = system.deployment.horus("schedule", "list", "--owner", "shop").stdout
             yield {"took_s": time.perf_counter() - began, "listed": printed.count("job-")}
+
+
+def apply(lab: Lab) -> Repeats:
+    """Each repeat adds new schedules to those of the last."""
+    size = lab.scaled(HERD)
+    with horus.installed(lab) as system:
+        file = system.deployment.folder / "horus.yaml"
+        for start in count(0, size):
+            file.write_text(yaml.safe_dump({"schedules": horus.entries(lab, range(start, start + size))}))
+            began = time.perf_counter()
+            printed = system.deployment.horus("apply", str(file)).stdout
+            yield {"took_s": time.perf_counter() - began, "missing": size - printed.count("+ schedule")}
+
+
+def console(lab: Lab) -> Repeats:
+    numbers = range(lab.scaled(10 * HERD))
+    with horus.installed(lab) as system:
+        system.add_schedules(numbers)
+        system.start("web", "beat", "worker")
+        system.warm_up(numbers)
+        system.seeder.add_history(numbers, days=3)
+        tidy(system.database)
+        schedules = "/admin/schedules/schedule/"
+        paths = {
+            "dashboard": "/admin/",
+            "schedules": schedules,
+            "search": f"{schedules}?q=job-4242",
+            "schedule": f"{schedules}{system.seeder.id_of(0)}/change/",
+            "tasks": "/admin/tasks_app/task/",
+            "runs": "/admin/tasks_app/run/",
+            "accounts": "/admin/accounts/account/",
+        }
+        while True:
+            pages = {
+                f"page_{name}_s": system.time_page(path, Cookie=system.originals.cookie)
+                for name, path in paths.items()
+            }
+            yield {"slowest_page_s": max(pages.values())} | pages

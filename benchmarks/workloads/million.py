@@ -1,21 +1,16 @@
 """A herd, an idle beat and the API's lists, among a million idle schedules and a million old runs."""
 
-import statistics
 import time
-from contextlib import closing
-from http.client import HTTPConnection
 
 from benchmarks.lab import Lab
 from benchmarks.lateness import Figures
 from benchmarks.meter import Meter
 from benchmarks.systems import horus
 from benchmarks.workloads.herds import HERD, Repeats
-from tests.support.services import HOST
 
 IDLE_PER_DUE = 100
 # As long as beat's slowest round, so that each window holds one.
 IDLE_SECONDS = 5
-REQUESTS = 3
 
 
 def crowded(lab: Lab) -> Repeats:
@@ -30,7 +25,7 @@ def crowded(lab: Lab) -> Repeats:
         system.seeder.add_history(numbers, days=1)
         while True:
             figures = system.herd(herd)
-            system.settle()
+            system.wait_until_pruned()
             yield figures | _idle_beat(system) | _first_pages(system)
 
 
@@ -55,23 +50,9 @@ def _first_pages(system: horus.Horus) -> Figures:
     app, operator = system.originals.app_key, system.originals.operator_key
     pages = {
         f"page_{name}_s": max(
-            _time(system, path, key) for key in ([operator] if "scope" in path else [app, operator])
+            system.time_page(f"/api{path}", Authorization=f"Bearer {key}")
+            for key in ([operator] if "scope" in path else [app, operator])
         )
         for name, path in paths.items()
     }
     return {"slowest_page_s": max(pages.values())} | pages
-
-
-def _time(system: horus.Horus, path: str, key: str) -> float:
-    """Not through urllib, whose own set-up would be a good part of the target."""
-    seconds = []
-    for _ in range(REQUESTS):
-        with closing(HTTPConnection(HOST, system.deployment.port, timeout=60)) as connection:
-            began = time.perf_counter()
-            connection.request("GET", f"/api{path}", headers={"Authorization": f"Bearer {key}"})
-            response = connection.getresponse()
-            body = response.read()
-            seconds.append(time.perf_counter() - began)
-        if response.status != 200:
-            raise RuntimeError(f"GET /api{path} answered {response.status}: {body[:200]!r}")
-    return statistics.median(seconds)

@@ -29,9 +29,10 @@ def _add(amounts: Mapping[Series, float]) -> None:
             pipeline.execute()
 
 
-def read() -> dict[Series, float]:
+def read() -> dict[Series, float] | None:
+    """None while Redis is away."""
     with redis.if_available() as client:
         if client is not None:
             stored: Mapping[bytes | str, bytes | str] = client.hgetall(_KEY)
             return {tuple(json.loads(series)): float(amount) for series, amount in stored.items()}
-    return {}
+    return None

@@ -5,6 +5,7 @@ A run over the cap is set aside as it would start. It takes no worker's place un
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Count, Q
@@ -12,6 +13,9 @@ from django.db.models import Count, Q
 from tasks_app.lifecycle import staging
 from tasks_app.models import Agent, Kind, Run, RunStatus, Stage
 from tasks_app.work import Work
+
+# A callback whose host was full stays out of the queue for this long, so that other hosts' can pass.
+SITTING_OUT = timedelta(seconds=1)
 
 
 def admit(works: Sequence[Work]) -> list[Work]:
@@ -33,9 +37,11 @@ def admit(works: Sequence[Work]) -> list[Work]:
     return admitted
 
 
-def release() -> None:
-    """Make the oldest runs of each agent that has room ready again."""
-    waiting = Run.objects.filter(stage=Stage.CAPPED)
+def release(now: datetime) -> None:
+    """Make ready again the oldest runs of each agent that has room, and callbacks that have sat out."""
+    capped = Run.objects.filter(stage=Stage.CAPPED)
+    staging.restage(capped.filter(kind=Kind.HTTP, sent_at__lte=now - SITTING_OUT), Stage.READY)
+    waiting = capped.filter(kind=Kind.AGENT)
     under_way = _count_by_agent(Q(status=RunStatus.RUNNING) | Q(stage=Stage.READY) | Q(stage=Stage.SENT))
     for agent, cap in waiting.values_list("job__agent", "job__agent__max_concurrency").distinct():
         oldest = waiting.filter(job__agent=agent).order_by("pk").values_list("pk", flat=True)

@@ -141,13 +141,15 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
 
 def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
     suspended = result.skip == SkipReason.SUSPENDED
-    delay = 0 if suspended else max(run.retry_delay_secs, 1) if result.skip else 1
-    held = run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1)
+    held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1))
+    delay = timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1))
     return {
         "id": run.id,
         "status": RunStatus.QUEUED,
-        "stage": Stage.HELD if suspended or held else Stage.WAITING,
-        "due_at": now + timedelta(seconds=delay),
+        "stage": Stage.HELD if held else Stage.WAITING if result.skip else Stage.CAPPED,
+        # One that only its host's cap has put off is still due, and is late by all of its wait.
+        "due_at": now + delay if result.skip else run.due_at,
+        "sent_at": now,
         "started_at": run.started_at if run.paused_at else None,
     }
 

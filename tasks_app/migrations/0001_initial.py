@@ -441,7 +441,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("waiting", "Waiting for its time"),
                             ("held", "Held by its disabled schedule"),
-                            ("capped", "Waiting for its agent to have room"),
+                            ("capped", "Waiting for its agent or host to have room"),
                             ("ready", "Ready for a worker"),
                             ("sent", "Sent to the broker"),
                         ],

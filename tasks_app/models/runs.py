@@ -28,7 +28,7 @@ class Stage(models.TextChoices):
 
     WAITING = "waiting", "Waiting for its time"
     HELD = "held", "Held by its disabled schedule"
-    CAPPED = "capped", "Waiting for its agent to have room"
+    CAPPED = "capped", "Waiting for its agent or host to have room"
     READY = "ready", "Ready for a worker"
     SENT = "sent", "Sent to the broker"
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from horus.accounts.operations import create_account
 from schedules.models import Schedule
 from tests.browser.steps import add_agent, add_schedule, button, shows, work
+from tests.support import engine
 
 
 @pytest.fixture(autouse=True)
@@ -124,3 +125,14 @@ def test_someone_who_may_not_schedule_is_not_offered_it(page, sign_in):
     page.goto("/#/schedules/new")
     shows(page, "No chats yet")
     assert "schedule" not in page.locator("body").inner_text().lower()
+
+
+def test_skipped_slots_are_shown_with_their_reason(page, sign_in, owner, time, worker):
+    add_schedule(owner, "Stock", task="echo", cron="@hourly", catch_up_policy="skip")
+    time.advance(hours=3, minutes=10)
+    engine.tick()
+    sign_in(owner)
+    page.goto("/")
+    shows(page, "Skipped")
+    button(page, "Stock").click()
+    shows(page, "3 skipped: Horus was not running")

@@ -18,7 +18,7 @@ from tests.soak import audit, checker, snapshot
 from tests.soak.cluster import LEASE_SECONDS, Cluster
 from tests.soak.evidence import Evidence
 from tests.soak.witness import MODEL, Witness
-from tests.soak.workload import AGENT, Workload
+from tests.soak.workload import AGENT, KINDS, Workload
 from tests.support.deployment import Scaled
 from tests.support.ledger import count, rows
 from tests.support.model_server import ModelServer
@@ -88,6 +88,11 @@ def soak(options, folder, cleanup):
 
     audit.fill_in(workload.histories, horus, witness.log())
     mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
+    mishaps += [
+        f"No {kind} run succeeded after the faults."
+        for kind in KINDS
+        if not count(horus, f"kind = '{kind}' AND status = 'succeeded' AND started_at > to_timestamp({calm})")
+    ]
     mishaps += [
         f"{log.name} has a traceback." for log in folder.glob("*.log") if "Traceback" in log.read_text()
     ]

@@ -66,6 +66,22 @@ def delivered(history, evidence):
             yield f"{delivery} has no run"
 
 
+def concluded(history, evidence):
+    """A task is completed by one run, its last. Slots are skipped only for a cause that the soak gives."""
+    if history.deleted:
+        return
+    statuses = defaultdict(list)
+    for run in sorted(history.runs, key=lambda run: run.attempt):
+        statuses[run.task].append(run.status)
+    causes = {None, "missed", "disabled", "overlap", *(["rescheduled"] if len(history.eras) > 1 else [])}
+    for task in history.tasks:
+        successes = [index for index, status in enumerate(statuses[task.id][::-1]) if status == "succeeded"]
+        if successes != ([0] if task.status == "completed" else []):
+            yield f"{task} has the runs {statuses[task.id]}"
+        if task.reason not in causes:
+            yield f"{task} has no cause"
+
+
 def _is_of(delivery, run):
     if delivery.task:
         return (delivery.task, delivery.attempt) == (run.task, run.attempt)
@@ -144,6 +160,7 @@ def drained(history, evidence):
 CHECKS = {
     "accounted": accounted,
     "delivered": delivered,
+    "concluded": concluded,
     "ordered": ordered,
     "same-id": same_id,
     "exclusive": exclusive,

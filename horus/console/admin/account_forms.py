@@ -37,6 +37,12 @@ class AccountForm(BudgetForm):
             else "No role lets a person schedule until SCHEDULE_ROLES names one."
         )
 
+    def clean_roles(self) -> list[str]:
+        """A comma cannot be part of a role, since SCHEDULE_ROLES could not name it."""
+        return [
+            role.strip() for line in self.cleaned_data["roles"] for role in line.split(",") if role.strip()
+        ]
+
     def stored(self) -> dict[str, Any]:
         return super().stored() | {"roles": sorted(self.row.roles)}
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from horus.core import clock
 from tasks_app.lifecycle import caps
 from tasks_app.models import Run, Usage
 from tests.support import engine
@@ -163,8 +164,8 @@ def test_an_agents_runs_are_held_to_its_concurrency(assistant):
     assert len(assistant.server.requests) == 2
 
     for served in (4, 5):
-        caps.release()
-        caps.release()
+        caps.release(clock.now())
+        caps.release(clock.now())
         assert len(engine.ready_runs("agent")) == served - len(assistant.server.requests)
         assistant.worker.drain()
     assert list(Run.objects.values_list("status", "attempt")) == [("succeeded", 1)] * 5

@@ -3,8 +3,11 @@ from types import SimpleNamespace
 from uuid import UUID
 
 import pytest
+from django.db.models import F
 
+from horus.core import clock
 from tasks_app.executors.hosts import Hosts
+from tasks_app.lifecycle import caps
 from tasks_app.models import Run
 from tests.support.receiver import HANG, Receiver
 from tests.support.waiting import wait_for
@@ -23,9 +26,11 @@ def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(task
         others = [tasks.add(handler_url=receiver.url()) for _ in range(2)]
         worker.begin()
 
-        wait_for(lambda: Run.objects.filter(stage="waiting", attempt=1, started_at=None).count() == 2)
+        wait_for(lambda: Run.objects.filter(stage="capped", attempt=1, started_at=None).count() == 2)
         wait_for(lambda: all(tasks.run(task)["status"] == "succeeded" for task in others))
         assert len(stuck.wait_for(2)) == 2
+        caps.release(clock.now() + caps.SITTING_OUT)
+        assert Run.objects.filter(stage="ready", due_at=F("task__created_at")).count() == 2
         assert [(task["status"], task["trace_id"]) for task in map(tasks.task, ids[3:])] == [
             ("pending", None)
         ] * 2

@@ -35,6 +35,7 @@ export class HorusClient {
   runs = (id, query) => this.#page(path`/schedules/${id}/runs`, query);
   run = (id) => this.request("GET", path`/runs/${id}`);
   answer = (id, reply) => this.request("POST", path`/runs/${id}/answer`, reply);
+  tasks = (query) => this.#page("/tasks", query);
   cancelTask = (id) => this.request("POST", path`/tasks/${id}/cancel`);
   agents = (query) => this.#page("/agents", query);
   chats = (query) => this.#page("/conversations", query);

@@ -3,11 +3,36 @@
 import { h } from "./dom.js";
 import { dollars, duration } from "./format.js";
 
-const TONES = { succeeded: "good", failed: "bad", interrupted: "bad", paused: "warn", running: "busy" };
+const TONES = {
+  succeeded: "good",
+  failed: "bad",
+  interrupted: "bad",
+  paused: "warn",
+  skipped: "warn",
+  running: "busy",
+};
 
 export const isUnderWay = (run) => run.status === "queued" || run.status === "running";
 export const timeOf = (run) => run.started_at ?? run.due_at;
 export const toneOf = (run) => TONES[run.status] ?? "plain";
+
+/** A page of a schedule's runs. The first also has its skipped slots, shaped like runs. */
+export async function historyOf({ client, t }, schedule, { limit, cursor }) {
+  const [page, { tasks }] = await Promise.all([
+    client.runs(schedule, { limit, cursor }),
+    cursor ? { tasks: [] } : client.tasks({ schedule, status: "cancelled", limit }),
+  ]);
+  const skips = tasks
+    .filter((task) => task.missed_slots > 0)
+    .map(({ task_id, last_slot, missed_slots, reason }) => ({
+      id: task_id,
+      status: "skipped",
+      due_at: last_slot,
+      error: t("skippedSlots", { count: missed_slots.toLocaleString(), why: t(`skipped_${reason}`) }),
+    }));
+  const newestFirst = (one, other) => Date.parse(timeOf(other)) - Date.parse(timeOf(one));
+  return { runs: [...page.runs, ...skips].sort(newestFirst), cursor: page.cursor };
+}
 
 export function stateOf(t, run) {
   if (run.status === "paused" && run.awaiting === "approval") return t("pausedForApproval");

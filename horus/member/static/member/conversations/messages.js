@@ -5,6 +5,7 @@ import { asText, moment } from "../format.js";
 import { renderedMarkdown } from "./markdown.js";
 
 const QUESTION_TOOL = "ask_human";
+const DENIAL = "Not done: the person denied this call.";
 
 /** Keeps the messages that are already shown, so that a selection or an open tool call survives. */
 export function showMessages(t, list, conversation) {
@@ -26,7 +27,7 @@ function drawMessage(t, message, { owner, agent }) {
     return bubble("mine", owner, message, h("p.written", {}, content));
   }
   if (question) return bubble("theirs.question", speaker, message, h("p.written", {}, asText(question)));
-  if (role === "tool") return folded(t("toolResult", { tool }), content);
+  if (role === "tool") return folded(t(content.startsWith(DENIAL) ? "toolDenied" : "toolResult", { tool }), content);
   if (tool) return folded(t("toolCall", { tool }), asText(message.arguments));
   return bubble("theirs", speaker, message, renderedMarkdown(message));
 }

@@ -21,7 +21,7 @@ export function drawReply({ client, t, account }, { conversation, run }, problem
     return h("div.card.padded.split", {}, working, isOwner && button(t("stop"), stop, { key: "stop" }));
   }
   if (!isOwner) {
-    return h("div.card.padded.stack", {}, asked, h("p.muted", {}, t("onlyOwner", { owner })));
+    return h(`div.card.padded.stack${awaiting ? ".asking" : ""}`, {}, asked, h("p.muted", {}, t("onlyOwner", { owner })));
   }
   if (awaiting === "approval") {
     const reason = h("input", { name: "reason" });

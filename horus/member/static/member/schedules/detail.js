@@ -3,7 +3,7 @@
 import { h, redraw } from "../dom.js";
 import { asText, moment } from "../format.js";
 import { poll } from "../polling.js";
-import { badge, figures, isUnderWay, timeOf } from "../runs.js";
+import { badge, figures, historyOf, isUnderWay, timeOf } from "../runs.js";
 import { button, confirmed, empty, fact, loading, pager, problemNotice, thisMinute } from "../widgets.js";
 import { monthCost, nextRun, runAndPause, stateBadge, timingOf } from "./summary.js";
 
@@ -43,7 +43,7 @@ export function detailView(app, id) {
   }
 
   const load = () =>
-    Promise.all([client.schedule(id), client.runs(id, { limit: PAGE_SIZE, cursor: pages.cursor() })]);
+    Promise.all([client.schedule(id), historyOf(app, id, { limit: PAGE_SIZE, cursor: pages.cursor() })]);
   const refresh = poll({ signal, problem, load, show });
   const view = h(
     "section.stack",

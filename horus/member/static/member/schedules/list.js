@@ -3,7 +3,7 @@
 import { h, redraw } from "../dom.js";
 import { moment } from "../format.js";
 import { poll } from "../polling.js";
-import { badge, isUnderWay, stateOf, timeOf, toneOf } from "../runs.js";
+import { badge, historyOf, isUnderWay, stateOf, timeOf, toneOf } from "../runs.js";
 import { button, empty, fact, heading, loading, pager, problemNotice, thisMinute } from "../widgets.js";
 import { monthCost, nextRun, runAndPause, stateBadge, timingOf } from "./summary.js";
 
@@ -19,12 +19,14 @@ export function listView(app, scope) {
   const recentRuns = new Map();
   const act = (change) => refusal.attempt(() => change().then(refresh));
 
-  /** Runs are read again only for a schedule that has run since, or whose runs may still change. */
-  async function loadRuns({ id, last_run_at }) {
+  /** Runs are read again only for a schedule that has had a slot or a run since, or whose runs may still change. */
+  async function loadRuns({ id, last_run_at, next_run_at }) {
+    const state = `${last_run_at} ${next_run_at}`;
     const known = recentRuns.get(id);
     const isOpen = (run) => isUnderWay(run) || run.status === "paused";
-    if (!last_run_at || (known?.last_run_at === last_run_at && !known.runs.some(isOpen))) return;
-    recentRuns.set(id, { last_run_at, runs: (await client.runs(id, { limit: RECENT_RUNS })).runs });
+    if (known?.state === state && !known.runs.some(isOpen)) return;
+    const { runs } = await historyOf(app, id, { limit: RECENT_RUNS });
+    recentRuns.set(id, { state, runs: runs.slice(0, RECENT_RUNS) });
   }
 
   async function load() {
