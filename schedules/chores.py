@@ -11,11 +11,13 @@ from horus.core.outages import log_failure
 from schedules import audit, firing, retention
 from tasks_app import health, heartbeats, upkeep
 from tasks_app.lifecycle import staging
+from tasks_app.models import Run, RunStatus
 
 logger = logging.getLogger(__name__)
 
-# Pruning gives way to due work, but not for ever.
+# Pruning gives way to due work, and to the end of a herd, but not for ever.
 LONGEST_DEFERRAL_SECONDS = 60
+HERD = 1000
 
 
 class Chores(threading.Thread):
@@ -40,7 +42,7 @@ class Chores(threading.Thread):
 
     def _prune(self, until: float) -> None:
         while time.monotonic() < until and not self._stopping.is_set():
-            if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _work_is_due():
+            if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _is_busy():
                 self._stopping.wait(0.5)
             elif not any([retention.prune(), upkeep.prune_one_offs(), audit.prune()]):
                 self._pruned_at = time.monotonic()
@@ -51,8 +53,10 @@ class Chores(threading.Thread):
         self.join(timeout=5)
 
 
-def _work_is_due() -> bool:
+def _is_busy() -> bool:
     now = clock.now()
     overdue = any(moment <= now for moment in firing.wake_times().values())
     backlog = staging.backlog()
-    return (overdue and not health.firing_is_disabled()) or bool(backlog.ready_kinds or backlog.first_sent_at)
+    if (overdue and not health.firing_is_disabled()) or backlog.ready_kinds or backlog.first_sent_at:
+        return True
+    return Run.objects.filter(status=RunStatus.RUNNING)[HERD:].exists()

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import orjson
@@ -66,8 +66,10 @@ def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
     return value if len(text) <= limit else cut(text, limit)
 
 
-def redact(value: Any, secrets: Iterable[str]) -> Any:
+def redact(value: Any, secrets: Collection[str]) -> Any:
     """Mask the secrets wherever a JSON value repeats them. Very short ones would mask ordinary text."""
+    if not secrets:
+        return value
     known = sorted({secret for secret in secrets if len(secret) >= 6}, key=len, reverse=True)
     return _redact(value, known) if known else value
 

@@ -8,7 +8,7 @@ from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, mask
 from horus.core.outbound.signing import signature_headers
-from horus.core.text import as_bytes, redact
+from horus.core.text import as_bytes, cut, redact
 from tasks_app.delivery.destinations import is_url
 from tasks_app.executors import deliveries
 from tasks_app.executors.base import Execution
@@ -45,25 +45,23 @@ class CallbackExecutor:
     async def _send(
         self, execution: Execution, method: str, url: str, headers: dict[str, str], body: Any
     ) -> Result:
-        reach = rights.callback_reach(execution.work.job.owner)
-        work, now = execution.work, execution.now()
+        work, now, owner = execution.work, execution.now(), execution.work.job.owner
         execution.request = f"{method} {mask(url)}"
         timestamp = int(now.timestamp())
         if body is None and method not in _BODILESS_METHODS:
             body = _default_body(work, timestamp)
         content, content_type = _encode(body)
-        sent = signature_headers(
-            work.job.owner.signing_secrets(now), str(work.task_id), timestamp, content or b""
-        )
+        sent = signature_headers(owner.signing_secrets(now), str(work.task_id), timestamp, content or b"")
         if content_type and not any(name.lower() == "content-type" for name in headers):
             sent["Content-Type"] = content_type
         try:
+            reach = rights.callback_reach(owner)
             reply = await self._client.request(method, url, reach=reach, headers=headers | sent, body=content)
         except (Forbidden, Malformed, Unreachable) as error:
             return Result.failure(str(error))
         # Masked in the reply alone: a query such as ?view=status must not garble Horus's own words.
-        text = redact(reply.text, _secrets(url, headers))
-        output = {"status": reply.status, "body": execution.storable(text, EXCERPT_CHARACTERS)}
+        text = redact(reply.text, _secrets(url, headers) + execution.secrets)
+        output = {"status": reply.status, "body": cut(text, EXCERPT_CHARACTERS)}
         if 200 <= reply.status < 300:
             return Result(RunStatus.SUCCEEDED, output)
         note = " Redirects are not followed." if 300 <= reply.status < 400 else ""
@@ -81,7 +79,7 @@ def _default_body(work: Work, timestamp: int) -> dict[str, Any]:
         "app_id": work.job.owner.name,
         "scheduled_for": timestamp,
         "slot": int(work.slot.timestamp()) if work.slot else None,
-        "task_id": str(work.task_id),
+        "task_id": work.task_id,
         "attempt": work.attempt,
     }
 

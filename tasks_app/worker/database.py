@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import time
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, ParamSpec, TypeVar
@@ -12,6 +14,10 @@ from horus.core.outages import DATABASE_OUTAGE
 from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)
+
+# This many items in this time are a rush, during which an item waits this long at most.
+RUSH, RUSH_SECONDS = 150, 0.6
+PATIENCE_SECONDS = 4
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,7 +60,7 @@ class Batcher(Generic[T, R]):
     """
 
     def __init__(
-        self, database: Database, write: Callable[[Sequence[T]], Sequence[R]], size: int = 500
+        self, database: Database, write: Callable[[Sequence[T]], Sequence[R]], size: int = 1000
     ) -> None:
         self._database = database
         self._write = write
@@ -71,9 +77,14 @@ class Batcher(Generic[T, R]):
 
     async def _drain(self) -> None:
         while self._waiting:
-            batch, self._waiting = self._waiting[: self._size], self._waiting[self._size :]
+            count = min(await self._due(), self._size)
+            batch, self._waiting = self._waiting[:count], self._waiting[count:]
             await self._commit(batch)
         self._writer = None
+
+    async def _due(self) -> int:
+        """How many of the waiting items to write now."""
+        return len(self._waiting)
 
     async def _commit(self, batch: list[tuple[T, "asyncio.Future[R]"]]) -> None:
         try:
@@ -89,3 +100,25 @@ class Batcher(Generic[T, R]):
         for (_, future), answer in zip(batch, answers, strict=True):
             if not future.done():
                 future.set_result(answer)
+
+
+class PatientBatcher(Batcher[T, R]):
+    """During a rush it writes each item a little later, and leaves the processor to what causes them."""
+
+    def __init__(self, database: Database, write: Callable[[Sequence[T]], Sequence[R]]) -> None:
+        super().__init__(database, write)
+        # Of every waiting item, and of enough earlier ones to tell a rush.
+        self._arrivals: list[float] = []
+
+    def submit(self, item: T) -> "asyncio.Future[R]":
+        self._arrivals.append(time.monotonic())
+        return super().submit(item)
+
+    async def _due(self) -> int:
+        del self._arrivals[: -len(self._waiting) - RUSH]
+        while len(self._arrivals) > RUSH and self._arrivals[-RUSH] > time.monotonic() - RUSH_SECONDS:
+            waited = self._arrivals[-len(self._waiting) :]
+            if waited[0] < (cutoff := time.monotonic() - PATIENCE_SECONDS):
+                return bisect_left(waited, cutoff + RUSH_SECONDS)
+            await asyncio.sleep(0.05)
+        return len(self._waiting)

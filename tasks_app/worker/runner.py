@@ -21,7 +21,7 @@ from tasks_app.lifecycle import staging
 from tasks_app.models import Kind, RunStatus
 from tasks_app.work import Ending, Result, Work
 from tasks_app.worker import standing
-from tasks_app.worker.database import Batcher, Database
+from tasks_app.worker.database import Batcher, Database, PatientBatcher
 from tasks_app.worker.journal import Journal
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import LEASE_LOST, Lease
@@ -49,7 +49,11 @@ class Runner:
         self._database = Database(DATABASE_THREADS)
         self._journal = Journal(self._database)
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
-        self._endings = Batcher(self._database, _finish)
+        # In a herd of callbacks, sending the rest comes before storing the results of the first.
+        self._endings = {
+            kind: (PatientBatcher if kind == Kind.HTTP else Batcher)(self._database, _finish)
+            for kind in self.lanes
+        }
         self._returns = Batcher(self._database, _hand_back)
         self._executors: dict[str, Executor] = {}
         self._received: dict[UUID, asyncio.Task[None]] = {}
@@ -148,13 +152,13 @@ class Runner:
 
     async def _store(self, work: Work, ending: Ending) -> None:
         try:
-            await self._endings.submit((work, ending))
+            await self._endings[work.kind].submit((work, ending))
         except Exception as error:
             logger.exception("The result of run %s could not be stored.", ending.run_id)
             failure = Result.failure(
                 f"Its result could not be stored ({type(error).__name__}).", retryable=False
             )
-            await self._endings.submit((work, ending._replace(result=failure)))
+            await self._endings[work.kind].submit((work, ending._replace(result=failure)))
 
     async def _close(self, grace_seconds: float) -> None:
         self._closing = True

@@ -52,6 +52,10 @@ class Reach:
     private: bool = False
     prefixes: tuple[str, ...] | None = None
 
+    def __hash__(self) -> int:
+        # It is hashed for every request. Networks are slow to hash, and nearly always the same.
+        return hash((self.private, self.prefixes))
+
     def check_url(self, url: str) -> URL:
         """Return the URL to request. A name's addresses are checked later, when they are dialled."""
         return _check_url(self, url)

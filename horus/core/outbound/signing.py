@@ -3,9 +3,12 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from secrets import token_bytes
 
 from standardwebhooks.webhooks import Webhook
+
+_signer = lru_cache(maxsize=1024)(Webhook)
 
 
 def new_secret() -> str:
@@ -18,5 +21,5 @@ def signature_headers(secrets: Sequence[str], message_id: str, timestamp: int, b
     return {
         "webhook-id": message_id,
         "webhook-timestamp": str(timestamp),
-        "webhook-signature": " ".join(Webhook(secret).sign(message_id, sent_at, body) for secret in secrets),
+        "webhook-signature": " ".join(_signer(secret).sign(message_id, sent_at, body) for secret in secrets),
     }
