@@ -41,7 +41,7 @@ class Export:
             ],
         }
         heading = (
-            ["Set these variables to apply this file:", *dict.fromkeys(self.variables)]
+            ["Set these variables to apply this file:", *sorted(set(self.variables))]
             if self.variables
             else []
         )

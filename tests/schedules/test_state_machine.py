@@ -99,7 +99,7 @@ class Machine(RuleBasedStateMachine):
         self.savepoint = transaction.savepoint()
         time.set("2026-06-01T12:00:30")
         # A schedule's id decides its jitter, and an example must play the same way each time.
-        self.same_ids = patch.multiple(ids, _random_bits=Random(0).getrandbits, _sequence=itertools.count())
+        self.same_ids = patch.multiple(ids, getrandbits=Random(0).getrandbits, _sequence=itertools.count())
         self.same_ids.start()
 
     def teardown(self):

@@ -9,6 +9,7 @@ import os
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from pprint import pformat
 
 from celery import Celery
 
@@ -21,7 +22,7 @@ def record(self, *args, **kwargs):
     request = self.request
     seen = {
         "id": request.id,
-        "call": repr((args, kwargs)),
+        "call": pformat((args, kwargs), width=1000),
         "headers": request.headers,
         "delivery": request.delivery_info,
         "expires": request.expires,
