@@ -3,11 +3,15 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
-# The tests whose results depend most on the database.
-ENGINE := $(wildcard tests/schedules/test_*.py tests/tasks_app/test_*.py) tests/tasks_app/executors tests/accounts tests/e2e
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+# So that `make test` takes under five minutes, it leaves out SLOW and runs only ENGINE on PostgreSQL.
+SLOW := tests/browser tests/console tests/e2e/test_entries.py tests/client/test_mcp.py
+ENGINE := tests/e2e/test_scaled.py tests/accounts/test_limits.py \
+	$(patsubst %,tests/schedules/test_%.py,firing overlap retries retention statements) \
+	$(patsubst %,tests/tasks_app/test_%.py,dispatch leases stopping)
 QUICK := tests/core tests/api tests/cli tests/tasks_app tests/schedules/cron tests/schedules/test_firing.py
 
-.PHONY: help run test test-postgresql test-python test-faults soak bench test-package check format install
+.PHONY: help run test test-rest test-python test-faults soak bench test-package check format install
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,17 +22,18 @@ run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--
 	@if [ -t 0 ]; then set -m; $(SERVE); exit $$?; else exec $(SERVE); fi
 
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
-	HORUS_TEST_DATABASE=sqlite $(BIN)/pytest -n 3 --dist worksteal
-	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal $(ENGINE)
+	HORUS_TEST_DATABASE=sqlite $(PYTEST) $(SLOW:%=--ignore=%)
+	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE)
 
-test-postgresql: install ## Run on PostgreSQL the tests that `make test` runs only on SQLite
-	HORUS_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal $(ENGINE:%=--ignore=%)
+test-rest: install ## Run the browser's and other slow tests, and on PostgreSQL all that `make test` does not
+	HORUS_TEST_DATABASE=sqlite $(PYTEST) $(SLOW)
+	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE:%=--ignore=%)
 
 test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHON=python3.13
 	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal $(QUICK)
 
 test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
-	$(BIN)/pytest -n 3 tests/faults
+	$(BIN)/pytest -n 2 tests/faults
 
 soak: install ## Strike a deployment with random faults, then audit it; add options with ARGS="--minutes 5"
 	$(BIN)/python -m tests.soak $(ARGS)
