@@ -5,7 +5,6 @@ import re
 import shutil
 import socket
 import ssl
-import subprocess
 import urllib.request
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -15,6 +14,7 @@ import pytest
 from tests.support.deployment import ROOT, Process
 from tests.support.services import free_port
 from tests.support.skipping import require
+from tests.support.tls import certify
 from tests.support.waiting import wait_for
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
@@ -22,29 +22,7 @@ NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 def start_nginx(scaled, port):
     folder = scaled.folder
-    subprocess.run(
-        [
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "ec",
-            "-pkeyopt",
-            "ec_paramgen_curve:prime256v1",
-            "-nodes",
-            "-subj",
-            "/CN=localhost",
-            "-addext",
-            "subjectAltName=DNS:localhost",
-            "-keyout",
-            "key.pem",
-            "-out",
-            "certificate.pem",
-        ],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
+    certify(folder)
     site = (ROOT / "deploy/nginx.conf").read_text().replace(":8765;", f":{scaled.port};")
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("/etc/ssl/horus", str(folder))
     temporary = "".join(

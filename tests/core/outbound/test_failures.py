@@ -1,16 +1,11 @@
 import asyncio
 import socket
-import ssl
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from horus.core.outbound.client import Unreachable
 from tests.support.receiver import Receiver
+from tests.support.tls import certify
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -59,17 +54,7 @@ def test_a_server_that_does_not_speak_tls(receiver, post):
 
 
 def test_an_untrusted_certificate(cause, tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=shop.example")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
-    pem = tmp_path / "server.pem"
-    pem.write_bytes(
-        key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        + builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
-    )
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(pem)
-    with Receiver(context) as receiver:
+    with Receiver(certify(tmp_path)) as receiver:
         assert "was rejected: self" in cause(receiver.url())
         assert not receiver.requests
 
