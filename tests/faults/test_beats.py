@@ -24,13 +24,13 @@ def test_a_beat_frozen_inside_its_transaction_is_replaced_and_does_no_harm(horus
         wait_for(
             lambda: count(horus, "wait_event_type = 'Lock' AND query LIKE 'INSERT%'", "pg_stat_activity")
         )
-        frozen.signal(signal.SIGSTOP)
+        frozen.freeze()
     assert redis.Redis.from_url(redis_server.url()).keys("horus:partition:*")
     wait_for(lambda: count(horus, "state = 'idle in transaction'", "pg_stat_activity"))
 
     horus.spawn("horus", "beat")
     receiver.wait_for(timeout=10)
-    frozen.signal(signal.SIGCONT)
+    frozen.thaw()
     frozen.expect("A tick failed")
     wait_for_a_new_slot(receiver, timeout=20)
 

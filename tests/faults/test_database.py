@@ -1,5 +1,3 @@
-import signal
-
 import psycopg
 
 from tests.faults.steps import Gate, deliveries, one_off, statuses
@@ -45,10 +43,10 @@ def test_a_worker_frozen_while_it_stores_a_result_stores_it_on_a_new_connection(
         blocker.execute("LOCK tasks_app_task IN SHARE MODE")
         gate.open()
         wait_for(lambda: count(horus, "wait_event_type = 'Lock'", "pg_stat_activity"))
-        worker.signal(signal.SIGSTOP)
+        worker.freeze()
     open_transaction = "query LIKE 'UPDATE tasks_app_task%' AND xact_start IS NOT NULL"
     wait_for(lambda: not count(horus, open_transaction, "pg_stat_activity"))
-    worker.signal(signal.SIGCONT)
+    worker.thaw()
 
     worker.expect("The database is unavailable")
     wait_for(lambda: statuses(horus, task) != ["running"])

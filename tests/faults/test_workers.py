@@ -16,10 +16,10 @@ def test_a_worker_frozen_past_its_lease_has_its_results_discarded_and_its_work_s
     ]
     receiver.wait_for(2)
 
-    worker.signal(signal.SIGSTOP)
+    worker.freeze()
     gate.open()
     wait_for(lambda: count(horus, "status = 'interrupted'") == 2, 45)
-    worker.signal(signal.SIGCONT)
+    worker.thaw()
 
     assert receiver.at("/hang")[0].abandoned.wait(5)
     worker.expect("lease has lapsed")

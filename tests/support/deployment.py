@@ -69,6 +69,15 @@ class Process:
     def signal(self, number):
         self._popen.send_signal(number)
 
+    def freeze(self):
+        """Returns once every thread has stopped, which on a busy machine is some time after the signal."""
+        self.signal(signal.SIGSTOP)
+        _, status = os.waitpid(self.pid, os.WUNTRACED)
+        assert os.WIFSTOPPED(status), f"{self.command} ended:\n{self.output}"
+
+    def thaw(self):
+        self.signal(signal.SIGCONT)
+
 
 class Deployment:
     def __init__(self, folder, **variables):
