@@ -16,6 +16,7 @@ from horus.core.inputs import Flag, Input, Name, Text
 from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
 from horus.core.outbound.signing import new_secret
+from horus.core.rows import lock_and_reread, save_fields
 
 ADMIN = "admin"
 
@@ -63,19 +64,18 @@ def create_account(data: Mapping[str, Any]) -> Account:
 @transaction.atomic
 def update_account(account: Account, data: Mapping[str, Any]) -> Account:
     fields = AccountChanges.check(data)
+    lock_and_reread(account)
     if "roles" in fields:
         set_roles(account, fields.pop("roles"))
-    for name, value in fields.items():
-        setattr(account, name, value)
-    account.save(update_fields=fields)
+    save_fields(account, fields)
     return account
 
 
+@transaction.atomic
 def update_tenant(tenant: Tenant, data: Mapping[str, Any]) -> Tenant:
     fields = BudgetInput.check(data)
-    for name, value in fields.items():
-        setattr(tenant, name, value)
-    tenant.save(update_fields=fields)
+    lock_and_reread(tenant)
+    save_fields(tenant, fields)
     return tenant
 
 
@@ -85,7 +85,9 @@ def set_roles(account: Account, roles: Iterable[str]) -> None:
     account.groups.set(Group.objects.filter(name__in=account.roles))
 
 
+@transaction.atomic
 def rotate_secret(account: Account) -> None:
+    lock_and_reread(account)
     account.previous_secret, account.secret = account.secret, new_secret()
     account.secret_rotated_at = clock.now()
     account.save(update_fields=["secret", "previous_secret", "secret_rotated_at"])

@@ -14,6 +14,7 @@ from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Flag, Input, Name, Text, Whole
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
+from horus.core.rows import lock_and_reread, save_fields
 from tasks_app import declarations
 from tasks_app.agents.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
 from tasks_app.models import Agent, Origin
@@ -100,6 +101,9 @@ class AgentInput(EndpointInput):
     tenants = _names()
     roles = _names()
 
+    def validate_tools(self, tools: list[str]) -> list[str]:
+        return list(dict.fromkeys(tools))
+
     def validate_fetch_networks(self, networks: list[str]) -> list[str]:
         try:
             return [str(ip_network(network, strict=False)) for network in networks]
@@ -111,7 +115,9 @@ def create_agent(data: Mapping[str, Any]) -> Agent:
     return _save(Agent(), AgentInput.check(data))
 
 
+@transaction.atomic
 def update_agent(agent: Agent, data: Mapping[str, Any]) -> Agent:
+    lock_and_reread(agent)
     return _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
 
 
@@ -142,14 +148,13 @@ def _save(agent: Agent, fields: Mapping[str, Any]) -> Agent:
     _check_tools([name for name in fields.get("tools", ()) if name not in agent.tools])
     for name, value in fields.items():
         setattr(agent, name, value)
-    agent.tools = list(dict.fromkeys(agent.tools))
     _check_endpoints(agent)
     # An MCP server's tools are known only once it runs, and are checked then.
     if not agent.mcp_servers and (unknown := sorted(set(agent.needs_approval) - {*agent.tools, "*"})):
         raise ValidationError({"needs_approval": f"The agent has no tool named {unknown[0]}."})
     try:
         with transaction.atomic():
-            agent.save()
+            save_fields(agent, fields)
     except IntegrityError:
         raise ValidationError({"name": f"An agent named {agent.name} already exists."}) from None
     return agent

@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Input, Name
+from horus.core.rows import lock_and_reread, save_fields
 from horus.core.text import MASK
 from tasks_app.delivery.destinations import EMAIL
 from tasks_app.models import Channel
@@ -40,16 +41,16 @@ def create_channel(data: Mapping[str, Any]) -> Channel:
     return _save(Channel(), ChannelInput.check(data))
 
 
+@transaction.atomic
 def update_channel(channel: Channel, data: Mapping[str, Any]) -> Channel:
+    lock_and_reread(channel)
     return _save(channel, ChannelInput.check(data, partial=True))
 
 
 def _save(channel: Channel, fields: Mapping[str, Any]) -> Channel:
-    for name, value in fields.items():
-        setattr(channel, name, value)
     try:
         with transaction.atomic():
-            channel.save()
+            save_fields(channel, fields)
     except IntegrityError:
         raise ValidationError({"name": f"A channel named {channel.name} already exists."}) from None
     return channel
