@@ -47,11 +47,12 @@ bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="-
 test-package: install ## Install Horus in each way that users do, and run the README and the examples
 	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging
 
-check: install ## Check lint, formatting, types, imports and migrations
+check: install ## Check lint, formatting, types, imports, dependencies and migrations
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry horus schedules tasks_app
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 
 format: install ## Sort imports, apply safe lint fixes and format the code
