@@ -1,4 +1,4 @@
-"""Migrates the data folder, and prints all that the API tells of it. Usage: reading.py KEY"""
+"""Migrates the database, and prints all that the API tells of it. Usage: reading.py KEY"""
 
 import json
 import sys
@@ -22,7 +22,13 @@ def read(key):
         answers[path] = json.loads(reply.content, object_hook=without_passing)
         return answers[path]
 
-    for path in ("schedules?scope=tenant", "entries", "agents", "usage?since=2020-01-01&by=model"):
+    for path in (
+        "schedules?scope=tenant",
+        "entries",
+        "agents",
+        "conversations",
+        "usage?since=2020-01-01&by=model",
+    ):
         get(path)
     for task in get("tasks")["tasks"]:
         for run in get(f"tasks/{task['task_id']}")["runs"]:

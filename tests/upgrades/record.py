@@ -1,9 +1,12 @@
-"""`pytest tests/upgrades/record.py` stores this release's fixture. A released one is never stored again."""
+"""Stores this release's data and OpenAPI document. docs/contributing.md says how to run it."""
 
 import json
+import os
+import socket
 from decimal import Decimal
 from importlib.metadata import version
 
+import pytest
 from django.apps import apps
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
@@ -20,7 +23,7 @@ from tasks_app.work import Result
 from tests.support import engine
 from tests.support.model_server import Call, Say
 from tests.support.plans import FAILURE, Plan
-from tests.upgrades import stored
+from tests.upgrades import contract, stored
 
 
 def talk(assistant, receiver):
@@ -34,8 +37,19 @@ def talk(assistant, receiver):
     assistant.run(Call("report_failure", {"reason": "No data."}))
     assistant.run(Call("ask_human", {"question": "Which one?"}))
     assistant.run(Call("divide", {"a": 1, "b": 2}))
-    assistant.script(Say("Hello."))
-    assistant.client.post("/conversations", {"agent": "helper", "message": "Hi"})
+    assistant.script(Say("Hello."), Call("divide", {"a": 9, "b": 3}), Say("Three each."))
+    chat = assistant.outcome(
+        assistant.client.post("/conversations", {"agent": "helper", "message": "Hi"}).json()
+    )
+    turn = assistant.client.post(f"/conversations/{chat['thread_id']}/messages", {"message": "Share nine."})
+    assistant.answer(assistant.outcome(turn.json()), approve=True)
+
+
+def call_and_handle(assistant, receiver):
+    callback = {"handler_url": receiver.url(), "method": "PUT", "headers": {"X-Token": "s3cret"}, "body": [1]}
+    for name, target in (("call", callback), ("handle", {"task": "echo", "payload": "née"})):
+        made = assistant.client.post("/schedules", {"name": name, "cron": "@weekly", **target}).json()
+        assistant.client.post(f"/schedules/{made['id']}/runs")
     assistant.client.post("/tasks", {"task": "echo", "payload": {"big": 2**70}})
     assistant.worker.drain()
 
@@ -63,8 +77,14 @@ def leave_runs_in_every_state(operator, owner):
         lifecycle.record_skips([lifecycle.Skip(plan.id, owner.pk, "task", reason, now, now)], now)
 
 
-def test_record(assistant, receiver, operator, owner, shop, embedded):
+@pytest.fixture(autouse=True)
+def nameless_host(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "host")
+
+
+def test_record(assistant, receiver, operator, owner, shop, request):
     talk(assistant, receiver)
+    call_and_handle(assistant, receiver)
     assistant.worker.close()
     with transaction.atomic():
         leave_runs_in_every_state(operator, owner)
@@ -73,6 +93,7 @@ def test_record(assistant, receiver, operator, owner, shop, embedded):
     )
     create_channel({"name": "ops", "url": "ntfy://ntfy.example/ops"})
     SessionStore().create()
+    Plan(operator, cron="@monthly", deliver_to=["ops"], alert_to=["ops"])
     key = keys.issue(operator)
 
     ours = [
@@ -87,9 +108,22 @@ def test_record(assistant, receiver, operator, owner, shop, embedded):
     ):
         assert set(model.objects.values_list(column, flat=True)) >= set(states.values)
 
-    release = stored.RELEASES / version("horus-scheduler")
-    release.mkdir(parents=True)
-    (release / "database.sql").write_text("\n".join(connection.connection.iterdump()) + "\n")
-    stored.restore(release, embedded)
-    recorded = {"key": key, "answers": stored.answers(embedded, key)}
-    (release / "api.json").write_text(json.dumps(recorded, separators=(",", ":")) + "\n")
+    if connection.vendor == "sqlite":
+        ours, deployment = (
+            stored.SQLite(connection.settings_dict["NAME"]),
+            request.getfixturevalue("embedded"),
+        )
+    else:
+        ours, deployment = stored.PostgreSQL(os.environ["DATABASE_URL"]), request.getfixturevalue("scaled")
+    stored.database_of(deployment).restore(script := ours.dump())
+    servers = {"model": assistant.server.openai_url, "receiver": receiver.url()}
+    recorded = {"key": key, "servers": servers, "answers": stored.answers(deployment, key)}
+
+    folder = stored.RELEASES / version("horus-scheduler") / connection.vendor
+    folder.mkdir(parents=True)
+    (folder / "database.sql").write_text(script)
+    for path, content in (
+        (folder / "api.json", recorded),
+        (folder.parent / "openapi.json", contract.present_document()),
+    ):
+        path.write_text(json.dumps(content, separators=(",", ":")) + "\n")
