@@ -9,6 +9,7 @@ from django.conf import settings
 from kombu import Exchange, Queue
 
 from horus import cli
+from horus.core.brokers import tls_options
 from horus.core.redis import TIMEOUT_SECONDS
 
 cli.set_up_django()
@@ -36,6 +37,7 @@ for _variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_B
 if settings.REDIS_URL:
     app.conf.update(
         broker_url=settings.REDIS_URL,
+        broker_use_ssl=tls_options(settings.REDIS_URL),
         broker_transport_options={
             # Dispatch sends lost runs again, so kombu need not keep messages to restore.
             "ack_emulation": False,

@@ -76,6 +76,7 @@ def _code() -> str:
 
 
 def _database() -> str:
+    storage.check_database_is_supported()
     name = connection.settings_dict["NAME"]
     if settings.HORUS_EMBEDDED and not Path(name).exists():
         raise Problem(f"{name} does not exist. Start `horus serve`, or set HORUS_DATA_DIR or DATABASE_URL.")

@@ -26,11 +26,8 @@ if HORUS_EMBEDDED:
     }
 else:
     _database["ENGINE"] = "horus.core.postgresql"
-    _database["OPTIONS"] = {"connect_timeout": 5, "application_name": "horus", **_database.get("OPTIONS", {})}
-    # A frozen process must not hold rows for long; compiling costs more than any query here saves by it.
-    # At the default page cost, meant for spinning disks, a batch of 500 rows scans a table of 30,000.
-    _session = "-c idle_in_transaction_session_timeout=5s -c jit=off -c random_page_cost=1.1"
-    _database["OPTIONS"]["options"] = f"{_session} {_database['OPTIONS'].get('options', '')}"
+    _defaults = {"connect_timeout": 5, "application_name": "horus", "options": ""}
+    _database["OPTIONS"] = _defaults | _database.get("OPTIONS", {})
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 HORUS_DATABASE_TIMEOUT_SECONDS = env.number("HORUS_DATABASE_TIMEOUT_SECONDS", 15)
 

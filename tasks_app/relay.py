@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from rest_framework import serializers
 
+from horus.core.brokers import expect_next_host, tls_options
 from horus.core.inputs import Input, Moment, Name, Whole
 from tasks_app.declarations import Context, task
 from tasks_app.payloads import checked
@@ -56,7 +57,7 @@ def _publish(name: str, options: dict[str, Any]) -> None:
     from celery import Celery
     from kombu.exceptions import OperationalError
 
-    if not settings.HORUS_CELERY_BROKER_URL:
+    if not (url := settings.HORUS_CELERY_BROKER_URL):
         raise LookupError("This worker has no HORUS_CELERY_BROKER_URL. Set it to your Celery app's broker.")
     transport_options = {
         "confirm_publish": True,
@@ -69,14 +70,16 @@ def _publish(name: str, options: dict[str, Any]) -> None:
         try:
             # Given here, because a CELERY_BROKER_URL in the environment would outrank the app's own setting.
             connection = app.connection_for_write(
-                settings.HORUS_CELERY_BROKER_URL, transport_options=transport_options
+                url, ssl=tls_options(url), transport_options=transport_options
             )
         except (ValueError, KeyError):
             # The parser's message may quote the password.
             raise ValueError("HORUS_CELERY_BROKER_URL is not the URL of a broker.") from None
         try:
             with connection:
-                connection.ensure_connection(max_retries=1, interval_start=1)
+                connection.ensure_connection(
+                    errback=lambda *_: expect_next_host(connection), max_retries=1, interval_start=1
+                )
                 if connection.transport.driver_type == "amqp" and "exchange" not in options:
                     # RabbitMQ drops a message for a queue that does not exist. This raises instead.
                     channel: Any = connection.default_channel

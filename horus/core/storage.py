@@ -2,6 +2,7 @@
 
 import fcntl
 import secrets
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 _MIGRATION_LOCK = 0x686F727573
+# The first with RETURNING, by which runs are started.
+_OLDEST_SQLITE = (3, 35)
 
 
 def open_data_folder() -> None:
@@ -44,6 +47,21 @@ def _stored_key(path: Path) -> str:
     return key
 
 
+def check_database_is_supported() -> None:
+    if settings.HORUS_EMBEDDED:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise ImproperlyConfigured(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Horus needs "
+                f"{'.'.join(map(str, _OLDEST_SQLITE))} or later. "
+                "Use another Python, or set DATABASE_URL to a PostgreSQL database."
+            )
+    elif not connection.has_own_session():  # type: ignore[attr-defined]
+        raise ImproperlyConfigured(
+            "DATABASE_URL leads to a pooler in transaction mode or statement mode, which loses Horus's "
+            "session settings and locks. Connect directly, or give PgBouncer pool_mode = session."
+        )
+
+
 def check_database_is_ours() -> None:
     applied = MigrationRecorder(connection).applied_migrations()
     if not applied:
@@ -71,6 +89,7 @@ def migrate() -> None:
 
 def require_schema() -> None:
     """An embedded database is migrated on demand. A shared one is migrated when its operator says so."""
+    check_database_is_supported()
     if settings.HORUS_EMBEDDED:
         open_data_folder()
     if is_migrated():

@@ -29,3 +29,18 @@ def test_a_primary_that_has_become_a_standby_is_an_outage(postgres, transactiona
         Process.objects.update(pid=1)
     # A new connection can find the new primary.
     assert connection.cursor().execute("SELECT 1").fetchall() == [(1,)]
+
+
+def test_silence_past_the_deadline_is_an_outage(postgres, transactional_db, settings):
+    """The deadline hangs on psycopg's undocumented `Connection.wait`. If that changes, this fails."""
+    settings.HORUS_DATABASE_TIMEOUT_SECONDS = 0.2
+    with pytest.raises(DATABASE_OUTAGE, match=r"did not answer within 0\.2 s"):
+        connection.cursor().execute("SELECT pg_sleep(2)")
+    assert connection.connection.closed
+    connection.close()
+
+
+def test_a_connection_that_the_server_ends_is_not_called_silent(postgres, transactional_db):
+    with pytest.raises(DATABASE_OUTAGE, match="terminating connection"):
+        connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
+    connection.close()

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on loopback, for tests and benchmarks."""
+"""Throwaway PostgreSQL, PgBouncer and Redis servers on loopback, for tests and benchmarks."""
 
 import os
 import pwd
@@ -16,6 +16,7 @@ from typing import Any, Self
 import psycopg
 from psycopg import sql
 
+from tests.support.tls import certify
 from tests.support.waiting import wait_for
 
 HOST = "127.0.0.1"
@@ -27,6 +28,7 @@ PACKAGE_FOLDERS = (
     "usr/local/opt/postgresql*/bin",
     "opt/homebrew/bin",
     "usr/local/bin",
+    "usr/sbin",
 )
 
 
@@ -195,6 +197,43 @@ class Postgres(Service):
         return options
 
 
+class PgBouncer(Service):
+    """Stands in front of every database of one server. Other keywords are PgBouncer's own settings."""
+
+    ready_line = "process up"
+    stop_signal = signal.SIGQUIT  # In newer versions SIGTERM waits for every client to leave.
+
+    def __init__(self, postgres: Postgres, pool_mode: str = "session", **settings: object) -> None:
+        super().__init__()
+        self._postgres = postgres
+        self._settings = {
+            "listen_addr": HOST,
+            "listen_port": self.port,
+            "unix_socket_dir": "",
+            "auth_type": "any",
+            "pool_mode": pool_mode,
+            "default_pool_size": 80,
+            **settings,
+        }
+
+    @staticmethod
+    def available() -> bool:
+        return find_program("pgbouncer") is not None
+
+    def through(self, url: str) -> str:
+        """The URL of the same database, by way of the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _command(self) -> list[str]:
+        lines = ["[databases]", f"* = host={HOST} port={self._postgres.port} user=postgres", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in self._settings.items()]
+        configuration = self.folder / "pgbouncer.ini"
+        configuration.write_text("\n".join(lines) + "\n")
+        # PgBouncer refuses to run as root.
+        user = ["--user=nobody"] if os.geteuid() == 0 else []
+        return [str(find_program("pgbouncer")), *user, str(configuration)]
+
+
 class Redis(Service):
     """Saves nothing, so it comes back empty from a restart."""
 
@@ -210,3 +249,21 @@ class Redis(Service):
 
     def _command(self) -> list[str]:
         return [str(find_program("redis-server")), "--bind", HOST, "--port", str(self.port), "--save", ""]
+
+
+class TlsRedis(Redis):
+    """Speaks only TLS, with a certificate for localhost that is its own authority."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        certify(self.folder)
+        self.certificate = self.folder / "certificate.pem"
+
+    def url(self, db: int = 0) -> str:
+        """A URL that trusts the certificate. Without its query, it does not."""
+        return f"rediss://localhost:{self.port}/{db}?ssl_ca_certs={self.certificate}"
+
+    def _command(self) -> list[str]:
+        files = ["--tls-cert-file", str(self.certificate), "--tls-key-file", str(self.folder / "key.pem")]
+        ports = ["--port", "0", "--tls-port", str(self.port)]
+        return [*super()._command(), *ports, *files, "--tls-auth-clients", "no"]

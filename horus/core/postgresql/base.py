@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import psycopg
@@ -10,6 +10,20 @@ from django.db.backends.postgresql import base
 _PASSING = (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction)
 _TIMESTAMPTZ = psycopg.adapters.types["timestamptz"].oid
 _FAST_LOADER = psycopg.adapters.get_loader(_TIMESTAMPTZ, psycopg.pq.Format.TEXT)
+_SESSION_SETTINGS = {
+    # A frozen process must not hold rows for long.
+    "idle_in_transaction_session_timeout": "5s",
+    # Compiling costs more than any query here saves by it.
+    "jit": "off",
+    # At the default, meant for spinning disks, a batch of 500 rows scans a table of 30,000.
+    "random_page_cost": "1.1",
+}
+# What the URL's own `options` set has the source "client", and stands.
+_APPLY_SETTINGS = """
+    SELECT set_config(name, value, false)
+    FROM unnest(%s::text[], %s::text[]) AS wanted (name, value) JOIN pg_settings USING (name)
+    WHERE source <> 'client'
+"""
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -25,15 +39,32 @@ class DatabaseWrapper(base.DatabaseWrapper):
             seconds = None if self._patient else settings.HORUS_DATABASE_TIMEOUT_SECONDS or None
             try:
                 return wait(*arguments, timeout=timeout or seconds, **options)
-            except psycopg.errors._WaitTimeout:
-                connection.pgconn.finish()
-                raise psycopg.OperationalError(f"The database did not answer within {seconds} s.") from None
             except _PASSING as error:
                 connection.pgconn.finish()
                 raise psycopg.OperationalError(str(error)) from None
+            except psycopg.OperationalError:
+                # Only the deadline leaves a statement in flight on a connection that is still open.
+                if connection.info.transaction_status != psycopg.pq.TransactionStatus.ACTIVE:
+                    raise
+                connection.pgconn.finish()
+                raise psycopg.OperationalError(f"The database did not answer within {seconds} s.") from None
 
         connection.wait = wait_with_deadline
         return connection
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A statement, because PgBouncer refuses or drops the startup parameter `options`.
+        self.connection.execute(_APPLY_SETTINGS, [list(_SESSION_SETTINGS), list(_SESSION_SETTINGS.values())])
+
+    def has_own_session(self) -> bool:
+        """False behind a pooler that lends a server process for only a transaction or a statement."""
+        if _server_process(self) == self.connection.info.backend_pid:
+            return True
+        # Such a pooler either gives two clients the same process, or gives one client several.
+        with closing(self.copy()) as other:
+            seen = {(client, _server_process(client)) for client in (self, self, other, other) * 3}
+        return len(seen) == len({process for _, process in seen}) == 2
 
     def create_cursor(self, name: Any = None) -> Any:
         cursor: Any = super().create_cursor(name)
@@ -46,9 +77,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """For migrations, which may work for long on either side of the connection."""
         self._patient = True
         with self.cursor() as cursor:
+            cursor.execute("SHOW idle_in_transaction_session_timeout")
+            usual = cursor.fetchone()
             cursor.execute("SET idle_in_transaction_session_timeout = 0")
             try:
                 yield
             finally:
                 self._patient = False
-                cursor.execute("RESET idle_in_transaction_session_timeout")
+                cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, false)", usual)
+
+
+def _server_process(database: base.DatabaseWrapper) -> int:
+    with database.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return int(cursor.fetchone()[0])

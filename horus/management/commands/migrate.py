@@ -10,6 +10,7 @@ class Command(migrate.Command):
     help = "Create or upgrade the database's tables."
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        storage.check_database_is_supported()
         # Django's checks open the database before `handle` is called.
         if settings.HORUS_EMBEDDED:
             storage.open_data_folder()
