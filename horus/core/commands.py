@@ -51,9 +51,10 @@ class Command(TyperCommand):
     def _parse_subcommand(self, args: list[str]) -> str:
         """Returns its name, or prints the help that was asked for and raises Exit."""
         group = self.command_tree.click_command
-        with self, group.make_context(f"horus {self._name}", list(args), django_command=self) as context:
+        command = f"horus {self.__module__.rpartition('.')[2]}"
+        with self, group.make_context(command, list(args), django_command=self) as context:
             if args[0].startswith("-"):
-                raise CommandError(f"Name a subcommand first. Try: horus {self._name} --help")
+                raise CommandError(f"Name a subcommand first. Try: {command} --help")
             name, subcommand, rest = group.resolve_command(context, args)
             subcommand.make_context(name, rest, parent=context).close()
         return str(name)

@@ -3,7 +3,7 @@
 import os
 
 from anthropic import AsyncAnthropic
-from openai import AsyncOpenAI, Timeout
+from openai import AsyncOpenAI, Omit, Timeout
 from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -30,6 +30,18 @@ def key_of(variable: str) -> str:
     return key
 
 
+class _CompatibleClient(AsyncOpenAI):
+    """For other vendors. Headers from the OPENAI_* variables are meant for OpenAI alone."""
+
+    @property
+    def default_headers(self) -> dict[str, str | Omit]:
+        return {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": self.user_agent,
+        }
+
+
 class Providers:
     def __init__(self) -> None:
         self._models: dict[tuple[str, str, str], Model] = {}
@@ -46,15 +58,13 @@ class Providers:
         if endpoint.provider == "anthropic":
             self._clients.append(anthropic := AsyncAnthropic(api_key=key, max_retries=0, timeout=_TIMEOUT))
             return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=anthropic))
-        client = AsyncOpenAI(
+        client_class = _CompatibleClient if endpoint.base_url else AsyncOpenAI
+        client = client_class(
             api_key=key or "none", base_url=endpoint.base_url or None, max_retries=0, timeout=_TIMEOUT
         )
         self._clients.append(client)
         if not endpoint.base_url:
             return OpenAIResponsesModel(endpoint.name, provider=OpenAIProvider(openai_client=client))
-        # What the SDK took from OPENAI_* variables is meant for OpenAI alone.
-        client.organization = client.project = None
-        client._custom_headers = {}
         return OpenAIChatModel(
             endpoint.name, provider=OpenAIProvider(openai_client=client), profile=_COMPATIBLE
         )

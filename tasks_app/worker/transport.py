@@ -1,7 +1,6 @@
 """The embedded broker: kombu's in-memory transport, woken by each message instead of polled."""
 
 import threading
-from queue import Empty
 from typing import Any
 
 from kombu.transport import memory
@@ -10,20 +9,22 @@ _published = threading.Condition()
 
 
 class Channel(memory.Channel):
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
+    def basic_publish(self, *arguments: Any, **options: Any) -> None:
         with _published:
-            super()._put(queue, message, **options)
+            super().basic_publish(*arguments, **options)
             _published.notify_all()
 
 
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self: Any, connection: Any, timeout: float | None = None, **options: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **options: Any) -> None:
+        drain = super().drain_events
+
         def delivered() -> bool:
             try:
-                self.cycle.get(self._deliver)
-            except Empty:
+                drain(connection, timeout=0)
+            except TimeoutError:
                 return False
             return True
 

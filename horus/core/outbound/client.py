@@ -111,7 +111,7 @@ class _Response(aiohttp.ClientResponse):
 
 
 def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
-    session = aiohttp.ClientSession(
+    return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
         headers={"User-Agent": "Horus", "Accept-Encoding": "gzip"},
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -119,10 +119,19 @@ def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(total=None),
         read_bufsize=MAX_REPLY_BYTES,
         response_class=_Response,
+        middlewares=[_send_once],
     )
-    # aiohttp repeats a GET, PUT or DELETE whose connection drops, and has no public switch for that.
-    session._retry_connection = False
-    return session
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp repeats a GET, PUT or DELETE when it sees one of these errors, so it must not see them."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        cause = _explain(error, request.url)
+    raise Unreachable(cause)
 
 
 async def _read(response: aiohttp.ClientResponse) -> Reply:

@@ -128,7 +128,9 @@ def test_text_that_cannot_be_stored_is_cleaned(assistant):
 def test_a_base_url_gets_only_the_key_that_is_named(assistant, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", "for-openai-alone")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: for-openai-alone")
+    monkeypatch.setenv(
+        "OPENAI_CUSTOM_HEADERS", "X-Gateway: for-openai-alone\nAuthorization: for-openai-alone"
+    )
     assistant.run()
     assert "for-openai-alone" not in str(assistant.server.requests[0].headers)
 
