@@ -3,34 +3,44 @@
 import re
 from functools import lru_cache
 
-from schedules.cron import intervals
+from schedules.cron import dialects, intervals
 from schedules.cron.days import Days
+from schedules.cron.dialects.quartz import YEAR
 from schedules.cron.errors import CronError, quoted
 from schedules.cron.fields import HOUR, MINUTE, SECOND
 from schedules.cron.pattern import Pattern
 from schedules.cron.shorthand import expand
+from schedules.cron.zones import looks_like_a_zone, zone
 
 MAX_LENGTH = 500
 
 _EXAMPLE = "Write minute, hour, day of month, month and day of week, such as '0 9 * * MON-FRI'."
-_YEAR = re.compile(r"\*|[0-9]{4}([-,/][0-9]+)*")
+_ZONE_SETTING = re.compile(r"^(CRON_)?TZ=", re.IGNORECASE)
 _COMMAND = re.compile(r"[A-Za-z]{2}|^[/.~$(\[]")
 _WEEKDAY_NAME = re.compile(r"\b(SUN|MON|TUE|WED|THU|FRI|SAT)(L|[A-Z]*DAY)?\b", re.IGNORECASE)
 
 
 def normalise(text: str) -> str:
     """The form to store: shorthand becomes cron and white space is tidied. Nothing else is rewritten."""
+    text = _tidy(text)
+    try:
+        return _stored_form(text)
+    except CronError:
+        _refuse_dialect(text)
+        _refuse_zone(text.split())
+        raise
+
+
+def _stored_form(text: str) -> str:
     if intervals.is_interval(text):
-        return intervals.normalise(_tidy(text))
+        return intervals.normalise(text)
     parse(text)
-    return expand(_tidy(text))
+    return expand(text)
 
 
 @lru_cache(maxsize=16_384)
 def parse(text: str) -> Pattern:
     fields = expand(_tidy(text)).split()
-    if fields[0].upper().startswith(("TZ=", "CRON_TZ=")):
-        raise CronError(f"Remove {quoted(fields[0])} from the expression, and set the time zone separately.")
     if len(fields) < 5:
         raise CronError(f"An expression needs five fields, and this has {len(fields)}. {_EXAMPLE}")
     try:
@@ -74,6 +84,45 @@ def _read(fields: list[str]) -> Pattern:
     return pattern
 
 
+def _refuse_dialect(text: str) -> None:
+    if not (found := dialects.recognise(text)):
+        return
+    if found.equal and _is_accepted(found.equal):
+        instead = f"Write '{found.equal}'. {found.advice}"
+    else:
+        instead = f"It has no equal expression to offer. {found.otherwise or _EXAMPLE}"
+    raise CronError(
+        f"This looks like {found.dialect}, which Horus does not read. {instead}".strip()
+    ) from None
+
+
+def _refuse_zone(words: list[str]) -> None:
+    """Recognise a time zone before an expression, or after a good one."""
+    for word, rest, leads in ((words[0], words[1:], True), (words[-1], words[:-1], False)):
+        name, expression = _ZONE_SETTING.sub("", word).strip("()[]\"'"), " ".join(rest)
+        if not (_ZONE_SETTING.match(word) or looks_like_a_zone(name)):
+            continue
+        if not (accepted := _is_accepted(expression)) and not leads:
+            continue
+        instead = f"Write '{expression}'" if accepted else "Remove it"
+        try:
+            advice = f"set timezone to {zone(name).key}."
+        except CronError as error:
+            advice = f"set timezone. {error}"
+        raise CronError(
+            f"{quoted(word)} names a time zone, and an expression holds only the timing. "
+            f"{instead}, and {advice}"
+        ) from None
+
+
+def _is_accepted(text: str) -> bool:
+    try:
+        _stored_form(_tidy(text))
+    except CronError:
+        return False
+    return True
+
+
 def _refuse_surplus(fields: list[str]) -> None:
     """Recognise a good expression with a year or a command after it, as other schedulers write them."""
     for length in (6, 5):
@@ -82,7 +131,7 @@ def _refuse_surplus(fields: list[str]) -> None:
             continue
         instead = f"Write '{' '.join(expression)}'"
         # A sixth field of `*` is a day of the week.
-        if len(surplus) == 1 and _YEAR.fullmatch(surplus[0]) and (length == 6 or surplus != ["*"]):
+        if len(surplus) == 1 and YEAR.fullmatch(surplus[0]) and (length == 6 or surplus != ["*"]):
             numbered = ", but note that Monday is 1 here and 2 in Quartz" * expression[-1][0].isdigit()
             raise CronError(
                 f"The last field, {quoted(surplus[0])}, is a year, which is not supported. "

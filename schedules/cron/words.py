@@ -63,13 +63,13 @@ def _days(days: Days) -> str:
     if any_weekday:
         return on_dates
     if any_date:
-        return f"on {_weekdays(days, 'and')}"
+        return f"on {weekdays_in_words(days)}"
     if days.either:
-        return f"{on_dates}, and also on {_weekdays(days, 'and')}"
-    return f"{on_dates}, but only if it is {_weekdays(days, 'or')}"
+        return f"{on_dates}, and also on {weekdays_in_words(days)}"
+    return f"{on_dates}, but only if it is {weekdays_in_words(days, 'or')}"
 
 
-def _weekdays(days: Days, conjunction: str) -> str:
+def weekdays_in_words(days: Days, conjunction: str = "and") -> str:
     names = _spans(_cyclic_runs(days.weekdays, WEEKDAY), WEEKDAY.label)
     names += [
         f"the {_POSITIONS[position]} {WEEKDAY.label(weekday)} of the month"

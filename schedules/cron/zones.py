@@ -10,6 +10,10 @@ from zoneinfo import ZoneInfo
 from schedules.cron.errors import CronError, quoted
 
 _OFFSET = re.compile(r"[A-Za-z]{0,5} ?[+-][0-9]")
+_ZONE_LIKE = re.compile(
+    r"(?i:(Africa|America|Asia|Australia|Europe|Pacific)/\w+|(UTC|GMT)[+-][0-9:]+)"
+    r"|[+-][0-9]{2}:?[0-9]{2}|[A-Z]{1,2}[SD]T"
+)
 
 
 class _PackagedZone(ZoneInfo):
@@ -25,6 +29,11 @@ def zone(name: str) -> ZoneInfo:
         raise CronError(f"{quoted(name)} is not a known time zone. {_advice(name)}")
     with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as data:
         return _PackagedZone.from_file(data, key=name)
+
+
+def looks_like_a_zone(word: str) -> bool:
+    """Also true of what people write for one, such as `PST`, `+02:00` or a misspelt city."""
+    return bool(_ZONE_LIKE.fullmatch(word)) or word.lower() in map(str.lower, _names())
 
 
 @cache

@@ -29,9 +29,20 @@ def refusal(function, text):
         ("every 5", "'every 5m'"),
         ("0 9 * * * /usr/bin/backup --all", "Write '0 9 * * *', and give the schedule its target"),
         ("0 9 * * MON root backup", "Write '0 9 * * MON', and give the schedule its target"),
-        ("0 0 12 * * ? 2030", "is a year, which is not supported. Write '0 0 12 * * ?'."),
-        ("0 0 12 ? * 2 *", "Monday is 1 here and 2 in Quartz"),
-        ("CRON_TZ=Europe/Rome 0 9 * * *", "set the time zone separately"),
+        ("0 0 12 * * * 2030", "is a year, which is not supported. Write '0 0 12 * * *'."),
+        ("0 0 12 * * 2 *", "Monday is 1 here and 2 in Quartz"),
+        ("CRON_TZ=Europe/Rome 0 9 * * *", "Write '0 9 * * *', and set timezone to Europe/Rome."),
+        ("TZ=UTC 0 9", "Remove it, and set timezone to UTC."),
+        ("0 9 * * * Europe/Rome", "Write '0 9 * * *', and set timezone to Europe/Rome."),
+        ("Asia/Tokyo 0 0 9 * * MON", "Write '0 0 9 * * MON', and set timezone to Asia/Tokyo."),
+        ("0 9 * * * (UTC)", "set timezone to UTC."),
+        ("@daily TZ=UTC", "Write '@daily', and set timezone to UTC."),
+        ("@every 90m UTC", "Write '@every 90m', and set timezone to UTC."),
+        ("0 9 * * * PST", "set timezone. 'PST' is not a known time zone"),
+        ("0 9 * * * +02:00", "An offset does not say"),
+        ("0 9 * * * Europe/Berln", "Did you mean 'Europe/Berlin'?"),
+        ("0 9 * * * bin/backup", "looks like a crontab command"),
+        ("0 9 * * * report UTC", "looks like a crontab command"),
         ("H * * * *", "Choose the minute yourself"),
         ("*/90 * * * *", "Use a step from 1 to 60"),
         ("0 24 * * *", "hour field. Use 0 to 23"),
@@ -48,7 +59,7 @@ def test_a_refusal_says_what_to_write_and_what_it_suggests_is_accepted(cron, adv
     message = refusal(normalise, cron)
 
     assert advice in message
-    for suggestion in re.findall(r"(?:Write|Use|or) '([^']+)'", message):
+    for suggestion in re.findall(r"(?:Write|Use|or) '([^']+)'", message.partition("set timezone")[0]):
         normalise(suggestion)
 
 
