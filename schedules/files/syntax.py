@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from horus.core.text import MAX_DEPTH, cut
+from schedules.files import pasted
 from schedules.files.errors import FileError
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -20,6 +21,8 @@ MAX_EXPANDED = 2 * MAX_BYTES
 _VALUE_WEIGHT = 10
 
 _QUOTE = 'Put the value in quotes, as in "*/5 * * * *" or "@daily".'
+# Only where YAML needs a real space: in the indentation, after a dash, and after a key's colon.
+_FALSE_SPACE = re.compile(rf"[ -]*([^\s:-][^\s:]*:)?{pasted.FALSE_SPACE}")
 
 
 class Plain(str):
@@ -34,10 +37,11 @@ def parse(data: bytes) -> Any:
     if len(data) > MAX_BYTES:
         raise FileError(f"It is larger than {MAX_BYTES // 1024**2} MB.")
     text = _without_tabs(_decoded(data))
+    builder = _Builder(yaml.parse(text, yaml.CSafeLoader))
     try:
-        return _Builder(yaml.parse(text, yaml.CSafeLoader)).document()
+        return builder.document()
     except yaml.MarkedYAMLError as error:
-        raise _explained(error, text) from None
+        raise _left_by_pasting(error, text, builder.lines_read) or _explained(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise FileError(f"Line {line}: control characters are not allowed.") from None
@@ -56,6 +60,18 @@ def _without_tabs(text: str) -> str:
     mixed = re.search(r"^ +[^\s#]", text, re.MULTILINE)
     indents = r"^\t+(?=[ \t]*(#|$))" if mixed else r"^\t+"
     return re.sub(indents, lambda tabs: "  " * len(tabs[0]), text, flags=re.MULTILINE)
+
+
+def _left_by_pasting(error: yaml.MarkedYAMLError, text: str, lines_read: int) -> FileError | None:
+    """Lines that were read well are passed over, because a prompt may hold a fence or any kind of space."""
+    assert error.problem_mark is not None
+    lines = text.split("\n")[lines_read : error.problem_mark.line + 1]
+    for number, line in enumerate(lines, lines_read + 1):
+        if re.match(pasted.FENCE, line.lstrip()):
+            return FileError(f"Line {number}: {pasted.ABOUT_A_FENCE}")
+        if _FALSE_SPACE.match(line):
+            return FileError(f"Line {number}: {pasted.about_false_space(line)}")
+    return None
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str) -> FileError:
@@ -79,6 +95,8 @@ class _Builder:
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
+        self._last_scalar_line = -1
+        self.lines_read = 0
 
     def document(self) -> Any:
         found = None
@@ -90,7 +108,7 @@ class _Builder:
                 found = found or value
         return found
 
-    def _value(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int, *, is_key: bool = False) -> Any:
         if isinstance(event, yaml.AliasEvent):
             return self._repeated(event)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
@@ -101,7 +119,7 @@ class _Builder:
         self._grow(event, _VALUE_WEIGHT + len(getattr(event, "value", "")))
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style or event.tag else Plain(event.value)
+            value = self._scalar(event, is_key)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until_end()]
         else:
@@ -109,6 +127,18 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - size_before
         return value
+
+    def _scalar(self, event: Any, is_key: bool) -> str:
+        begins_line = event.start_mark.line > self._last_scalar_line
+        self._last_scalar_line = event.start_mark.line
+        # Text without quotes may have swallowed the lines below it by mistake.
+        self.lines_read = (event.end_mark if event.style else event.start_mark).line
+        if event.style or event.tag:
+            return str(event.value)
+        # YAML would take what was meant as a key and its value for one text, and say nothing.
+        if (begins_line or is_key) and _FALSE_SPACE.match(event.value):
+            raise _at(event, str(pasted.about_false_space(event.value)))
+        return Plain(event.value)
 
     def _repeated(self, alias: Any) -> Any:
         if alias.anchor not in self._anchors:
@@ -121,7 +151,7 @@ class _Builder:
         mapping = Mapping()
         mapping.line = start.start_mark.line + 1
         for event in self._until_end():
-            key = self._value(event, depth)
+            key = self._value(event, depth, is_key=True)
             if not isinstance(key, str):
                 raise _at(event, "a key must be text. Put a value that begins with { in quotes.")
             if key in mapping:

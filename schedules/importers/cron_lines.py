@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from schedules.cron import normalise
 from schedules.cron.errors import quoted
 from schedules.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
+from schedules.files import pasted
 from schedules.importers.report import LeftOut, Unusable
 
 # The longest argument that Linux passes to a shell.
@@ -32,7 +33,18 @@ class Line:
     def split(self) -> tuple[str, str] | None:
         """The timing and what follows it, if this is a job at all."""
         match = _JOB.fullmatch(self.text)
-        return (" ".join(match["timing"].split()), match["rest"]) if match else None
+        # A false space would join two fields, and the command's first word would be taken for the fifth.
+        if not match or pasted.about_false_space(self.text[: match.start("rest") + 1]):
+            return None
+        return " ".join(match["timing"].split()), match["rest"]
+
+    def why_no_job(self) -> str:
+        cause = (
+            pasted.ABOUT_A_FENCE if re.match(pasted.FENCE, self.text) else pasted.about_false_space(self.text)
+        )
+        if cause:
+            return cause[0].upper() + cause[1:]
+        return "It is neither NAME=value, nor five time fields or an @alias and a command."
 
 
 def read_lines(content: bytes) -> Iterator[Line]:

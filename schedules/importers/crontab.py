@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from schedules.cron import zone
-from schedules.importers import curl
+from schedules.importers import curl, user_column
 from schedules.importers.cron_lines import Line, expression, read_lines, split_input
 from schedules.importers.naming import name_of
 from schedules.importers.report import LeftOut, Report, Unusable
@@ -13,38 +13,37 @@ from schedules.policies import CatchUp, Overlap
 from tasks_app import shell
 from tasks_app.targets import DAY_SECONDS
 
-_USER_COLUMN = re.compile(r"(?P<user>[\w.$-]+)[ \t]+(?P<command>.+)")
-# Names of accounts, and of no program.
-_WELL_KNOWN_USER = re.compile(r"(root|nobody|www-data|apache|ubuntu|ec2-user|admin|deploy|app)[ \t]")
 _BACKGROUND = re.compile(r"(?<![&>\\])&[ \t]*$")
 
 
-def convert(content: bytes, timezone: str | None, *, system: bool | None, user: str | None) -> Report:
-    """`system` says whether there is a user column. Where it is None, what looks like one is refused."""
-    report = Report()
-    for line in read_lines(content):
+def convert(
+    content: bytes, timezone: str | None, *, system: bool | None, user: str | None, system_path: bool = False
+) -> Report:
+    """`system` says whether there is a user column. Where it is None, a file that leaves doubt is refused."""
+    report, lines, inferred = Report(), list(read_lines(content)), system is None
+    if inferred:
+        commands = {line.number: parts[1] for line in lines if (parts := line.split())}
+        system = user_column.is_present(commands, system_path=system_path)
+    for line in lines:
         if not (parts := line.split()):
             with report.job(f"line {line.number}"):
-                raise LeftOut("It is neither NAME=value, nor five time fields or an @alias and a command.")
+                raise LeftOut(line.why_no_job())
             continue
         timing, command = parts
-        if system is None and (match := _WELL_KNOWN_USER.match(command)):
-            raise Unusable(
-                f"Line {line.number} seems to name the user {match[1]} before its command. "
-                "Give --system if the file has a user column, or else --no-system."
-            )
         if not (line_zone := line.variables.get("CRON_TZ") or timezone):
             raise Unusable(
                 f"No CRON_TZ gives the zone of line {line.number}. "
                 "Give --timezone with the zone of the machine on which cron runs, such as Europe/Rome."
             )
         line_user = user
-        if system and (match := _USER_COLUMN.fullmatch(command)):
+        if system and (match := user_column.COLUMN.fullmatch(command)):
             line_user, command = match["user"], match["command"]
         name = name_of(command, f"{timing} {line.variables.get('CRON_TZ', '')} {line_user or ''} {command}")
         with report.job(f"line {line.number} ({name})") as differences:
             if system and not line_user:
                 raise LeftOut("A system crontab needs a user and then a command.")
+            if inferred and not system and (word := user_column.possible_user(command)):
+                differences.append(f"{word} is taken for a program. If it is a user, give --system.")
             clock = {"cron": expression(timing, differences), "timezone": zone(line_zone).key}
             target = _target(command, line_user, line, differences)
             policies = {"catch_up_policy": CatchUp.SKIP.value, "overlap": Overlap.SKIP.value}

@@ -2,6 +2,7 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -38,11 +39,13 @@ class Command(commands.Command):
         ] = None,
     ) -> None:
         path = Path(file).absolute()
-        if system is None and (path.parts[-2:] == ("etc", "crontab") or path.parent.name == "cron.d"):
-            system = True
+        system_path = path.parts[-2:] == ("etc", "crontab") or path.parent.name == "cron.d"
         if system and user:
             raise CommandError("--user: A system crontab names the user on each line.")
-        self._print(file, timezone, lambda data: crontab.convert(data, timezone, system=system, user=user))
+        convert = partial(
+            crontab.convert, timezone=timezone, system=system, user=user, system_path=system_path and not user
+        )
+        self._print(file, timezone, convert)
 
     @command(
         name="celery-beat", help="Print the jobs in 'dumpdata django_celery_beat' as disabled schedules."

@@ -77,6 +77,11 @@ def test_each_field_decides_what_its_text_means(monkeypatch, line, value):
     assert repr(found) == repr(value)
 
 
+def test_a_prompt_may_hold_a_fence_and_no_break_spaces():
+    assert read(one("prompt: Note:\xa0this"))[0]["prompt"] == "Note:\xa0this"
+    assert read(one("prompt: |", "  ```", "  a:\xa0b", "  ```"))[0]["prompt"] == "```\na:\xa0b\n```\n"
+
+
 def test_entries_share_fields_through_anchors_and_may_override_them():
     shared = "x-a: &a {timezone: Asia/Tokyo, task: echo}\nx-b: &b {task: other, jitter_secs: 5}\n"
     (fields,) = read(shared + one("timezone: UTC", "<<: [*a, *b]"))
@@ -106,6 +111,18 @@ REFUSALS = [
     (one("task: a") + "\tpayload: 1\n", "Line 5: it mixes tabs with spaces"),
     (one("task: a") + "---\nschedules: []", "Line 5: a second document"),
     (one("prompt: 'unended"), "Line 2: it is not valid YAML"),
+    (f"```yaml\n{CLEAN}```\n", "Line 1: it is a Markdown code fence"),
+    (f"~~~\n{CLEAN}~~~\n", "Line 1: it is a Markdown code fence"),
+    (f"Here is your file:\n\n```yaml\n{CLEAN}```\n", "Line 3: it is a Markdown code fence"),
+    (f"{CLEAN}```\n", "Line 13: it is a Markdown code fence"),
+    (one("name:\xa0x"), "Line 2: it has an invisible character, U+00A0 (no-break space)"),
+    (one("task: a", "payload:", "  to:\xa0ops"), "Line 4: it has an invisible character"),
+    (one("payload: {to:\u202fops}"), "Line 2: it has an invisible character, U+202F"),
+    (CLEAN.replace("  ", "\xa0 "), "Line 2: it has an invisible character"),
+    (CLEAN.replace("- ", "-\xa0"), "Line 2: it has an invisible character"),
+    (CLEAN.replace("cron: 0", "cron:\xa00"), "Line 9: it has an invisible character"),
+    ("\u200b" + CLEAN, "Line 1: it has an invisible character, U+200B (zero width space)"),
+    (one("prompt: |", "  ```", "  a:\xa0b", "task: @a"), "Line 5: YAML gives a leading @"),
     (BOMB + one("payload: *a11"), "with its aliases written out"),
     (CHAIN + one("payload: *a1499"), "payload: Values may be nested at most 64 deep"),
     ("", "It must be a mapping with agents, schedules or both"),

@@ -136,6 +136,9 @@ def test_timings_keep_the_meaning_that_cron_gives_them(importer, timing, cron, i
         ("* * * * * * start", "sixth time field"),
         ("0 0 * * *", "neither NAME=value"),
         ("@daily echo \0", "NUL"),
+        ("```cron", "Markdown code fence"),
+        ("0\xa03 * * * python3 tidy.py", "U+00A0 (no-break space)"),
+        ("0 3 * * * \xa0tidy", "U+00A0 (no-break space)"),
         ("@daily %input", "no command"),
     ],
 )
@@ -173,6 +176,36 @@ def test_system_files_have_a_user_column(importer):
     assert re.search("Left out: line 3 .*needs a user and then a command", imported.notes)
     assert importer.crontab(content, name="cron.d/shop").text == imported.text
     assert importer.crontab(content, name="etc/crontab").text == imported.text
+
+
+@pytest.mark.parametrize("name", ["etc/crontab", "cron.d/shop"])
+@pytest.mark.parametrize(
+    "jobs",
+    [["python3 /app/tidy.py"], ["tidy /app/cache"], ["/app/tidy.py --all"], ["root tidy", "php cron.php"]],
+)
+def test_the_path_alone_never_makes_a_word_a_user(importer, name, jobs):
+    content = "".join(f"0 3 * * * {job}\n" for job in jobs)
+
+    refusal = importer.horus.refused("import", "crontab", importer.file(content, name), "--timezone", "UTC")
+
+    assert "Give --system if the file has a user column, or else --no-system." in refusal
+    imported = importer.crontab(content, "--no-system", name=name)
+    assert [schedule["payload"] for schedule in imported.schedules] == [{"command": job} for job in jobs]
+
+
+def test_one_well_known_user_or_an_owner_settles_a_file_at_a_system_path(importer):
+    system = importer.crontab("@daily root tidy\n@daily shop tidy\n", name="etc/crontab")
+    owned = importer.crontab("@daily php cron.php\n", "--user", "shop", name="etc/crontab")
+
+    assert [schedule["payload"]["user"] for schedule in system.schedules] == ["root", "shop"]
+    assert owned.only["payload"] == {"command": "php cron.php", "user": "shop"}
+
+
+def test_an_unknown_word_before_a_program_is_listed_as_a_possible_user(importer):
+    content = "@daily shop /usr/bin/backup\n@daily nice /usr/bin/backup\n@daily tidy /var/cache\n"
+
+    assert re.findall(r"Check: line (\d).*give --system", importer.crontab(content).notes) == ["1"]
+    assert "Check:" not in importer.crontab(content, "--no-system").notes
 
 
 def test_what_looks_like_a_user_column_is_not_guessed_at(importer):
