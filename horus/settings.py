@@ -51,6 +51,8 @@ HORUS_CONCURRENCY = {
     "task": env.whole("HORUS_TASK_CONCURRENCY", 8, least=1),
 }
 HORUS_HOST_CONCURRENCY = env.whole("HORUS_HOST_CONCURRENCY", 250, least=1)
+HORUS_TASK_MAX_RUNS = env.whole("HORUS_TASK_MAX_RUNS", 1000)
+HORUS_TASK_MAX_GROWTH_MB = env.whole("HORUS_TASK_MAX_GROWTH_MB", 512)
 HORUS_TASK_MODULES = env.names("HORUS_TASK_MODULES")
 sys.path.extend(str(Path(folder).expanduser().absolute()) for folder in env.names("HORUS_TASK_PATH"))
 HORUS_SCHEDULE_TOOLS = env.flag("HORUS_SCHEDULE_TOOLS")

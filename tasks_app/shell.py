@@ -2,7 +2,9 @@
 
 import os
 import pwd
+import re
 import subprocess
+from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -11,10 +13,12 @@ from rest_framework import serializers
 
 from horus.core.errors import PermissionDenied
 from horus.core.inputs import Input, Text
+from horus.core.text import MASK, maskable
+from tasks_app import shell_env
 from tasks_app.declarations import Context, switched_task
 from tasks_app.payloads import checked
 
-NAME = "horus.shell"
+NAME = shell_env.HANDLER
 MAX_OUTPUT_BYTES = 16_000
 MAX_LOGGED_LINES = 100
 _LINE_BYTES = 2000
@@ -58,7 +62,7 @@ def run_command(ctx: Context, payload: Any) -> str:
             **_identity(account),
         ) as process:
             assert process.stdout
-            output = _follow(process.stdout, ctx)
+            output = _follow(_masked(_pieces(process.stdout), shell_env.secrets(job["env"])), ctx)
     if code := process.returncode:
         how = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
         raise ChildProcessError(f"The command {how}.\n{output}")
@@ -90,15 +94,37 @@ def _identity(account: pwd.struct_passwd) -> dict[str, Any]:
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
 
 
-def _follow(stream: IO[bytes], ctx: Context) -> str:
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
+    """The lines that will be logged, as they come, and then the rest in large blocks."""
+    for _ in range(MAX_LOGGED_LINES):
+        yield stream.readline(_LINE_BYTES)
+    while block := stream.read(64 * 1024):
+        yield block
+
+
+def _masked(pieces: Iterator[bytes], secrets: list[str]) -> Iterator[bytes]:
+    """Mask before anything is cut, since the half of a secret would not be recognised afterwards."""
+    if not (known := [secret.encode() for secret in maskable(secrets)]):
+        yield from pieces
+        return
+    pattern, longest = re.compile(b"|".join(map(re.escape, known))), max(map(len, known))
+    held = b""
+    for piece in pieces:
+        text = held + piece
+        # A full piece may end in the middle of a line, and so of a secret.
+        end = max(text.rfind(b"\n") + 1, len(text) - longest) if len(piece) >= _LINE_BYTES else len(text)
+        end = max([end, *(found.end() for found in pattern.finditer(text) if found.start() < end)])
+        held = text[end:]
+        yield pattern.sub(MASK.encode(), text[:end])
+    yield pattern.sub(MASK.encode(), held)
+
+
+def _follow(pieces: Iterator[bytes], ctx: Context) -> str:
     """Log the first lines as they come, so that a timeout keeps them, and return the end."""
     end, size = b"", 0
-    for _ in range(MAX_LOGGED_LINES):
-        if not (line := stream.readline(_LINE_BYTES)):
-            break
-        ctx.log(line.decode(errors="replace").removesuffix("\n"))
-        end, size = end + line, size + len(line)
-    while chunk := stream.read(64 * 1024):
-        end, size = end[-MAX_OUTPUT_BYTES:] + chunk, size + len(chunk)
+    for number, piece in enumerate(pieces):
+        if piece and number < MAX_LOGGED_LINES:
+            ctx.log(piece.decode(errors="replace").removesuffix("\n"))
+        end, size = end[-MAX_OUTPUT_BYTES:] + piece, size + len(piece)
     text = end[-MAX_OUTPUT_BYTES:].decode(errors="replace")
     return text if size <= MAX_OUTPUT_BYTES else f"[cut: {size - MAX_OUTPUT_BYTES:,} earlier bytes]\n{text}"

@@ -66,11 +66,16 @@ def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
     return value if len(text) <= limit else cut(text, limit)
 
 
+def maskable(secrets: Collection[str]) -> list[str]:
+    """The longest first, as one may hold another. Very short ones would mask ordinary text."""
+    return sorted({secret for secret in secrets if len(secret) >= 6}, key=len, reverse=True)
+
+
 def redact(value: Any, secrets: Collection[str]) -> Any:
-    """Mask the secrets wherever a JSON value repeats them. Very short ones would mask ordinary text."""
+    """Mask the secrets wherever a JSON value repeats them."""
     if not secrets:
         return value
-    known = sorted({secret for secret in secrets if len(secret) >= 6}, key=len, reverse=True)
+    known = maskable(secrets)
     return _redact(value, known) if known else value
 
 

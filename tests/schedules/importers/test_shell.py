@@ -6,7 +6,7 @@ import pytest
 
 from tasks_app import shell
 from tasks_app.declarations import Context
-from tasks_app.models import Run
+from tasks_app.models import Run, Step
 from tests.support.waiting import wait_for
 
 ME = pwd.getpwuid(os.geteuid())
@@ -34,7 +34,7 @@ def test_an_imported_crontab_runs_with_its_variables_shell_and_input(importer, s
 
     worked, failed = map(run, imported.named)
 
-    assert worked["output"] == f"the ${{world}} /bin/bash {tmp_path} 3 $${{x}} \u202e\none\ntwo\n"
+    assert worked["output"] == f"*** /bin/bash {tmp_path} 3 $${{x}} \u202e\none\ntwo\n"
     assert failed["status"] == "failed"
     assert failed["error"].endswith("The command exited with code 3.\nbroken")
 
@@ -102,6 +102,38 @@ def test_output_is_capped_and_its_end_is_kept(call, log):
     assert output.endswith("y\nend\ufffd")
     assert len(output) < 16_100
     assert log == ["y"] * 100
+
+
+def test_no_value_of_env_is_stored_with_a_run(api, operator, worker, shell_on):
+    env = {
+        "TOKEN": "hunter2-token",
+        "KEY": "hunter2-first\r\nhunter2-second\n",
+        "PIN": "4x2",
+        "HOME": "/nowhere",
+    }
+    command = 'echo "$TOKEN $HOME"; printf %s "$KEY" # hunter2-token'
+    client = api(operator)
+    for ending in ("true", "false"):
+        client.post("/tasks", {**HELLO, "payload": {"command": f"{command}\n{ending}", "env": env}})
+
+    worker.drain()
+
+    worked, failed = Run.objects.get(status="succeeded"), Run.objects.get(status="failed")
+    assert worked.output == "*** /nowhere\n***\r\n***\n"
+    assert "*** /nowhere" in failed.error
+    assert worked.steps.get(type="handler").input["env"] == dict.fromkeys(env, "***")
+    assert "hunter2" not in str([*Run.objects.values(), *Step.objects.values()])
+
+
+@pytest.mark.parametrize("before", [0, 1993, 2000 * 100 - 7, 2000 * 100 + 65_536 - 7])
+@pytest.mark.parametrize("after", [0, 15_993])
+def test_a_secret_is_masked_where_the_output_is_split_or_cut(call, log, before, after):
+    command = f"printf %{before}s; printf $TOKEN; printf %{after}s"
+
+    output = call(command=command, env={"TOKEN": "XXXXXXXXYYYYYYYY", "PART": "XXXXXX"})
+
+    assert output.endswith("***" + " " * after)
+    assert not {"X", "Y"} & set(output + "".join(log))
 
 
 def test_a_signal_fails_the_run(call):

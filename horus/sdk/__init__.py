@@ -1,0 +1,1 @@
+"""What runs beside users' handlers, in their process. It needs only the standard library."""

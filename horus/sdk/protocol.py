@@ -1,0 +1,33 @@
+"""What a worker and a handler's process say to each other: lines of JSON, over a socket.
+
+    process  {"protocol": 1}                                             once, when it is ready
+    worker   {"run", "call", "handler" or "tool", "payload", "context", "seconds"}
+    process  {"run", "call", "log"}                                      any number of times
+    process  {"run", "call", "output" or "error", "traceback", "damage"} once; the last two are optional
+
+`run` is the run's id. `call` numbers the process's requests, since one agent run makes several.
+`damage` says why the process must not be used again. Anything else ends the process.
+"""
+
+import json
+from typing import Any
+
+VERSION = 1
+MAX_LINE_BYTES = 8 * 1024 * 1024
+
+Message = dict[str, Any]
+
+
+def encode(message: Message) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def decode(line: bytes) -> Message:
+    if not isinstance(message := json.loads(line), dict):
+        raise ValueError("A message is a JSON object.")
+    return message
+
+
+def address(message: Message) -> Message:
+    """The fields that tie a message to its request."""
+    return {"run": message.get("run"), "call": message.get("call")}
