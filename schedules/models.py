@@ -69,6 +69,9 @@ class Schedule(models.Model):
     last_success_slot = models.DateTimeField(null=True, blank=True)
     last_trace_id = models.UUIDField(null=True, blank=True)
     updated_at = models.DateTimeField(auto_now=True)
+    version = models.PositiveBigIntegerField(
+        default=1, db_default=1, help_text="Goes up with each edit or suspension."
+    )
 
     class Meta:
         constraints = [
@@ -91,6 +94,10 @@ class Schedule(models.Model):
     @property
     def id(self) -> UUID:
         return self.job_id
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.version}"'
 
     @property
     def clock(self) -> Timing:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from horus.core import clock
-from horus.core.errors import NotFound, ValidationError
+from horus.core.errors import NotFound, PreconditionFailed, ValidationError
 from schedules import audit
 from schedules.cron import CronError, describe, normalise
 from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
@@ -55,16 +55,31 @@ def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
     return schedule
 
 
-def update_schedule(actor: Account, id: UUID, data: Mapping[str, Any]) -> Schedule:
-    owner = get_schedule(actor, id).job.owner
+def lock_schedule(actor: Account, id: UUID, etags: Collection[str] | None = None) -> Schedule:
+    """Read it, and keep other editors out until the transaction ends. Given `etags`, it must have one."""
+    rights.lock(get_schedule(actor, id).job.owner)
+    lifecycle.lock_jobs([id])
+    schedule = get_schedule(actor, id)
+    if etags is not None and schedule.etag not in etags:
+        raise PreconditionFailed(
+            "The schedule has been edited since you read it, or If-Match is not its ETag with the quotes. "
+            "Read it again."
+        )
+    return schedule
+
+
+def update_schedule(
+    actor: Account, id: UUID, data: Mapping[str, Any], *, etags: Collection[str] | None = None
+) -> Schedule:
+    # To someone who cannot see it, it is not found, whatever their rights and input.
+    get_schedule(actor, id)
     # Someone who has lost the right may still switch their schedule off.
     if data != {"enabled": False}:
         rights.require_scheduling(actor)
     fields = ScheduleInput.check(data, partial=True)
     with transaction.atomic():
-        rights.lock(owner)
-        lifecycle.lock_jobs([id])
-        schedule = get_schedule(actor, id)
+        schedule = lock_schedule(actor, id, etags)
+        owner = schedule.job.owner
         if owner == actor:
             # The actor's roles may be fresher than the stored ones.
             schedule.job.owner = actor
@@ -82,10 +97,8 @@ def _check_name_is_free(owner: Account, name: str) -> None:
 
 
 @transaction.atomic
-def delete_schedule(actor: Account, id: UUID) -> None:
-    owner = get_schedule(actor, id).job.owner
-    rights.lock(owner)
-    delete_owned(owner, [id], actor)
+def delete_schedule(actor: Account, id: UUID, *, etags: Collection[str] | None = None) -> None:
+    delete_owned(lock_schedule(actor, id, etags).job.owner, [id], actor)
 
 
 def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = None) -> None:

@@ -84,6 +84,7 @@ class Revision:
             self._toggled.append(schedule)
         if job.kind != kind:
             self._retargeted.append(job)
+        schedule.version += 1
         self._edited.append(self._armed(schedule))
 
     def save(self) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import F
+
 from horus.core import bulk
 from horus.core.text import one_line
 from schedules import alerts
@@ -20,6 +22,7 @@ def suspend(reasons: Mapping[UUID, str], now: datetime) -> None:
         return
     stopped = {"enabled": False, "wake_at": None, "updated_at": now}
     bulk.update(Schedule, [{"job_id": id, "suspended_reason": why, **stopped} for id, why in reasons.items()])
+    Schedule.objects.filter(job__among=list(reasons)).update(version=F("version") + 1)
     lifecycle.hold(list(reasons))
     alerts.announce((alerts.News(id, Trouble.SUSPENDED, why) for id, why in reasons.items()), now)
     for id, why in reasons.items():

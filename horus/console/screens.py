@@ -14,6 +14,7 @@ from django.contrib import messages
 from django.contrib.admin import ShowFacets
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import Model, OneToOneField, QuerySet, UUIDField
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect
@@ -27,7 +28,7 @@ from horus.accounts.models import Account
 from horus.console.formats import NOTHING, address
 from horus.console.forms import OperationForm
 from horus.console.lists import KeysFirst, Listing
-from horus.core.errors import Refusal, explain
+from horus.core.errors import NotFound, Refusal, explain
 
 
 @dataclass(frozen=True)
@@ -189,9 +190,17 @@ class Screen(ModelAdmin):  # type: ignore[misc]
             return self._gone(request)
         # Worked out first, because a refused edit may leave its values on the row.
         title = f"{kind.title}: {self.heading(row)}" if row else f"New {self.opts.verbose_name}"
-        form = kind(request.POST if request.method == "POST" else None, row)
-        if saved := form.submit(actor(request)):
-            return self.saved(request, form, saved)
+        if request.method == "POST":
+            try:
+                with transaction.atomic():
+                    form = kind(request.POST, row and kind.lock(actor(request), row))
+                    saved = form.submit(actor(request))
+            except NotFound:
+                return self._gone(request)
+            if saved:
+                return self.saved(request, form, saved)
+        else:
+            form = kind(None, row)
         back = self.address("change", row) if row else self.address()
         return self.render(request, form.page_template, title, form=form, back=back)
 

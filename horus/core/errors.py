@@ -7,13 +7,25 @@ from rest_framework.exceptions import APIException, NotFound, PermissionDenied, 
 
 from horus.core.text import cut, one_line
 
-__all__ = ["Conflict", "NotFound", "PermissionDenied", "Refusal", "ValidationError", "explain"]
+__all__ = [
+    "Conflict",
+    "NotFound",
+    "PermissionDenied",
+    "PreconditionFailed",
+    "Refusal",
+    "ValidationError",
+    "explain",
+]
 
 Refusal = APIException
 
 
 class Conflict(APIException):
     status_code = 409
+
+
+class PreconditionFailed(APIException):
+    status_code = 412
 
 
 class TooLarge(APIException):

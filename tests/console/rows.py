@@ -64,3 +64,10 @@ def pages(rows_of_each):
             names = ["change", *screen.row_forms, *["delete"] * bool(screen.deletion_warning)]
             found += [address(model, name, row.pk) for name in names]
     return found
+
+
+def send_back(console, page, **typed):
+    """Submits the form on a fetched page as it was shown, except for `typed`."""
+    shown = {field.name: field.value() for field in page.context["form"]}
+    sent = {name: value for name, value in (shown | typed).items() if not (value is None or value is False)}
+    return console.post(page.request["PATH_INFO"], sent, follow=True)

@@ -12,14 +12,11 @@ from schedules.models import Change, Schedule
 from schedules.operations import create_schedule, run_now
 from tasks_app.agents.profiles import AgentInput
 from tasks_app.models import Agent, Channel, Run, Task
-from tests.console.rows import add_rows
+from tests.console.rows import add_rows, send_back
 
 
 def submit(console, page, **typed):
-    """Sends the form back as it was shown, except for `typed`."""
-    shown = {field.name: field.value() for field in console.get(page).context["form"]}
-    sent = {name: value for name, value in (shown | typed).items() if not (value is None or value is False)}
-    return console.post(page, sent, follow=True)
+    return send_back(console, console.get(page), **typed)
 
 
 @pytest.fixture

@@ -3,7 +3,10 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.db import connection
+
+needs_row_locks = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer")
 
 
 def at_once(calls):

@@ -44,7 +44,10 @@ class AccountForm(BudgetForm):
         ]
 
     def stored(self) -> dict[str, Any]:
-        return super().stored() | {"roles": sorted(self.row.roles)}
+        return super().stored() | {"roles": self.unmasked("roles")}
+
+    def unmasked(self, name: str) -> Any:
+        return sorted(self.row.roles) if name == "roles" else super().unmasked(name)
 
     def perform(self, actor: Account) -> Account:
         if self.row is None:

@@ -9,7 +9,7 @@ from horus.console import fields
 from horus.console.forms import OperationForm
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
-from schedules import operations
+from schedules import audit, operations
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
@@ -102,6 +102,10 @@ class ScheduleForm(OperationForm):
         if row:
             self.fields["overlap"].choices = Overlap.choices  # type: ignore[attr-defined]
 
+    @classmethod
+    def lock(cls, actor: Account, row: Schedule) -> Schedule:
+        return operations.lock_schedule(actor, row.pk)
+
     def zones(self) -> list[str]:
         return _zones()
 
@@ -118,6 +122,13 @@ class ScheduleForm(OperationForm):
             "alert_to": [mask(each) for each in schedule.alert_to or ()],
             "max_attempts": job.max_attempts or 0,
         }
+
+    def unmasked(self, name: str) -> Any:
+        job = self.row.job
+        # A target's fields were typed for its kind, and headers for its URL.
+        of_target = name == "kind" or any(name in names for names in FIELDS_OF.values())
+        meant_for = (of_target and job.kind, name == "headers" and job.handler_url)
+        return meant_for, audit.settings_of(self.row).get(name)
 
     def clean(self) -> None:
         kind = self.cleaned_data.get("kind")
