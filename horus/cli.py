@@ -17,6 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, get_commands, load_command_class
 from django.db import Error as DatabaseError
 
+from horus import settings_module
 from horus.core.text import UNSTORABLE, cut, one_line
 
 COMMANDS = {
@@ -101,7 +102,7 @@ def _uncollected() -> Iterator[None]:
 
 
 def set_up_django() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "horus.settings")
+    settings_module.choose()
     if not apps.ready:
         with one_line_errors():
             django.setup()

@@ -1,7 +1,7 @@
-import os
-
 from django.core.wsgi import get_wsgi_application
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "horus.settings")
+from horus import settings_module
+
+settings_module.choose()
 
 application = get_wsgi_application()
