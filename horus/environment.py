@@ -18,6 +18,9 @@ T = TypeVar("T")
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 
+_SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465, "smtp+ssl": 465}
+_STARTTLS_PORTS = (25, 587, 2525, 2587)
+
 
 def load_files() -> None:
     """Add the variables of the settings files to the environment, which wins over them."""
@@ -154,9 +157,15 @@ def database(name: str, default: Path) -> dict[str, Any]:
 def mail(name: str) -> dict[str, Any]:
     def parse(value: str) -> dict[str, Any]:
         parts = urlsplit(value)
-        if parts.scheme not in ("smtp", "smtps", "smtp+tls", "smtp+ssl") or not parts.hostname:
+        if parts.scheme not in _SMTP_PORTS or not parts.hostname:
             raise ValueError(value)
-        return dict(environ.Env.email_url_config(value))
+        # django-environ takes smtps for STARTTLS, which is right only on a port that begins in plain text.
+        if parts.scheme == "smtps" and parts.port not in _STARTTLS_PORTS:
+            value = parts._replace(scheme="smtp+ssl").geturl()
+        config = {"EMAIL_USE_TLS": False, "EMAIL_USE_SSL": False, **environ.Env.email_url_config(value)}
+        if config["EMAIL_USE_TLS"] and config["EMAIL_USE_SSL"]:
+            raise ValueError(value)
+        return config | {"EMAIL_PORT": parts.port or _SMTP_PORTS[parts.scheme]}
 
     expected = "a URL such as smtp+tls://user:password@host:587"
     return parsed(name, "smtp://localhost:25", parse, expected, secret=True)

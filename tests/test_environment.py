@@ -29,12 +29,32 @@ def own_environment():
         (lambda name: env.url(name, "redis"), "redis://localhost:port"),
         (lambda name: env.database(name, Path("unused")), "mysql://host/horus"),
         (lambda name: env.database(name, Path("unused")), "postgres://host"),
+        (env.mail, "smtp://host:port"),
+        (env.mail, "smtp+ssl://host?email_use_tls=1"),
     ],
 )
 def test_a_bad_value_names_its_setting(read, value):
     os.environ["THE_SETTING"] = value
     with pytest.raises(ImproperlyConfigured, match=r"^THE_SETTING must be"):
         read("THE_SETTING")
+
+
+@pytest.mark.parametrize(
+    ("url", "port", "starttls", "tls_at_once"),
+    [
+        ("smtp://host", 25, False, False),
+        ("smtp+tls://host", 587, True, False),
+        ("smtp+ssl://host", 465, False, True),
+        ("smtps://host", 465, False, True),
+        ("smtps://host:2465", 2465, False, True),
+        ("smtps://host:587", 587, True, False),
+    ],
+)
+def test_a_mail_url_has_its_usual_meaning(url, port, starttls, tls_at_once):
+    os.environ["MAIL"] = url.replace("//", "//me%40shop.example:a+b%2Fc@")
+    mail = env.mail("MAIL")
+    assert (mail["EMAIL_PORT"], mail["EMAIL_USE_TLS"], mail["EMAIL_USE_SSL"]) == (port, starttls, tls_at_once)
+    assert (mail["EMAIL_HOST_USER"], mail["EMAIL_HOST_PASSWORD"]) == ("me@shop.example", "a+b/c")
 
 
 def test_values_are_read_as_people_type_them():

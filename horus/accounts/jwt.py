@@ -24,16 +24,16 @@ class JwtResolver:
     def resolve(self, credentials: Credentials) -> Identity | None:
         scheme, _, token = credentials.get("Authorization", "").partition(" ")
         claims = self._verified(token.strip()) if scheme.lower() == "bearer" else None
-        if claims is None:
+        if claims is None or not _is_for_horus(claims):
             return None
         # A token that lacks its tenant is refused, rather than let into the default one.
         tenant_claim = settings.HORUS_JWT_TENANT_CLAIM
         tenant = _claim(claims, tenant_claim) if tenant_claim else DEFAULT_TENANT
-        roles = _claim(claims, settings.HORUS_JWT_ROLES_CLAIM) or ()
+        tenant = str(tenant) if type(tenant) is int else tenant
         return Identity(
             subject=claims["sub"],
-            tenant=str(tenant) if type(tenant) is int else tenant,
-            roles=[roles] if isinstance(roles, str) else roles,
+            tenant=tenant,
+            roles=_roles(claims, tenant if tenant_claim else None),
             email=_claim(claims, settings.HORUS_JWT_EMAIL_CLAIM),
         )
 
@@ -48,12 +48,30 @@ class JwtResolver:
                 key,
                 algorithms=ALGORITHMS,
                 issuer=settings.HORUS_JWT_ISSUER,
-                audience=settings.HORUS_JWT_AUDIENCE,
                 leeway=settings.HORUS_JWT_LEEWAY_SECONDS,
-                options={"require": ["exp", "sub"]},
+                # PyJWT looks for the audience only in `aud`.
+                options={"require": ["exp", "sub"], "verify_aud": False},
             )
         except jwt.PyJWTError:
             return None
+
+
+def _is_for_horus(claims: dict[str, Any]) -> bool:
+    found = _claim(claims, settings.HORUS_JWT_AUDIENCE_CLAIM)
+    audiences = found if isinstance(found, list) else [found]
+    return any(audience in audiences for audience in settings.HORUS_JWT_AUDIENCE)
+
+
+def _roles(claims: dict[str, Any], tenant: str | None) -> Any:
+    roles = _claim(claims, settings.HORUS_JWT_ROLES_CLAIM) or ()
+    if isinstance(roles, dict) and all(isinstance(grants, dict) for grants in roles.values()):
+        # Zitadel's {role: {organisation's id: its domain}}. A role in one tenant is none in another.
+        return [
+            role
+            for role, grants in roles.items()
+            if grants and (tenant is None or tenant in (*grants, *grants.values()))
+        ]
+    return [roles] if isinstance(roles, str) else roles
 
 
 def _claim(claims: Any, path: str) -> Any:

@@ -2,10 +2,12 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import parseaddr
 from typing import Any
 
+from django.conf import settings
 from django.core.mail import EmailMessage
-from django.core.mail.utils import DNS_NAME
+from django.utils.encoding import punycode
 
 from tasks_app.delivery import channels, destinations
 from tasks_app.delivery.messages import as_text
@@ -35,12 +37,17 @@ def _mail(work: Work, message: dict[str, Any]) -> Result:
     owner = work.job.owner
     if not owner.email:
         return Result.failure(f"The account {owner.name} has no email address.")
-    # The id is the same on every try, so that a mailbox can drop a repeat.
-    headers = {"Message-ID": f"<{work.task_id}@{DNS_NAME}>", "Auto-Submitted": "auto-generated"}
     # Mail readers would decode =?…?= in a subject, as other text or even as a line break.
     subject = message["subject"].replace("=?", "= ?")
     try:
+        headers = {"Message-ID": _message_id(work), "Auto-Submitted": "auto-generated"}
         EmailMessage(subject, as_text(message), to=[owner.email], headers=headers).send()
     except (OSError, ValueError) as error:
         return Result.failure(f"The mail was not sent (see EMAIL_URL): {error}")
     return Result(RunStatus.SUCCEEDED)
+
+
+def _message_id(work: Work) -> str:
+    """The same on every try and from every worker, so that a mailbox can drop a repeat."""
+    _, sender = parseaddr(settings.DEFAULT_FROM_EMAIL)
+    return f"<{work.task_id}@{punycode(sender.rpartition('@')[2])}>"

@@ -103,6 +103,28 @@ def test_claims_are_found_by_dotted_paths(issuer, settings):
     assert (account.tenant.name, account.roles, account.email) == ("42", {"member"}, "a@b.example")
 
 
+def test_a_cognito_access_token_names_its_audience_in_another_claim(issuer, settings):
+    token = issuer.token(aud=None, client_id="horus", token_use="access", **{"cognito:groups": ["member"]})
+    assert issuer.status(token) == 401
+
+    settings.HORUS_JWT_AUDIENCE_CLAIM, settings.HORUS_JWT_ROLES_CLAIM = "client_id", "cognito:groups"
+    assert (issuer.status(token), Account.objects.get().roles) == (200, {"member"})
+    for client_id in (None, "shop", "not-horus", {"horus": True}):
+        assert issuer.status(issuer.token(client_id=client_id)) == 401
+
+
+@pytest.mark.parametrize(
+    ("tenant", "roles"), [(None, {"member", "manager"}), ("101", {"member"}), ("acme.example", {"member"})]
+)
+def test_a_zitadel_role_counts_in_the_organisation_that_granted_it(issuer, settings, tenant, roles):
+    settings.HORUS_JWT_ROLES_CLAIM = "urn:zitadel:iam:org:project:roles"
+    settings.HORUS_JWT_TENANT_CLAIM = "organisation" if tenant else ""
+    grants = {"member": {"101": "acme.example"}, "manager": {"202": "other.example"}, "withdrawn": {}}
+
+    assert issuer.status(issuer.token(organisation=tenant, **{settings.HORUS_JWT_ROLES_CLAIM: grants})) == 200
+    assert Account.objects.get().roles == roles
+
+
 def test_a_new_key_works_at_once_and_a_withdrawn_one_stops(issuer):
     assert issuer.status(issuer.token("first")) == 200
     issuer.publish("first", "second")

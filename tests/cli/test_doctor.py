@@ -1,3 +1,4 @@
+import sqlite3
 from datetime import UTC, datetime
 
 import pytest
@@ -102,3 +103,13 @@ def test_a_database_that_is_absent_or_down_is_one_finding_and_nothing_is_created
         assert (done.returncode, done.stderr) == (1, "horus: Found 1 problem.\n")
         assert advice in done.stdout.splitlines()[-1] and "s3cret" not in done.stdout
     assert not (embedded.folder / "data").exists()
+
+
+def test_an_old_sqlite_is_named_by_the_doctor_and_refused_at_boot(horus, problems, settings, monkeypatch):
+    settings.HORUS_EMBEDDED = True
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+
+    # `horus serve` starts by migrating.
+    for cause in (problems()["database"], horus.refused("migrate"), horus.refused("schedule", "list")):
+        assert "SQLite 3.34.1, and Horus needs 3.35 or later" in cause

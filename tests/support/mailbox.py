@@ -9,13 +9,13 @@ from tests.support.services import free_port
 
 
 class Mailbox:
-    def __init__(self):
+    def __init__(self, **options):
         self.port = free_port()
         self.messages = []
         self.recipients = []
         # How many more messages to turn away.
         self.refusals = 0
-        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=30)
+        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=30, **options)
 
     def __enter__(self):
         self._controller.start()
