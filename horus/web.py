@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
+from horus.connections import limited_protocol
 from horus.core import collector
 from horus.core.errors import TooLarge
 
@@ -46,6 +47,7 @@ def server() -> uvicorn.Server:
     config = uvicorn.Config(
         application,
         interface="asgi3",
+        http=limited_protocol(),
         lifespan="off",
         ws="none",
         log_config=None,

@@ -8,7 +8,6 @@ acknowledgement, because dispatch sends again whatever was lost.
 import contextlib
 import logging
 import os
-import resource
 import threading
 import time
 from collections.abc import Callable
@@ -22,6 +21,7 @@ from django.conf import settings
 from kombu import Message
 
 from horus.core import collector
+from horus.core.open_files import allow_open_files
 from horus.core.outages import log_failure
 from tasks_app.dispatch import TASK_NAME
 from tasks_app.worker.lane import Lane
@@ -49,9 +49,7 @@ def configure(worker: Any) -> None:
     worker.pool_cls = "threads"
     worker.use_eventloop = False
     # Every callback in flight holds a socket, and the usual soft limit is 1,024 or less.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, worker.concurrency + 8192)), hard))
+    allow_open_files(worker.concurrency + 8192)
 
 
 class Consumer(CeleryConsumer):
