@@ -1,5 +1,6 @@
 """Sends a signed HTTP request through the guarded client."""
 
+from http import HTTPStatus
 from string import punctuation
 from typing import Any
 from urllib.parse import parse_qsl, quote
@@ -64,6 +65,12 @@ class CallbackExecutor:
         output = {"status": reply.status, "body": cut(text, EXCERPT_CHARACTERS)}
         if 200 <= reply.status < 300:
             return Result(RunStatus.SUCCEEDED, output)
+        # An entry promises every slot, and nobody may be watching to run a lost one again.
+        never_gives_up = work.job.keeps_slots and work.job.max_attempts is None
+        if reply.status == HTTPStatus.GONE and not never_gives_up:
+            return Result.failure(
+                "The receiver answered 410, which asks for no retry.", output=output, retryable=False
+            )
         note = " Redirects are not followed." if 300 <= reply.status < 400 else ""
         return Result.failure(
             f"The receiver answered {reply.status}.{note}", output=output, retry_after=reply.retry_after or 0

@@ -19,6 +19,8 @@ from horus.core.outbound.resolving import GuardedResolver, SystemResolver
 from horus.core.outbound.rules import Forbidden, Reach
 
 MAX_REPLY_BYTES = 64 * 1024
+MAX_REPLY_HEADERS = 128
+MAX_REPLY_HEADER_BYTES = 64 * 1024
 MAX_RETRY_AFTER = 3600.0
 # A request written just as the server closes an idle connection is lost, and cannot safely be sent again.
 # So let go first: gunicorn waits 2 seconds, and uvicorn, Node and Apache 5.
@@ -118,6 +120,9 @@ def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
         trust_env=False,
         timeout=aiohttp.ClientTimeout(total=None),
         read_bufsize=MAX_REPLY_BYTES,
+        max_headers=MAX_REPLY_HEADERS,
+        max_field_size=MAX_REPLY_HEADER_BYTES,
+        max_line_size=MAX_REPLY_HEADER_BYTES,
         response_class=_Response,
         middlewares=[_send_once],
     )
@@ -170,4 +175,4 @@ def _explain(error: Exception, url: URL) -> str:
         case ValueError():
             return f"The request to {peer} has a method or header that cannot be sent."
         case _:
-            return f"{peer} sent a bad reply: it is incomplete, or not valid HTTP."
+            return f"{peer} sent a bad reply: it is incomplete or not HTTP, or its headers are too large."
