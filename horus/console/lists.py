@@ -10,6 +10,8 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
+from horus.core.row_sizes import long_columns
+
 
 class KeysFirst(Paginator):  # type: ignore[type-arg]
     """Finds a page's keys before its rows, so that a late page does not join all the rows that it skips."""
@@ -23,6 +25,10 @@ class KeysFirst(Paginator):  # type: ignore[type-arg]
 
 class Listing(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
+        # Of the rows that it joins, a list shows names and descriptions, never prompts or payloads.
+        joined = [column for column in long_columns(self.queryset) if "__" in column]
+        self.queryset = self.queryset.defer(*(each for each in joined if not each.endswith("__description")))
+        self.show_all = False
         super().get_results(request)
         self.model_admin.prepare(list(self.result_list))  # type: ignore[attr-defined]
 

@@ -92,7 +92,9 @@ class TaskWithRunsSerializer(TaskSerializer):
 
     @extend_schema_field(RunSerializer(many=True))
     def get_runs(self, task: Task) -> Any:
-        return show_runs(task.runs.select_related("job").order_by("-pk")[:1000])
+        # They share one job, which a join would load for each. Only a success has a large output.
+        runs = task.runs.defer("checkpoint", "answer").order_by("-pk").prefetch_related("job")
+        return show_runs(runs[:1000])
 
 
 class StepSerializer(Serializer[Any]):

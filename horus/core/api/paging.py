@@ -9,12 +9,20 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from horus.core.links import link
+from horus.core.row_sizes import keys_and_sizes
 
 M = TypeVar("M", bound=Model)
 
+MAX_PAGE_CHARACTERS = 2_000_000
+
 
 class PageQuery(serializers.Serializer[Any]):
-    limit = serializers.IntegerField(default=100, min_value=1, max_value=1000)
+    limit = serializers.IntegerField(
+        default=100,
+        min_value=1,
+        max_value=1000,
+        help_text="A page of large items holds fewer. Follow `next`.",
+    )
     cursor = serializers.UUIDField(required=False, help_text="Follow `next` rather than set this.")
 
 
@@ -29,9 +37,21 @@ def page(request: Request, rows: QuerySet[M]) -> tuple[list[M], str | None]:
     query = query_of(request, PageQuery)
     if "cursor" in query:
         rows = rows.filter(pk__lt=query["cursor"])
-    limit = query["limit"]
-    found = list(rows.order_by("-pk")[: limit + 1])
-    return found[:limit], _address(request, found[limit - 1].pk) if len(found) > limit else None
+    keys, has_more = _keys_that_fit(rows, query["limit"])
+    found = list(rows.filter(pk__in=keys).order_by("-pk"))
+    return found, _address(request, keys[-1]) if has_more else None
+
+
+def _keys_that_fit(rows: QuerySet[M], limit: int) -> tuple[list[UUID], bool]:
+    """The keys of a page, which has at least one row however large, and whether more rows follow."""
+    keys: list[UUID] = []
+    characters = 0
+    for key, size in keys_and_sizes(rows):
+        characters += size
+        if len(keys) == limit or (keys and characters > MAX_PAGE_CHARACTERS):
+            return keys, True
+        keys.append(key)
+    return keys, False
 
 
 def _address(request: Request, cursor: UUID) -> str:
