@@ -21,7 +21,7 @@ def limited_protocol() -> type[asyncio.Protocol]:
     """One server's class for uvicorn's `http` option."""
     capacity = allow_open_files(MAX_CONNECTIONS * OPEN_FILES_PER_CONNECTION) // OPEN_FILES_PER_CONNECTION
     # The connections on which it is the client's turn, longest wait first.
-    timeouts: dict[LimitedProtocol, asyncio.TimerHandle] = {}
+    timeouts: dict[Any, asyncio.TimerHandle] = {}
 
     class LimitedProtocol(H11Protocol):
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
