@@ -8,9 +8,11 @@ class SchedulesConfig(AppConfig):
     name = "schedules"
 
     def ready(self) -> None:
-        from schedules import results
+        from schedules import renamed_channels, results
+        from tasks_app.delivery.renaming import channel_renamed
         from tasks_app.lifecycle import runs_ended
 
         runs_ended.connect(results.note_endings)
+        channel_renamed.connect(renamed_channels.redirect_alerts)
         if settings.HORUS_SCHEDULE_TOOLS:
             import_module("schedules.tools")

@@ -7,9 +7,14 @@ class TasksConfig(AppConfig):
 
     def ready(self) -> None:
         from tasks_app import tallies
-        from tasks_app.agents import memory
+        from tasks_app.agents import memory, renaming
         from tasks_app.delivery import outbox
         from tasks_app.lifecycle import runs_ended
 
-        for listener in (outbox.post_results, memory.keep_reports, tallies.count_endings):
+        for listener in (
+            outbox.post_results,
+            memory.keep_reports,
+            renaming.rename_late_usage,
+            tallies.count_endings,
+        ):
             runs_ended.connect(listener)

@@ -88,6 +88,13 @@ def by_run(run_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
     }
 
 
+def by_schedule(calls: QuerySet[Usage]) -> QuerySet[Any, Any]:
+    """A schedule that was renamed is still one group, and one that was deleted keeps a name."""
+    name = Subquery(Job.objects.filter(pk=OuterRef("schedule_id")).values("name"))
+    recorded = Max("schedule_name", filter=Q(schedule_id__isnull=False))
+    return calls.values("schedule_id").annotate(schedule=Coalesce(name, recorded))
+
+
 def month_costs(schedule_ids: Iterable[UUID]) -> dict[UUID, Decimal]:
     """What each schedule has spent in this UTC month. Those that have spent nothing are left out."""
     calls = Usage.objects.filter(schedule_id__in=schedule_ids, created_at__gte=start_of_month(clock.now()))
@@ -107,12 +114,7 @@ def _groups(calls: QuerySet[Usage], by: By) -> list[dict[str, Any]]:
     """Days come newest first, and other groups dearest first."""
     groups: QuerySet[Any, Any]
     if by == By.SCHEDULE:
-        # A schedule that was renamed is still one group, and one that was deleted keeps a name.
-        name = Subquery(Job.objects.filter(pk=OuterRef("schedule_id")).values("name"))
-        groups = calls.values("schedule_id").annotate(
-            schedule=Coalesce(name, Max("schedule_name", filter=Q(schedule_id__isnull=False))),
-            owner=Max("owner_name", filter=Q(schedule_id__isnull=False)),
-        )
+        groups = by_schedule(calls).annotate(owner=Max("owner_name", filter=Q(schedule_id__isnull=False)))
     elif by == By.OWNER:
         groups = calls.values(owner=F("owner_name"))
     elif by == By.DAY:

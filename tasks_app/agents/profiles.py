@@ -1,6 +1,5 @@
 """Defining agents: the one way in for the command line, the admin and applied files."""
 
-import re
 import shlex
 from collections.abc import Mapping
 from ipaddress import ip_network
@@ -17,12 +16,14 @@ from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from horus.core.rows import lock_and_reread, save_fields
 from tasks_app import declarations
 from tasks_app.agents.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
+from tasks_app.agents.renaming import follow_rename
+from tasks_app.agents.variable_names import IDENTIFIER, check_variable_name
 from tasks_app.models import Agent, Origin
 from tasks_app.targets import MAX_PROMPT_CHARACTERS
 
 BUILT_IN_TOOLS = ("ask_human", "fetch_url")
 
-_VARIABLE = RegexValidator(r"\A[A-Za-z_]\w*\Z", "Give the name of a variable, not its value.", flags=re.ASCII)
+_PREFIX = RegexValidator(IDENTIFIER, "Use only letters, digits and _, and do not begin with a digit.")
 
 
 class Address(Text):
@@ -45,7 +46,7 @@ def _names(**options: Any) -> serializers.ListField:
 class EndpointInput(Input):
     model = Name(help_text="anthropic:NAME, openai:NAME, or with base_url the server's own name for it.")
     base_url = Address(allow_blank=True, help_text="A server that speaks OpenAI's chat completions.")
-    api_key_env = Name(required=False, allow_blank=True, validators=[_VARIABLE])
+    api_key_env = Name(required=False, allow_blank=True, validators=[check_variable_name])
     input_price = Dollars(help_text="Per million tokens, as are the other prices.")
     output_price = Dollars()
     cache_read_price = Dollars()
@@ -62,9 +63,11 @@ class FallbackInput(EndpointInput):
 class McpServerInput(Input):
     url = Address()
     command = Text(required=False, max_length=4000, help_text="Split as a shell would, and run without one.")
-    prefix = Name(30, required=False, validators=[_VARIABLE], help_text="Put before the names of its tools.")
-    api_key_env = Name(required=False, validators=[_VARIABLE], help_text="Holds a bearer token for the url.")
-    env = _names(validators=[_VARIABLE])
+    prefix = Name(30, required=False, validators=[_PREFIX], help_text="Put before the names of its tools.")
+    api_key_env = Name(
+        required=False, validators=[check_variable_name], help_text="Holds a bearer token for the url."
+    )
+    env = _names(validators=[check_variable_name])
     owner_credentials = Flag(required=False, help_text="Give it the credentials of each run's owner.")
 
     def validate_command(self, command: str) -> str:
@@ -118,7 +121,11 @@ def create_agent(data: Mapping[str, Any]) -> Agent:
 @transaction.atomic
 def update_agent(agent: Agent, data: Mapping[str, Any]) -> Agent:
     lock_and_reread(agent)
-    return _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
+    old_name = agent.name
+    _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
+    if agent.name != old_name:
+        follow_rename(old_name, agent.name)
+    return agent
 
 
 def delete_agent(agent: Agent) -> None:

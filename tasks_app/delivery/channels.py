@@ -13,6 +13,7 @@ from horus.core.inputs import Input, Name
 from horus.core.rows import lock_and_reread, save_fields
 from horus.core.text import MASK
 from tasks_app.delivery.destinations import EMAIL
+from tasks_app.delivery.renaming import follow_rename
 from tasks_app.models import Channel
 
 if TYPE_CHECKING:
@@ -44,7 +45,11 @@ def create_channel(data: Mapping[str, Any]) -> Channel:
 @transaction.atomic
 def update_channel(channel: Channel, data: Mapping[str, Any]) -> Channel:
     lock_and_reread(channel)
-    return _save(channel, ChannelInput.check(data, partial=True))
+    old_name = channel.name
+    _save(channel, ChannelInput.check(data, partial=True))
+    if channel.name != old_name:
+        follow_rename(old_name, channel.name)
+    return channel
 
 
 def _save(channel: Channel, fields: Mapping[str, Any]) -> Channel:

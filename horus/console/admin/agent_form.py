@@ -1,5 +1,9 @@
+import re
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
+
+from django.db.models import Model
 
 from horus.accounts.models import DEFAULT_TENANT, Account
 from horus.console import fields
@@ -9,15 +13,22 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from tasks_app import declarations
 from tasks_app.agents import profiles
+from tasks_app.agents.variable_names import is_variable_name
 from tasks_app.models import Agent
 
 # The lists whose items hold an address, and the key that it is under.
 _ADDRESSES = {"fallbacks": "base_url", "mcp_servers": "url"}
+# What follows a key that takes names of variables, in JSON that may be malformed.
+_VARIABLES_IN_JSON = re.compile(r"""(\b(?:api_key_env|env)["']?\s*:)(\s*(?:\[[^\]]*|\{[^}]*|[^,}]*))""")
 
 
 def masked(agent: Agent, name: str) -> list[Any]:
     key = _ADDRESSES[name]
     return [item | {key: mask(item[key])} if key in item else item for item in getattr(agent, name)]
+
+
+def _without_keys(names: str) -> str:
+    return re.sub(r"""[^\s"',:\[{]+""", lambda word: word[0] if is_variable_name(word[0]) else MASK, names)
 
 
 class AgentForm(OperationForm):
@@ -65,6 +76,19 @@ class AgentForm(OperationForm):
     def stored(self) -> dict[str, Any]:
         lists = {name: fields.json_text(masked(self.row, name) or None) for name in _ADDRESSES}
         return super().stored() | lists | {"base_url": mask(self.row.base_url)}
+
+    def submit(self, actor: Account) -> Model | None:
+        saved = super().submit(actor)
+        if self.is_bound and not saved:
+            # The form comes back filled in, but a key that was pasted must not.
+            typed: Any = copy(self.data)
+            typed["api_key_env"] = _without_keys(typed.get("api_key_env", ""))
+            for name in _ADDRESSES:
+                typed[name] = _VARIABLES_IN_JSON.sub(
+                    lambda found: found[1] + _without_keys(found[2]), typed.get(name, "")
+                )
+            self.data = typed
+        return saved
 
     def perform(self, actor: Account) -> Agent:
         data = self.changes()

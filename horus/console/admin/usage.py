@@ -8,7 +8,7 @@ from horus.console import formats
 from horus.console.screens import Screen
 from horus.core import clock
 from tasks_app.models import Reservation, Run, Usage
-from tasks_app.usage import start_of_month
+from tasks_app.usage import by_schedule, start_of_month
 
 LEADERS = 5
 # What the rankings read at most, so that their cost has a bound.
@@ -37,7 +37,7 @@ class UsageAdmin(Screen):
             calls, scope = calls.filter(created_at__gte=oldest), f"the latest {MOST_CALLS:,} calls"
         calls = calls.filter(cost_usd__gt=0)
         groups = {
-            "By schedule": calls.exclude(schedule_name="").values_list("schedule_name"),
+            "By schedule": by_schedule(calls.exclude(schedule_id=None)).values_list("schedule"),
             "By agent": calls.values_list("agent"),
             "By owner": calls.values_list("owner_name"),
         }

@@ -1,0 +1,38 @@
+"""Tells the name of a variable from a key that was pasted in its place."""
+
+import os
+import re
+
+from horus.core.errors import ValidationError
+
+IDENTIFIER = re.compile(r"\A[A-Za-z_]\w*\Z", re.ASCII)
+
+# Keys that begin in a well-known way. A key with a dash or a dot is no identifier to begin with.
+_KNOWN_KEY = re.compile(
+    r"(gsk|hf|r8|fw|gh[opsur]|github_pat|[sr]k(_live|_test)?)_(?=[A-Za-z]*\d|[A-Za-z]{24})[A-Za-z\d]{12}"
+    r"|AIza\w{30}|A[KS]IA[A-Z\d]{16}"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def is_variable_name(text: str) -> bool:
+    if not IDENTIFIER.match(text):
+        return False
+    return text in os.environ or not (_KNOWN_KEY.match(text) or any(map(_is_random, text.split("_"))))
+
+
+def _is_random(part: str) -> bool:
+    """Random text changes case, or between letters and digits, more often than words do.
+
+    The longer it is, the less likely it is to be a name, so the fewer changes are asked of it.
+    """
+    words = len(_WORD.findall(part))
+    return (len(part) >= 20 and len(part) < 3 * words) or (len(part) >= 32 and len(part) < 4.5 * words)
+
+
+def check_variable_name(text: str) -> None:
+    if not is_variable_name(text):
+        raise ValidationError(
+            "Give the name of a variable, not its value. Put the key in the workers' environment "
+            "under a name such as MY_API_KEY, and give that name."
+        )
