@@ -1,5 +1,6 @@
 """Serves Django with uvicorn, on a fixed number of threads and so of database connections."""
 
+import gc
 import json
 import socket
 from collections.abc import Awaitable, Callable
@@ -17,6 +18,7 @@ from horus.core import collector
 from horus.core.errors import TooLarge
 
 THREADS = 10
+COLLECT_AFTER_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]
 
@@ -45,7 +47,7 @@ def server() -> uvicorn.Server:
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
     collector.calm()
     config = uvicorn.Config(
-        application,
+        CollectsGarbage(application),
         interface="asgi3",
         http=limited_protocol(),
         lifespan="off",
@@ -58,6 +60,29 @@ def server() -> uvicorn.Server:
         timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)
+
+
+class CollectsGarbage:
+    """Frees large answers, whose data stays in reference cycles until the garbage collector runs.
+
+    By itself it runs after a number of objects, whatever their size, and `collector.calm` makes that rare.
+    """
+
+    def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
+        self._application = application
+        self._bytes_sent = 0
+
+    async def __call__(
+        self, scope: Message, receive: Any, send: Callable[[Message], Awaitable[None]]
+    ) -> None:
+        async def count_and_send(message: Message) -> None:
+            self._bytes_sent += len(message.get("body", b""))
+            await send(message)
+
+        await self._application(scope, receive, count_and_send)
+        if self._bytes_sent > COLLECT_AFTER_BYTES:
+            self._bytes_sent = 0
+            gc.collect()
 
 
 class WholeBodies:

@@ -1,7 +1,9 @@
+import gc
 import select
 import socket
 import threading
 import time
+import weakref
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -24,6 +26,8 @@ class Site:
         if environ["PATH_INFO"] == "/slow":
             self.working.set()
             self.may_answer.wait(20)
+        held = threading.Event()
+        held.cycle, self.garbage = held, weakref.ref(held)
         start_response("200 OK", [])
         return [b"x" * 2**20] * 40 if environ["PATH_INFO"] == "/long" else [b"ok"]
 
@@ -44,6 +48,8 @@ def site(monkeypatch):
         monkeypatch.setattr(web, "get_wsgi_application", lambda: site)
         monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", TIMEOUT)
         monkeypatch.setattr(connections, "MAX_CONNECTIONS", CAPACITY)
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        stack.callback(gc.unfreeze)
         site.server = web.server()
         thread = threading.Thread(target=site.server.run, args=([site.listener],))
         thread.start()
@@ -109,3 +115,11 @@ def test_at_the_cap_the_longest_silent_client_makes_room(site, monkeypatch):
     assert [has_news(client) for client in silent] == [True] * 27 + [False] * 3
     site.may_answer.set()
     assert patient.recv(12) == b"HTTP/1.1 200"
+
+
+def test_what_a_large_answer_leaves_behind_is_freed(site, monkeypatch):
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", 60)
+    client = site.connect(b"GET /long HTTP/1.0\r\n\r\n")
+    while client.recv(2**20):
+        pass
+    wait_for(lambda: site.garbage() is None, timeout=4)

@@ -9,7 +9,8 @@ from django.db.models.functions import Cast, Coalesce, Length
 M = TypeVar("M", bound=Model)
 
 # The database reads a value to measure it, so it is not asked about many more rows than will fit.
-MEASURED_AT_ONCE = 100
+MEASURED_FIRST = 16
+GROWTH = 8
 
 
 def long_columns(rows: QuerySet[M]) -> list[str]:
@@ -32,8 +33,9 @@ def keys_and_sizes(rows: QuerySet[M]) -> Iterator[tuple[Any, int]]:
     for column in long_columns(rows):
         size += Coalesce(Length(Cast(column, TextField())), 0)
     sizes = older = rows.order_by("-pk").values_list("pk", size)
-    while batch := list(older[: MEASURED_AT_ONCE + 1]):
+    count = MEASURED_FIRST
+    while batch := list(older[:count]):
         yield from batch
-        if len(batch) <= MEASURED_AT_ONCE:
+        if len(batch) < count:
             return
-        older = sizes.filter(pk__lt=batch[-1][0])
+        older, count = sizes.filter(pk__lt=batch[-1][0]), count * GROWTH

@@ -49,7 +49,7 @@ def test_large_schedules_come_in_short_pages_and_none_is_lost(api, operator):
 
 @pytest.mark.parametrize(("limit", "lengths"), [(1000, [7]), (7, [7]), (3, [3, 3, 1])])
 def test_small_rows_fill_their_pages(api, operator, monkeypatch, limit, lengths):
-    monkeypatch.setattr(row_sizes, "MEASURED_AT_ONCE", 2)
+    monkeypatch.setattr(row_sizes, "MEASURED_FIRST", 2)
     add_schedules(api(operator), 7)
     assert [len(page) for page in pages(api(operator), f"/schedules?limit={limit}", "schedules")] == lengths
 
