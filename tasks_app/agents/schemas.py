@@ -1,74 +1,94 @@
 """A schedule's `output_schema`. Users write it, so it can neither fetch anything nor hang a worker."""
 
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 import pydantic_core
-from jsonschema import Draft202012Validator, SchemaError, exceptions, validators
-from referencing import Registry
+from jsonschema import Draft202012Validator, exceptions
 
 from horus.core.errors import ValidationError
 from horus.core.text import cut
+from tasks_app.agents import schema_patterns
+from tasks_app.agents.schema_validator import Budget, OverBudget, errors, without_dialect
 
 # Each would bring back Python's own regular expressions, or a reference to elsewhere.
 _UNSUPPORTED = ("patternProperties", "$dynamicRef", "$schema")
 _NAMES, _DATA = ("properties", "dependentSchemas", "$defs"), ("const", "enum", "default", "examples")
 # A few lines of references can stand for billions of checks.
 MAX_CHECKS = 50_000
-TOO_COMPLEX = f"It takes over {MAX_CHECKS:,} checks to apply the schema, or it refers to itself without end."
+MAX_APPLY_SECONDS = 2
+MAX_SAVE_SECONDS = 1
+TOO_COMPLEX = (
+    f"It takes over {MAX_CHECKS:,} checks or too much time to apply the schema, "
+    "or it refers to itself without end."
+)
+TOO_LARGE = f"It takes over {MAX_SAVE_SECONDS} s to check the schema. Use a smaller one."
+HEAVY_PATTERNS = (
+    "The schema's patterns are too large with their repeats written out. "
+    "Use maxLength instead of a count such as {1,200}, or [A-Za-z0-9_] instead of \\w."
+)
 
 
 def check(schema: Any) -> None:
     if not isinstance(schema, dict):
         raise ValidationError("Give a JSON Schema, as an object.")
+    budget = Budget(MAX_SAVE_SECONDS)
     try:
-        Draft202012Validator.check_schema(schema)
-        for keyword, value in _keywords(_without_dialect(schema)):
-            if keyword in _UNSUPPORTED:
-                raise ValidationError(f"{keyword} is not supported here.")
-            if keyword == "pattern" and isinstance(value, str):
-                _matcher(value)
-            is_reference = keyword == "$ref" and isinstance(value, str)
-            if is_reference and value not in [f"#/$defs/{name}" for name in schema.get("$defs", ())]:
-                raise ValidationError(f"A $ref must name one of the schema's $defs, not {cut(value, 100)}.")
-    except SchemaError as error:
-        raise ValidationError(
-            f"It is not a JSON Schema: at {error.json_path}, {cut(error.message, 300)}."
-        ) from None
-    except pydantic_core.SchemaError:
-        raise ValidationError("A pattern may use neither look-around nor back-references.") from None
+        if error := next(errors(Draft202012Validator.META_SCHEMA, schema, budget), None):
+            raise ValidationError(
+                f"It is not a JSON Schema: at {error.json_path}, {cut(error.message, 300)}."
+            )
+        _check_keywords(schema)
+        _check_patterns(_patterns(schema), budget)
+    except (OverBudget, RecursionError):
+        raise ValidationError(TOO_LARGE) from None
     if fault(schema, None) == TOO_COMPLEX:
         raise ValidationError(TOO_COMPLEX)
 
 
 def fault(schema: dict[str, Any], value: Any) -> str | None:
     """What is most wrong with the value, if anything is."""
-    checks = count()
-
-    def counted(keyword: Callable[..., Any]) -> Callable[..., Any]:
-        def apply(*arguments: Any) -> Any:
-            if next(checks) > MAX_CHECKS:
-                raise RecursionError
-            return keyword(*arguments)
-
-        return apply
-
-    keywords = Draft202012Validator.VALIDATORS | {"pattern": _match}
-    bounded = validators.extend(
-        Draft202012Validator, {name: counted(each) for name, each in keywords.items()}
-    )  # type: ignore[no-untyped-call]
+    # A stored schema may have been saved under other limits.
+    if _too_heavy(_patterns(schema)):
+        return HEAVY_PATTERNS
     try:
-        error = exceptions.best_match(
-            bounded(_without_dialect(schema), registry=Registry()).iter_errors(value)
-        )
-    except RecursionError:
+        error = exceptions.best_match(errors(schema, value, Budget(MAX_APPLY_SECONDS, MAX_CHECKS)))
+    except (OverBudget, RecursionError):
         return TOO_COMPLEX
-    return f"At {error.json_path}: {cut(error.message, 1000)}" if error else None
+    return f"At {error.json_path}: {error.message}" if error else None
 
 
-def _without_dialect(schema: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in schema.items() if key != "$schema"}
+def _check_keywords(schema: dict[str, Any]) -> None:
+    # Escaped as in a JSON Pointer: a bare slash would lead into a part that is not looked at here.
+    references = {"#/$defs/" + name.replace("~", "~0").replace("/", "~1") for name in schema.get("$defs", ())}
+    for keyword, value in _keywords(without_dialect(schema)):
+        if keyword in _UNSUPPORTED:
+            raise ValidationError(f"{keyword} is not supported here.")
+        if keyword == "$ref" and isinstance(value, str) and unquote(value) not in references:
+            raise ValidationError(f"A $ref must name one of the schema's $defs, not {cut(value, 100)}.")
+
+
+def _check_patterns(patterns: set[str], budget: Budget) -> None:
+    if _too_heavy(patterns):
+        raise ValidationError(HEAVY_PATTERNS)
+    for pattern in sorted(patterns):
+        budget.spend()
+        try:
+            schema_patterns.matcher(pattern)
+        except pydantic_core.SchemaError as error:
+            cause = str(error).rpartition("error: ")[2].rpartition("Error: ")[2].rstrip(".")
+            raise ValidationError(
+                f"The pattern {cut(pattern, 100)} cannot be used: {cut(cause, 200)}."
+            ) from None
+
+
+def _patterns(schema: dict[str, Any]) -> set[str]:
+    return {value for keyword, value in _keywords(schema) if keyword == "pattern" and isinstance(value, str)}
+
+
+def _too_heavy(patterns: set[str]) -> bool:
+    return sum(map(schema_patterns.weight, patterns)) > schema_patterns.MAX_TOTAL_WEIGHT
 
 
 def _keywords(value: Any) -> Iterator[tuple[str, Any]]:
@@ -82,13 +102,3 @@ def _keywords(value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list):
         for item in value:
             yield from _keywords(item)
-
-
-def _matcher(pattern: str) -> pydantic_core.SchemaValidator:
-    """Rust's engine takes linear time, where Python's can take for ever and holds the interpreter."""
-    return pydantic_core.SchemaValidator(pydantic_core.core_schema.str_schema(pattern=pattern))
-
-
-def _match(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[exceptions.ValidationError]:
-    if isinstance(value, str) and not _matcher(pattern).isinstance_python(value):
-        yield exceptions.ValidationError(f"{value!r} does not match {pattern!r}")
