@@ -13,7 +13,7 @@ from horus.core.inputs import Input, Name, Text, Whole
 from horus.core.money import Dollars
 from horus.core.outbound import rules
 from horus.core.text import MASK
-from tasks_app import declarations
+from tasks_app import declarations, shell_env
 from tasks_app.delivery import destinations
 from tasks_app.delivery.destinations import Destinations
 from tasks_app.models import Agent, Job, Kind
@@ -184,10 +184,21 @@ def _headers(given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, s
 
 
 def _apply_handler(job: Job, fields: Mapping[str, Any]) -> None:
+    stored_env = shell_env.of(job.handler, job.payload)
     if (name := fields.get("task", job.handler)) != job.handler:
         check_handler(name, job.owner, "task")
         job.handler = name
     job.payload = fields.get("payload", job.payload)
+    if env := shell_env.of(name, job.payload):
+        job.payload = job.payload | {"env": _env(env, stored_env)}
+
+
+def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """What was read masked may be sent back as it is."""
+    try:
+        return {name: stored[name] if value == MASK else value for name, value in given.items()}
+    except KeyError as name:
+        raise ValidationError({"payload": f"Give the value of {name} in env: none is stored."}) from None
 
 
 def check_handler(name: str, owner: Account, field: str) -> None:

@@ -14,7 +14,7 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
-from tasks_app import usage
+from tasks_app import shell_env, usage
 from tasks_app.models import Kind
 from tasks_app.targets import FIELDS_OF, METHODS
 
@@ -53,7 +53,11 @@ class ScheduleSerializer(Shape):
     headers = fields.SerializerMethodField(help_text="The values are always masked.")
     body = fields.JSONField(source="job.body", allow_null=True)
     task = fields.CharField(source="job.handler", allow_null=True)
-    payload = fields.JSONField(source="job.payload", allow_null=True)
+    payload = fields.JSONField(
+        source="job.payload",
+        allow_null=True,
+        help_text="The env of horus.shell is masked for anyone but the owner.",
+    )
     next_run_at = fields.DateTimeField(
         source="next_fire_at", allow_null=True, help_text="Null once it has ended."
     )
@@ -74,7 +78,10 @@ class ScheduleSerializer(Shape):
         return [self._shown(schedule, destination) for destination in schedule.alert_to or ()]
 
     def _shown(self, schedule: Schedule, url: str) -> str:
-        return url if schedule.job.owner_id == self.context["viewer"].pk else mask(url)
+        return url if self._is_owners(schedule) else mask(url)
+
+    def _is_owners(self, schedule: Schedule) -> bool:
+        return bool(schedule.job.owner_id == self.context["viewer"].pk)
 
     def get_month_cost_usd(self, schedule: Schedule) -> float:
         return float(self.context["costs"].get(schedule.id, 0))
@@ -88,7 +95,10 @@ class ScheduleSerializer(Shape):
 
     def to_representation(self, schedule: Schedule) -> dict[str, Any]:
         unused = [name for kind, names in FIELDS_OF.items() if kind != schedule.job.kind for name in names]
-        return super().to_representation(schedule) | dict.fromkeys(unused)
+        shown = super().to_representation(schedule) | dict.fromkeys(unused)
+        if not self._is_owners(schedule):
+            shown["payload"] = shell_env.masked(shown["task"], shown["payload"])
+        return shown
 
 
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from schedules import audit, operations
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
-from tasks_app import declarations
+from tasks_app import declarations, shell_env
 from tasks_app.models import Agent
 from tasks_app.targets import FIELDS_OF, METHODS
 
@@ -116,6 +116,7 @@ class ScheduleForm(OperationForm):
             **{name: fields.json_text(getattr(job, name)) for name in _JSON_FIELDS},
             "agent": job.agent.name if job.agent else "",
             "task": job.handler,
+            "payload": fields.json_text(shell_env.masked(job.handler, job.payload)),
             "handler_url": mask(job.handler_url),
             "headers": dict.fromkeys(job.headers or (), MASK),
             "deliver_to": [mask(each) for each in job.deliver_to or ()],

@@ -17,7 +17,7 @@ from horus.console.admin.schedule_form import ScheduleForm
 from horus.console.screens import Button, Screen, actor
 from schedules import operations
 from schedules.models import Change, Schedule
-from tasks_app import usage
+from tasks_app import shell_env, usage
 from tasks_app.management.display import zone_of
 from tasks_app.models import Kind, Task
 
@@ -113,7 +113,7 @@ class ScheduleAdmin(Screen):
             "Prompt": job.prompt,
             "Output schema": job.output_schema,
             "Body": job.body,
-            "Payload": job.payload,
+            "Payload": shell_env.masked(job.handler, job.payload),
         }
 
     def details(self, request: HttpRequest, schedule: Schedule) -> Mapping[str, Any]:

@@ -10,7 +10,7 @@ from horus.console import formats, outcomes, selections
 from horus.console.admin import attempts
 from horus.console.lists import States
 from horus.console.screens import Button, Screen, actor
-from tasks_app import operations
+from tasks_app import operations, shell_env
 from tasks_app.management.display import zone_of
 from tasks_app.models import Job, Origin, Task, TaskKind, TaskStatus
 
@@ -91,7 +91,7 @@ class TaskAdmin(Screen):
             return {"Message": job.body["text"]}
         # A schedule's may have been edited since, and are on its own page.
         return (
-            {"Prompt": job.prompt, "Body": job.body, "Payload": job.payload}
+            {"Prompt": job.prompt, "Body": job.body, "Payload": shell_env.masked(job.handler, job.payload)}
             if job.origin == Origin.ONE_OFF
             else {}
         )

@@ -3,7 +3,11 @@ import pwd
 import subprocess
 
 import pytest
+from django.urls import reverse
 
+from horus.accounts.operations import create_account
+from horus.console.admin.schedule_form import ScheduleForm
+from schedules.models import Schedule
 from tasks_app import shell
 from tasks_app.declarations import Context
 from tasks_app.models import Run, Step
@@ -123,6 +127,30 @@ def test_no_value_of_env_is_stored_with_a_run(api, operator, worker, shell_on):
     assert "*** /nowhere" in failed.error
     assert worked.steps.get(type="handler").input["env"] == dict.fromkeys(env, "***")
     assert "hunter2" not in str([*Run.objects.values(), *Step.objects.values()])
+
+
+def test_only_the_owner_reads_env_and_a_masked_value_sent_back_is_kept(api, operator, client, shell_on):
+    payload = {"command": "true", "env": {"TOKEN": "hunter2"}}
+    fields = {"name": "job", "cron": "@daily", "task": "horus.shell", "payload": payload}
+    id = api(operator).post("/schedules", fields).json()["id"]
+    task_id = api(operator).post("/tasks", {**HELLO, "payload": payload}).json()["task_id"]
+    client.force_login(operator)
+
+    colleague = create_account({"name": "colleague", "kind": "operator"})
+    masked = api(colleague).get(f"/schedules/{id}").json()["payload"]
+    assert masked == {"command": "true", "env": {"TOKEN": "***"}}
+    for page in (
+        reverse("admin:schedules_schedule_change", args=[id]),
+        reverse("admin:tasks_app_task_change", args=[task_id]),
+    ):
+        text = client.get(page).content.decode()
+        assert "TOKEN" in text and "hunter2" not in text
+    assert "hunter2" not in str(ScheduleForm(None, row=Schedule.objects.get()).initial["payload"])
+
+    edited = api(operator).patch(f"/schedules/{id}", {"payload": masked | {"command": "date"}})
+    assert edited.json()["payload"] == payload | {"command": "date"}
+    copy = api(operator).post("/schedules", fields | {"name": "copy", "payload": masked})
+    assert copy.json()["errors"]["payload"] == ["Give the value of 'TOKEN' in env: none is stored."]
 
 
 @pytest.mark.parametrize("before", [0, 1993, 2000 * 100 - 7, 2000 * 100 + 65_536 - 7])
