@@ -7,13 +7,14 @@ but its conversation to go on, and it takes a third of the CPU time of pydantic-
 import asyncio
 import json
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
 from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, RetryInfo, ToolCallPart, UserPromptPart
 
 from horus.core.text import as_text, clean_json, redact
 from tasks_app import budgets
-from tasks_app.agents import briefing, memory, schemas
+from tasks_app.agents import approvals, briefing, memory, schemas
 from tasks_app.agents.calls import Caller
 from tasks_app.agents.ends import End
 from tasks_app.agents.equipment import Equipment
@@ -103,7 +104,9 @@ class Turn:
     async def _take_answer(self, toolbox: Toolbox) -> None:
         call, reply = self._history.open_calls()[0], self._work.answer
         if reply.get("approve"):
-            await self._use(call, toolbox, is_approved=True)
+            # Storing a conversation can alter a number or deep nesting. What was shown is kept as text.
+            shown = replace(call, args=self._work.checkpoint.get("arguments", call.args))
+            await self._use(shown, toolbox, is_approved=True)
             return
         text = (
             reply.get("answer")
@@ -126,8 +129,8 @@ class Turn:
             if call.tool_name not in toolbox.tools:
                 raise ToolError(f"There is no tool named {call.tool_name}.")
             if call.tool_name in toolbox.needs_approval and not is_approved:
-                question = f"May the agent call {call.tool_name} with {as_text(arguments)}?"
-                raise self._pause(question, Awaiting.APPROVAL)
+                question = approvals.question_about(call.tool_name, arguments, execution.secrets)
+                raise self._pause(question, Awaiting.APPROVAL, arguments=as_text(arguments))
             try:
                 output = await toolbox.tools[call.tool_name].call(arguments)
             except End:
@@ -148,12 +151,12 @@ class Turn:
             trace(output)
             self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
 
-    def _pause(self, question: str, awaiting: Awaiting) -> End:
+    def _pause(self, question: str, awaiting: Awaiting, **kept: str) -> End:
         # The calls are made later from the stored conversation, in which credentials are masked.
         arguments = [call.args for call in self._history.open_calls()]
         if redact(arguments, self._execution.secrets) != arguments:
-            return End.failure("The run cannot pause, because a tool call's arguments repeat a credential.")
-        checkpoint = {"steps": self.steps, "agent": str(self._agent.pk)}
+            return End.failure(approvals.REPEATS_A_CREDENTIAL)
+        checkpoint = {"steps": self.steps, "agent": str(self._agent.pk), **kept}
         return End(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
 
     async def _conclude(self, response: ModelResponse) -> Result | None:
@@ -194,7 +197,6 @@ def _arguments_of(call: ToolCallPart) -> dict[str, Any]:
         arguments = None
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be a JSON object.")
-    # What a person approves is what they are shown, so it must fit into a question.
     if len(as_text(arguments)) > MAX_RESULT_CHARACTERS:
         raise ToolError(f"The arguments are longer than {MAX_RESULT_CHARACTERS:,} characters.")
     return dict(clean_json(arguments))

@@ -40,7 +40,8 @@ class Say(Answer):
 @dataclass(frozen=True)
 class Call(Answer):
     tool: str
-    arguments: dict = field(default_factory=dict)
+    # For chat completions, text is sent as it is.
+    arguments: dict | str = field(default_factory=dict)
     # Further (tool, arguments) in the same reply, for chat completions.
     also: list = field(default_factory=list)
 
@@ -135,7 +136,8 @@ def chat_completion(answer, model):
             message["refusal"] = reason
         case Call(tool, arguments, also):
             functions = [
-                {"name": name, "arguments": json.dumps(given)} for name, given in [(tool, arguments), *also]
+                {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
+                for name, given in [(tool, arguments), *also]
             ]
             message["tool_calls"] = [
                 {"id": new_id("call"), "type": "function", "function": f} for f in functions
