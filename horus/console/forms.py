@@ -97,7 +97,9 @@ class OperationForm(forms.Form):
             return None
 
     def layout(self) -> Iterator[dict[str, Any]]:
-        for title, names in (self.sections or {"": [field.name for field in self.visible_fields()]}).items():
+        for title, names in (
+            self.sections or {"": tuple(field.name for field in self.visible_fields())}
+        ).items():
             fields = [self[name] for name in names if name in self.fields]
             closed = title in self.folded and not any(field.errors for field in fields)
             yield {"title": title, "fields": fields, "closed": closed}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model
 
 from horus.core.errors import NotFound
@@ -12,7 +13,7 @@ def lock_and_reread(row: Model) -> None:
     """Bring the instance up to date, and keep other editors out until the transaction ends."""
     try:
         row.refresh_from_db(from_queryset=type(row)._base_manager.select_for_update(no_key=True))
-    except row.DoesNotExist:
+    except ObjectDoesNotExist:
         raise NotFound(f"The {row._meta.verbose_name} {row} has been deleted.") from None
 
 
