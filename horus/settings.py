@@ -122,8 +122,8 @@ HORUS_API_REQUESTS_PER_MINUTE = env.whole("HORUS_API_REQUESTS_PER_MINUTE", 12_00
 # Other origins' pages must bring a token: a browser lets them read nothing that it asked for with a cookie.
 CORS_ALLOWED_ORIGINS = env.origins("HORUS_CORS_ORIGINS")
 CORS_URLS_REGEX = "^/api/"
-CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key"]
-CORS_EXPOSE_HEADERS = ["retry-after"]
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "if-match"]
+CORS_EXPOSE_HEADERS = ["etag", "retry-after"]
 # Cookies ignore ports, so Django's usual names would clash with another project on localhost.
 SESSION_COOKIE_NAME = "horus_session"
 CSRF_COOKIE_NAME = "horus_csrf"

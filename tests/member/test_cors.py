@@ -19,7 +19,8 @@ def test_a_listed_origin_may_call_the_api_with_a_token_but_not_with_cookies(clie
     settings.CORS_ALLOWED_ORIGINS = [HOST]
     allowed = preflight(client)
     assert allowed["Access-Control-Allow-Origin"] == HOST
-    assert "authorization" in allowed["Access-Control-Allow-Headers"]
+    assert {"authorization", "if-match"} <= set(allowed["Access-Control-Allow-Headers"].split(", "))
+    assert "etag" in allowed["Access-Control-Expose-Headers"]
     assert "Access-Control-Allow-Credentials" not in allowed
     # The page must be able to read a refusal too.
     assert client.get("/api/schedules", headers={"Origin": HOST})["Access-Control-Allow-Origin"] == HOST
