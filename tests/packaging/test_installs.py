@@ -1,36 +1,19 @@
 """What users install is what was tested: no file is left behind in the checkout."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
-from tests.support.deployment import ROOT, Embedded
+from tests.packaging.installers import INSTALLERS
+from tests.support.deployment import Embedded
 from tests.support.waiting import wait_for
-
-UV = os.environ.get("UV", "uv")
-
-
-def install_wheel(folder):
-    subprocess.run([UV, "build", "--quiet", "--out-dir", folder / "dist", ROOT], check=True)
-    subprocess.run([UV, "venv", "--quiet", "--python", sys.executable, "env"], cwd=folder, check=True)
-    (wheel,) = folder.glob("dist/*.whl")
-    subprocess.run([UV, "pip", "install", "--quiet", "--python", "env", wheel], cwd=folder, check=True)
-
-
-def install_from_git(folder):
-    subprocess.run([sys.executable, "-m", "venv", "env"], cwd=folder, check=True)
-    subprocess.run(["env/bin/pip", "install", "--quiet", f"git+file://{ROOT}"], cwd=folder, check=True)
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("install", [install_wheel, install_from_git])
-def test_an_installation_serves_the_demo_with_its_static_files(install, tmp_path):
-    install(tmp_path)
+@pytest.mark.parametrize("way", INSTALLERS)
+def test_an_installation_serves_the_demo_with_its_static_files(way, installed, tmp_path):
     with Embedded(tmp_path, HORUS_TASK_PATH="", HORUS_TASK_MODULES="") as horus:
-        horus.bin = tmp_path / "env/bin"
+        horus.bin = installed(way)
         server = horus.serve("--demo")
 
         def completed():

@@ -1,0 +1,24 @@
+from functools import cache
+
+import pytest
+
+from tests.packaging.installers import INSTALLERS
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """Returns the folder of programs for a way to install. Each is installed once."""
+
+    @cache
+    def programs(way):
+        folder = tmp_path_factory.mktemp(way)
+        INSTALLERS[way](folder)
+        return folder / "env/bin"
+
+    return programs
+
+
+@pytest.fixture(scope="session")
+def database_server(request):
+    """A test that names `postgres` is left to the PostgreSQL pass, which would install everything again."""
+    return request.getfixturevalue("postgres")
