@@ -10,6 +10,13 @@ from tests.support.deployment import Scaled
 from tests.support.services import PgBouncer
 from tests.support.skipping import require
 
+IMPORT_WSGI_IN_A_LOOP = """
+import asyncio
+async def load():
+    import horus.wsgi
+asyncio.run(load())
+"""
+
 
 @pytest.fixture
 def pooler(postgres):
@@ -64,3 +71,7 @@ def test_transaction_mode_is_refused_at_boot_by_name(pooler, postgres, redis_ser
             done = horus.horus(command, check=False)
             assert done.returncode == 1
             assert "pooler in transaction mode" in " ".join((done.stdout + done.stderr).split())
+        wsgi = horus.spawn("python", "-c", IMPORT_WSGI_IN_A_LOOP)
+        unreachable = horus.spawn("python", "-c", "import horus.wsgi", DATABASE_URL=postgres.url("absent"))
+        assert (wsgi.wait(), unreachable.wait()) == (1, 0), horus.logs
+        assert "pooler in transaction mode" in wsgi.output
