@@ -63,25 +63,32 @@ def server() -> uvicorn.Server:
 
 
 class CollectsGarbage:
-    """Frees large answers, whose data stays in reference cycles until the garbage collector runs.
+    """Frees large requests and answers, which stay in memory until the garbage collector runs.
 
-    By itself it runs after a number of objects, whatever their size, and `collector.calm` makes that rare.
+    DRF's views, responses and serializers all refer to each other, so there is no one cycle to break.
+    By itself the collector runs after a number of objects, whatever their size, and
+    `collector.calm` makes that rare.
     """
 
     def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
         self._application = application
-        self._bytes_sent = 0
+        self._bytes_handled = 0
 
     async def __call__(
         self, scope: Message, receive: Any, send: Callable[[Message], Awaitable[None]]
     ) -> None:
+        async def receive_and_count() -> Message:
+            message: Message = await receive()
+            self._bytes_handled += len(message.get("body", b""))
+            return message
+
         async def count_and_send(message: Message) -> None:
-            self._bytes_sent += len(message.get("body", b""))
+            self._bytes_handled += len(message.get("body", b""))
             await send(message)
 
-        await self._application(scope, receive, count_and_send)
-        if self._bytes_sent > COLLECT_AFTER_BYTES:
-            self._bytes_sent = 0
+        await self._application(scope, receive_and_count, count_and_send)
+        if self._bytes_handled > COLLECT_AFTER_BYTES:
+            self._bytes_handled = 0
             gc.collect()
 
 

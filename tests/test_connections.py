@@ -123,3 +123,11 @@ def test_what_a_large_answer_leaves_behind_is_freed(site, monkeypatch):
     while client.recv(2**20):
         pass
     wait_for(lambda: site.garbage() is None, timeout=4)
+
+
+def test_what_a_large_request_leaves_behind_is_freed(site, monkeypatch):
+    monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(web, "COLLECT_AFTER_BYTES", 1000)
+    client = site.connect(b"POST / HTTP/1.0\r\nContent-Length: 2000\r\n\r\n" + b"x" * 2000)
+    assert client.recv(12) == b"HTTP/1.1 200"
+    wait_for(lambda: site.garbage() is None, timeout=4)
