@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from decimal import Decimal
 
+from tasks_app.agents.variable_names import mask_key
 from tasks_app.models import Agent
 
 PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
@@ -48,6 +49,8 @@ def endpoints_of(agent: Agent) -> list[Endpoint]:
 
 
 def key_variables(agent: Agent) -> set[str]:
-    """The variables that a worker needs for this agent."""
-    of_servers = {server.get("api_key_env") for server in agent.mcp_servers}
-    return set(filter(None, {endpoint.key_variable for endpoint in endpoints_of(agent)} | of_servers))
+    """The variables that a worker needs for this agent, as they may be shown."""
+    names = [endpoint.key_variable for endpoint in endpoints_of(agent)]
+    for server in agent.mcp_servers:
+        names += [server.get("api_key_env", ""), *server.get("env", ())]
+    return {mask_key(name) for name in names if name}

@@ -17,7 +17,7 @@ from horus.core.rows import lock_and_reread, save_fields
 from tasks_app import declarations
 from tasks_app.agents.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
 from tasks_app.agents.renaming import follow_rename
-from tasks_app.agents.variable_names import IDENTIFIER, check_variable_name
+from tasks_app.agents.variable_names import IDENTIFIER, check_variable_name, mask_keys
 from tasks_app.models import Agent, Origin
 from tasks_app.targets import MAX_PROMPT_CHARACTERS
 
@@ -147,7 +147,7 @@ def named(name: str) -> Agent:
 
 def as_input(agent: Agent) -> dict[str, Any]:
     """The input that would make this agent again, as JSON values."""
-    values = {name: getattr(agent, name) for name in ("name", *AgentInput().fields)}
+    values = mask_keys({name: getattr(agent, name) for name in ("name", *AgentInput().fields)})
     return values | {name: float(values[name]) for name in PRICES if values[name] is not None}
 
 

@@ -12,6 +12,7 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from tasks_app.agents.endpoints import Endpoint
+from tasks_app.agents.variable_names import is_variable_name
 
 # The run's own limit bounds the wait for an answer.
 _TIMEOUT = Timeout(None, connect=10)
@@ -25,6 +26,8 @@ class NoKey(Exception):
 
 def key_of(variable: str) -> str:
     key = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not is_variable_name(variable):
+        raise NoKey("The agent holds what looks like a key in place of a variable's name. Edit the agent.")
     if variable and not key:
         raise NoKey(f"{variable} is not set for the worker. Set it in its environment or its settings file.")
     return key

@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from horus.core.errors import ValidationError
+from horus.core.text import MASK
 
 IDENTIFIER = re.compile(r"\A[A-Za-z_]\w*\Z", re.ASCII)
 
@@ -36,3 +39,20 @@ def check_variable_name(text: str) -> None:
             "Give the name of a variable, not its value. Put the key in the workers' environment "
             "under a name such as MY_API_KEY, and give that name."
         )
+
+
+def mask_key(text: str) -> str:
+    """A name as it may be shown. Release 0.1.0 stored any identifier, keys included."""
+    return MASK if text and not is_variable_name(text) else text
+
+
+def mask_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of an agent, a fallback or an MCP server, as they may be shown."""
+    shown = dict(settings)
+    if "api_key_env" in shown:
+        shown["api_key_env"] = mask_key(shown["api_key_env"])
+    if "env" in shown:
+        shown["env"] = [mask_key(name) for name in shown["env"]]
+    for name in shown.keys() & {"fallbacks", "mcp_servers"}:
+        shown[name] = [mask_keys(item) for item in shown[name]]
+    return shown

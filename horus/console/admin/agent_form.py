@@ -13,7 +13,7 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from tasks_app import declarations
 from tasks_app.agents import profiles
-from tasks_app.agents.variable_names import is_variable_name
+from tasks_app.agents.variable_names import mask_key, mask_keys
 from tasks_app.models import Agent
 
 # The lists whose items hold an address, and the key that it is under.
@@ -24,11 +24,12 @@ _VARIABLES_IN_JSON = re.compile(r"""(\b(?:api_key_env|env)["']?\s*:)(\s*(?:\[[^\
 
 def masked(agent: Agent, name: str) -> list[Any]:
     key = _ADDRESSES[name]
-    return [item | {key: mask(item[key])} if key in item else item for item in getattr(agent, name)]
+    items = map(mask_keys, getattr(agent, name))
+    return [item | {key: mask(item[key])} if key in item else item for item in items]
 
 
 def _without_keys(names: str) -> str:
-    return re.sub(r"""[^\s"',:\[{]+""", lambda word: word[0] if is_variable_name(word[0]) else MASK, names)
+    return re.sub(r"""[^\s"',:\[{]+""", lambda word: mask_key(word[0]), names)
 
 
 class AgentForm(OperationForm):
@@ -75,7 +76,8 @@ class AgentForm(OperationForm):
 
     def stored(self) -> dict[str, Any]:
         lists = {name: fields.json_text(masked(self.row, name) or None) for name in _ADDRESSES}
-        return super().stored() | lists | {"base_url": mask(self.row.base_url)}
+        endpoint = {"base_url": mask(self.row.base_url), "api_key_env": mask_key(self.row.api_key_env)}
+        return super().stored() | lists | endpoint
 
     def submit(self, actor: Account) -> Model | None:
         saved = super().submit(actor)

@@ -13,6 +13,7 @@ from horus.core import money
 from horus.core.outbound.rules import mask
 from schedules.models import Schedule
 from tasks_app.agents import profiles
+from tasks_app.agents.variable_names import mask_key
 from tasks_app.models import Agent, Job, Origin
 
 _PRICES = {
@@ -67,7 +68,7 @@ class AgentAdmin(Screen):
         return {
             "State": self.state(agent),
             "Model": self.model_used(agent),
-            "API key variable": agent.api_key_env,
+            "API key variable": mask_key(agent.api_key_env),
             "Tools": self.uses(agent),
             "Needs approval": ", ".join(agent.needs_approval),
             "Outcome tools": "Offered" if agent.outcome_tools else "Off",

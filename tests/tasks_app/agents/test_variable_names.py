@@ -4,6 +4,8 @@ import string
 
 import pytest
 
+from tasks_app.agents.endpoints import key_variables
+from tasks_app.agents.providers import NoKey, key_of
 from tasks_app.agents.variable_names import is_variable_name
 from tasks_app.models import Agent
 from tests.cli.conftest import horus  # noqa: F401
@@ -70,3 +72,30 @@ def test_a_pasted_key_is_refused_and_not_repeated(horus, console, tmp_path, opti
         assert KEY not in answer
         assert "not its value" in answer or "a list" in answer
     assert not Agent.objects.exists()
+
+
+def test_a_key_that_is_already_stored_is_not_shown(horus, console, tmp_path):  # noqa: F811
+    agent = Agent.objects.create(
+        name="helper",
+        model="openai:x",
+        api_key_env=KEY,
+        fallbacks=[{"model": "openai:y", "api_key_env": KEY}],
+        mcp_servers=[{"command": "tools", "env": ["TOOLS_TOKEN", KEY]}],
+    )
+    assert key_variables(agent) == {"***", "TOOLS_TOKEN"}
+    with pytest.raises(NoKey, match="looks like a key") as error:
+        key_of(KEY)
+    assert KEY not in str(error.value)
+
+    file = tmp_path / "horus.yaml"
+    file.write_text(json.dumps({"agents": [{"name": "helper", "model": "openai:x"}]}))
+    for shown in (
+        console.get(f"/admin/tasks_app/agent/{agent.pk}/change/").text,
+        console.get(f"/admin/tasks_app/agent/{agent.pk}/edit/").text,
+        horus("agent", "show", "helper").out,
+        horus("export").out,
+        horus("apply", file).out,
+    ):
+        assert KEY not in shown
+        assert "***" in shown
+    assert Agent.objects.get().api_key_env == ""
