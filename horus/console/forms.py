@@ -20,10 +20,17 @@ from horus.core.rows import lock_and_reread
 from horus.core.text import cut
 
 _FINGERPRINTS = "fingerprints"
+
+
+class Textarea(widgets.UnfoldAdminTextareaWidget):  # type: ignore[misc]
+    # With Unfold's template a browser drops a text's leading line break, which would look like an edit.
+    template_name = forms.Textarea.template_name
+
+
 _WIDGETS = {
     forms.TextInput: widgets.UnfoldAdminTextInputWidget,
     forms.NumberInput: widgets.UnfoldAdminIntegerFieldWidget,
-    forms.Textarea: widgets.UnfoldAdminTextareaWidget,
+    forms.Textarea: Textarea,
     forms.Select: widgets.UnfoldAdminSelectWidget,
     forms.CheckboxInput: widgets.UnfoldBooleanWidget,
     forms.PasswordInput: widgets.UnfoldAdminPasswordWidget,
