@@ -9,6 +9,8 @@ from rest_framework.views import APIView
 
 from horus.accounts import owners, rights
 from horus.accounts.authentication import caller
+from horus.accounts.models import Account
+from horus.core.api import etags
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
 from horus.core.errors import PermissionDenied
 from schedules import entries, operations
@@ -20,6 +22,7 @@ from schedules.api.shapes import (
     show_schedules,
 )
 from schedules.inputs import EntryInput, PreviewInput, RunNowInput, ScheduleInput
+from schedules.models import Schedule
 from tasks_app.api.shapes import RunSerializer, show_run, show_runs
 
 
@@ -50,28 +53,33 @@ class ScheduleList(APIView):
         found, following = page(request, schedules if can["can_schedule"] else schedules.none())
         return Response({"schedules": show_schedules(found, actor), "next": following, **can})
 
-    @extend_schema(request=ScheduleInput, responses={201: ScheduleSerializer})
+    @extend_schema(parameters=[etags.ETAG], request=ScheduleInput, responses={201: ScheduleSerializer})
     def post(self, request: Request) -> Response:
         actor = caller(request)
         owners.enrol(actor, request._request)
-        return Response(show_schedule(operations.create_schedule(actor, request.data), actor), status=201)
+        return _schedule_response(operations.create_schedule(actor, request.data), actor, status=201)
 
 
 class ScheduleDetail(APIView):
-    @extend_schema(responses=ScheduleSerializer)
+    @extend_schema(parameters=[etags.ETAG], responses=ScheduleSerializer)
     def get(self, request: Request, id: UUID) -> Response:
         actor = caller(request)
-        return Response(show_schedule(operations.get_schedule(actor, id), actor))
+        return _schedule_response(operations.get_schedule(actor, id), actor)
 
-    @extend_schema(request=ScheduleInput, responses=ScheduleSerializer)
+    @extend_schema(
+        parameters=[etags.ETAG],
+        request=ScheduleInput,
+        responses={200: ScheduleSerializer, 412: etags.MISMATCH},
+    )
     def patch(self, request: Request, id: UUID) -> Response:
         _enrol_owner(request, id)
         actor = caller(request)
-        return Response(show_schedule(operations.update_schedule(actor, id, request.data), actor))
+        schedule = operations.update_schedule(actor, id, request.data, etags=etags.expected(request))
+        return _schedule_response(schedule, actor)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(responses={204: None, 412: etags.MISMATCH})
     def delete(self, request: Request, id: UUID) -> Response:
-        operations.delete_schedule(caller(request), id)
+        operations.delete_schedule(caller(request), id, etags=etags.expected(request))
         return Response(status=204)
 
 
@@ -90,6 +98,10 @@ class ScheduleRuns(APIView):
         """Run now. It leaves `next_run_at` alone, and works on a disabled schedule."""
         _enrol_owner(request, id)
         return Response(show_run(operations.run_now(caller(request), id, request.data)), status=201)
+
+
+def _schedule_response(schedule: Schedule, viewer: Account, status: int = 200) -> Response:
+    return Response(show_schedule(schedule, viewer), status=status, headers=etags.headers(schedule.etag))
 
 
 def _enrol_owner(request: Request, id: UUID) -> None:
