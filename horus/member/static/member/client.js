@@ -28,8 +28,8 @@ export class HorusClient {
   schedules = (query) => this.#page("/schedules", query);
   schedule = (id) => this.request("GET", path`/schedules/${id}`);
   createSchedule = (fields) => this.request("POST", "/schedules", fields);
-  updateSchedule = (id, fields) => this.request("PATCH", path`/schedules/${id}`, fields);
-  deleteSchedule = (id) => this.request("DELETE", path`/schedules/${id}`);
+  updateSchedule = (id, fields, options) => this.request("PATCH", path`/schedules/${id}`, fields, options);
+  deleteSchedule = (id, options) => this.request("DELETE", path`/schedules/${id}`, undefined, options);
   preview = (fields) => this.request("POST", "/schedules/preview", fields);
   runNow = (id) => this.request("POST", path`/schedules/${id}/runs`);
   runs = (id, query) => this.#page(path`/schedules/${id}/runs`, query);
@@ -44,10 +44,12 @@ export class HorusClient {
   sendMessage = (id, message) => this.request("POST", path`/conversations/${id}/messages`, { message });
   usage = (query) => this.request("GET", `/usage${search(query)}`);
 
-  async request(method, route, body) {
+  /** `ifMatch` is the `etag` that a schedule must still have. */
+  async request(method, route, body, { ifMatch } = {}) {
     const given = await this.#credentials();
     const headers = new Headers(typeof given === "string" ? { Authorization: `Bearer ${given}` } : given);
     if (body !== undefined) headers.set("Content-Type", "application/json");
+    if (ifMatch !== undefined) headers.set("If-Match", ifMatch);
     const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
     const response = await fetch(this.#api + route, options).catch(() => {
       throw new HorusError(0, "Horus cannot be reached.");
@@ -55,7 +57,8 @@ export class HorusClient {
     if (response.status === 204) return null;
     // A proxy's error page is not JSON.
     const answer = await response.json().catch(() => null);
-    if (response.ok && answer) return answer;
+    const etag = response.headers.get("ETag");
+    if (response.ok && answer) return etag ? { ...answer, etag } : answer;
     const detail = answer?.detail ?? `Horus answered ${response.status}, and not in JSON.`;
     throw new HorusError(response.status, detail, answer?.errors);
   }

@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { agentField, checkbox, field, form, showErrors } from "../fields.js";
 import { button, empty, heading, loading, problemNotice } from "../widgets.js";
+import { EditConflict, editor, withDestinations } from "./editing.js";
 import { timingFields } from "./timing.js";
 
 const BLANK = {
@@ -11,6 +12,12 @@ const BLANK = {
   timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
   deliver_to: [],
   alert_to: [],
+};
+
+const LABEL_OF = {
+  cron: "repeat",
+  max_cost_usd: "maxCost",
+  monthly_budget_usd: "monthlyBudget",
 };
 
 export function formView(app, id) {
@@ -51,14 +58,13 @@ function drawForm(app, schedule, agents, leave) {
   const read = () => ({ ...timing.value(), ...valuesOf(element.elements, schedule) });
 
   async function save() {
-    const changed = Object.entries(read()).filter(([name, value]) => !same(value, initial[name]));
     try {
-      // Only what was changed is sent, so that an edit leaves alone what the form cannot show.
       const saved = schedule.id
-        ? await client.updateSchedule(schedule.id, Object.fromEntries(changed))
-        : await client.createSchedule(read());
+        ? await saveEdit(read())
+        : await client.createSchedule(withDestinations(read(), schedule));
       app.go(saved.id);
     } catch (error) {
+      if (error instanceof EditConflict) throw showConflict(t, element, error.theirs);
       if (!showErrors(element, error.errors ?? {})) throw error;
     }
   }
@@ -80,20 +86,27 @@ function drawForm(app, schedule, agents, leave) {
     isAgent && section("sectionBudget", h("div.columns", {}, budgets)),
     h("div.padded.stack", {}, problem.element, h("div.actions", {}, buttons)),
   ]);
-  const initial = read();
+  const saveEdit = editor(client, schedule, read());
   return element;
 }
 
+/** Puts the other person's values beside their fields, and returns the error that sums them up. */
+function showConflict(t, element, theirs) {
+  const notes = Object.entries(theirs).map(([name, value]) => [
+    name,
+    value == null ? t("emptied") : t("changedTo", { value: String(value).slice(0, 200) }),
+  ]);
+  showErrors(element, Object.fromEntries(notes));
+  const labels = Object.keys(theirs).map((name) => t(LABEL_OF[name] ?? name));
+  return new Error(t("conflict", { fields: labels.join(", ") }));
+}
+
 function valuesOf(controls, schedule) {
-  const withEmail = (name) => [
-    ...schedule[name].filter((destination) => destination !== "email"),
-    ...(controls[name].checked ? ["email"] : []),
-  ];
   const amount = (name) => (controls[name].value === "" ? null : controls[name].valueAsNumber);
   return {
     name: controls.name.value,
-    deliver_to: withEmail("deliver_to"),
-    alert_to: withEmail("alert_to"),
+    deliver_to: controls.deliver_to.checked,
+    alert_to: controls.alert_to.checked,
     ...(schedule.kind === "agent" && {
       agent: controls.agent.value,
       prompt: controls.prompt.value,
@@ -103,5 +116,3 @@ function valuesOf(controls, schedule) {
     }),
   };
 }
-
-const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
