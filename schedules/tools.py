@@ -24,7 +24,7 @@ P = ParamSpec("P")
 MOST_LISTED = 100
 # A callback's address and a handler's payload may hold secrets, which a model's provider must not see.
 _SHOWN = (
-    *("name", "kind", "agent", "prompt", "cron", "cron_description", "timezone"),
+    *("name", "kind", "agent", "prompt", "cron", "cron_description", "warnings", "timezone"),
     *("enabled", "suspended_reason", "upcoming", "last_run_at"),
 )
 

@@ -43,6 +43,7 @@ class Schedule(Shape):
     owner: str
     cron: str
     cron_description: str
+    warnings: list[str] = []
     timezone: str
     jitter_secs: int
     starts_at: datetime | None
@@ -83,6 +84,7 @@ class Schedule(Shape):
 class Preview(Shape):
     cron: str
     cron_description: str
+    warnings: list[str] = []
     timezone: str
     upcoming: list[datetime]
 

@@ -23,7 +23,7 @@ Effect = Literal["reads", "adds", "changes"]
 LONGEST_WAIT_SECONDS = 50
 LISTED_CHARACTERS = 500
 _LISTED = {"id", "name", "kind", "cron", "cron_description", "timezone", "enabled", "suspended_reason"}
-_LISTED |= {"agent", "task", "next_run_at", "last_run_at", "last_success_at"}
+_LISTED |= {"warnings", "agent", "task", "next_run_at", "last_run_at", "last_success_at"}
 
 Limit = Annotated[int, Field(ge=1, le=200, description="How many to show: 20 by default.")]
 Wait = Annotated[float, Field(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for its end.")]

@@ -12,11 +12,21 @@ from horus.core import clock
 from horus.core.api.shapes import Shape
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
+from schedules.cron import warnings_about
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
 from tasks_app import shell_env, usage
 from tasks_app.models import Kind
 from tasks_app.targets import FIELDS_OF, METHODS
+
+
+class CronWarnings(fields.ListField):
+    def __init__(self) -> None:
+        help_text = "Ways in which the expression may not mean what was intended."
+        super().__init__(child=fields.CharField(), source="cron", read_only=True, help_text=help_text)
+
+    def to_representation(self, cron: Any) -> list[str]:
+        return warnings_about(cron)
 
 
 class ScheduleSerializer(Shape):
@@ -25,6 +35,7 @@ class ScheduleSerializer(Shape):
     kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")
     cron = fields.CharField()
     cron_description = fields.CharField()
+    warnings = CronWarnings()
     timezone = fields.CharField()
     starts_at = fields.DateTimeField(allow_null=True)
     ends_at = fields.DateTimeField(allow_null=True)
@@ -115,6 +126,7 @@ def show_schedule(schedule: Schedule, viewer: Account) -> dict[str, Any]:
 class PreviewSerializer(Serializer[Any]):
     cron = fields.CharField()
     cron_description = fields.CharField()
+    warnings = CronWarnings()
     timezone = fields.CharField()
     upcoming = fields.ListField(child=fields.DateTimeField())
 

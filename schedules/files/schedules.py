@@ -14,6 +14,7 @@ from horus.accounts import rights
 from horus.accounts.models import Account
 from horus.core.errors import Refusal, ValidationError
 from schedules import operations
+from schedules.cron import warnings_about
 from schedules.files import templates
 from schedules.files.document import Document, Entry
 from schedules.files.progress import Bar, chunks
@@ -49,6 +50,10 @@ class SchedulePlan:
         for entry in self._document.schedules:
             with entry.blamed():
                 self._find_owner(entry.owner)
+            for warning in warnings_about(entry.fields["cron"]):
+                self._report.remark(
+                    f"Warning: {warning} It concerns", schedule_title(entry.name, entry.owner)
+                )
         for owner, entries in self._batches(self._document.schedules, "Comparing"):
             stored, rehearsal = _stored(owner, entries), Revision(owner)
             for entry in entries:

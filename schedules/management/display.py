@@ -42,6 +42,7 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             "state": _state(schedule),
             "reason": schedule.suspended_reason,
             "cron": f"{schedule.cron} ({schedule.cron_description})",
+            "warning": "\n".join(shape["warnings"]),
             "timezone": schedule.timezone,
             "starts": when(schedule.starts_at, zone),
             "ends": when(schedule.ends_at, zone),

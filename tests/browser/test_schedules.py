@@ -38,6 +38,8 @@ def test_a_member_signs_in_and_creates_a_schedule_with_a_preview(page, owner, ti
     page.get_by_label("Repeat").select_option("Custom")
     expression = page.get_by_label("Expression")
     expect(expression).to_have_value("30 7 * * 5")
+    expression.fill("0 0 9 ? * 2-6")
+    expect(preview).to_contain_text("write 'MON-FRI'")
     expression.fill("61 7 * * 5")
     expect(preview).to_contain_text("61")
     button(page, "Create schedule").click()

@@ -138,3 +138,12 @@ def test_a_server_that_is_away_is_a_tools_error(receiver):
 def test_the_command_needs_a_key_and_an_address(horus_without_database):  # noqa: F811
     assert "HORUS_API_KEY" in horus_without_database.refused("mcp")
     assert "The address must be" in horus_without_database.refused("mcp", "--key", "k", "--url", "nowhere")
+
+
+def test_a_warning_about_an_expression_reaches_the_client_and_the_assistant(assistant, horus):
+    cron = "0 0 9 ? * 2-6"
+    (warning,) = horus.schedules.preview(cron).warnings
+
+    assert "MON-FRI" in warning
+    assert assistant("preview_schedule", cron=cron)["warnings"] == [warning]
+    assert assistant("create_schedule", name="b", cron=cron, task="echo")["warnings"] == [warning]

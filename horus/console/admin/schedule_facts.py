@@ -8,6 +8,7 @@ from horus.console import formats
 from horus.core import clock, money
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
+from schedules.cron import warnings_about
 from schedules.models import Schedule
 from tasks_app.management.display import zone_of
 from tasks_app.models import Job, Kind, Report
@@ -26,6 +27,7 @@ def facts(schedule: Schedule) -> dict[str, Any]:
     return {
         "State": formats.badge(state(schedule)),
         "When": formats.stacked(schedule.cron_description, f"{schedule.cron} · {schedule.timezone}"),
+        "Warning": "\n".join(warnings_about(schedule.cron)),
         "Next fires": format_html_join("\n", "{}", upcoming),
         "Last success": formats.dated(schedule.last_success_at, zone),
         "Owner": formats.link(job.owner),

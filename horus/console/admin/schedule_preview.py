@@ -10,7 +10,7 @@ from django.shortcuts import render
 from horus.core import clock
 from horus.core.errors import Refusal, errors_by_field
 from schedules import operations
-from schedules.cron import zone
+from schedules.cron import warnings_about, zone
 from schedules.cron.intervals import is_interval
 from schedules.models import Schedule
 
@@ -32,6 +32,7 @@ def view(request: HttpRequest) -> HttpResponse:
         return render(request, "console/preview.html", {"problem": problem})
     context = {
         "words": found["cron_description"],
+        "warnings": warnings_about(found["cron"]),
         "upcoming": found["upcoming"],
         "zone": zone(found["timezone"]),
     }

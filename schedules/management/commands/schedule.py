@@ -14,7 +14,7 @@ from horus.core.commands import given, takes_options
 from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
-from schedules.cron import zone
+from schedules.cron import warnings_about, zone
 from schedules.management import display, waiting
 from schedules.management.options import REWORDINGS, Timezone, schedule_fields
 from schedules.models import Schedule
@@ -161,6 +161,7 @@ class Command(commands.DataCommand):
         preview = operations.preview(
             given(cron=cron, timezone=timezone, count=count, after=datetime.now(UTC))
         )
+        self._warn_about(preview["cron"])
         if json:
             self.say_json(PreviewSerializer(preview).data)
             return
@@ -168,7 +169,12 @@ class Command(commands.DataCommand):
         cron = f"{preview['cron']} ({preview['cron_description']})"
         self.say(details({"cron": cron, "timezone": preview["timezone"], "upcoming": slots}))
 
+    def _warn_about(self, cron: str) -> None:
+        for warning in warnings_about(cron):
+            self.note(f"Warning: {warning}")
+
     def _report(self, verb: str, schedule: Schedule, actor: Account, json: bool) -> None:
+        self._warn_about(schedule.cron)
         if json:
             self.say_json(show_schedule(schedule, actor))
             return

@@ -64,7 +64,8 @@ export function timingFields({ client, t, signal }, { cron, timezone }) {
   return { elements: [row, h("datalist", { id: "zones" }, zones), preview], value };
 }
 
-function drawPreview({ cron_description, upcoming, timezone }) {
+function drawPreview({ cron_description, warnings, upcoming, timezone }) {
   const slots = upcoming.map((slot) => h("li", {}, moment(slot, timezone)));
-  return [h("strong", {}, cron_description), h("ul", {}, slots)];
+  const notices = warnings.map((warning) => h("p.notice.warn", {}, warning));
+  return [h("strong", {}, cron_description), ...notices, h("ul", {}, slots)];
 }
