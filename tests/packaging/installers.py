@@ -40,7 +40,8 @@ INSTALLERS = {"wheel": from_wheel, "git-url": from_git_url, "dockerfile": from_d
 
 def _install(requirement, folder):
     _uv("venv", "env", cwd=folder)
-    _uv("pip", "install", "--python", "env", requirement, cwd=folder)
+    # As pip does. Otherwise each process may compile all that it imports.
+    _uv("pip", "install", "--compile-bytecode", "--python", "env", requirement, cwd=folder)
 
 
 def _uv(*arguments, cwd, **variables):
