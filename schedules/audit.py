@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from horus.accounts.models import Account
-from horus.core import bulk, clock, ways
+from horus.core import bulk, ways
 from horus.core.ids import new_id
 from schedules.models import Action, Change, Schedule
+from tasks_app import upkeep
 
 KEPT = timedelta(days=365)
-BATCH = 1000
 
 _OF_SCHEDULE = (
     *("cron", "timezone", "starts_at", "ends_at", "jitter_secs"),
@@ -47,9 +47,5 @@ def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:
     bulk.insert(Change, [{"id": new_id(now), **entry._asdict(), **shared} for entry in entries])
 
 
-def prune() -> bool:
-    """Delete a batch of old records. Returns whether there may be more."""
-    old = list(Change.objects.filter(created_at__lt=clock.now() - KEPT).values_list("pk", flat=True)[:BATCH])
-    if old:
-        Change.objects.filter(pk__in=old).delete()
-    return len(old) == BATCH
+def prune(now: datetime) -> bool:
+    return upkeep.delete_batch(Change.objects.filter(created_at__lt=now - KEPT))

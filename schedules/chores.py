@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from datetime import datetime
 
 from django.db import connection
 
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 # Pruning gives way to due work, and to the end of a herd, but not for ever.
 LONGEST_DEFERRAL_SECONDS = 60
 HERD = 1000
+# Finding the one-offs with many attempts reads every queued run, so it is done seldom.
+ATTEMPTS_INTERVAL_SECONDS = 60
 
 
 class Chores(threading.Thread):
@@ -25,14 +28,14 @@ class Chores(threading.Thread):
         super().__init__(name="horus-chores", daemon=True)
         self._stopping = threading.Event()
         self._pruned_at = time.monotonic()
+        self._prune_attempts_at = 0.0
 
     def run(self) -> None:
         while not self._stopping.is_set():
             next_round = time.monotonic() + heartbeats.RENEW_SECONDS
             try:
                 upkeep.interrupt_lost_runs()
-                upkeep.expire_questions()
-                upkeep.prune_reservations()
+                upkeep.expire_questions(clock.now())
                 self._prune(until=next_round)
             except Exception as error:
                 log_failure(logger, "Upkeep failed", error)
@@ -44,9 +47,19 @@ class Chores(threading.Thread):
         while time.monotonic() < until and not self._stopping.is_set():
             if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _is_busy():
                 self._stopping.wait(0.5)
-            elif not any([retention.prune(), upkeep.prune_one_offs(), audit.prune()]):
+            elif not self._prune_batch(clock.now()):
                 self._pruned_at = time.monotonic()
                 return
+
+    def _prune_batch(self, now: datetime) -> bool:
+        """Returns whether there may be more."""
+        by_age = (upkeep.prune_one_offs, upkeep.prune_reservations, upkeep.prune_sessions, audit.prune)
+        more = [retention.prune(), *(prune(now) for prune in by_age)]
+        if time.monotonic() >= self._prune_attempts_at:
+            if upkeep.prune_attempts():
+                return True
+            self._prune_attempts_at = time.monotonic() + ATTEMPTS_INTERVAL_SECONDS
+        return any(more)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -1,15 +1,17 @@
 """Chores that keep the tables true and small. Any number of processes may do them at once."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from horus.core import clock
 from tasks_app import lifecycle
-from tasks_app.models import Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
+from tasks_app.models import ACTIVE, Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
 from tasks_app.usage import start_of_month
 from tasks_app.work import Ending, Result
 
@@ -36,30 +38,58 @@ def interrupt_lost_runs() -> None:
         logger.warning("Interrupted %d runs whose worker stopped answering.", len(ended))
 
 
-def expire_questions() -> None:
-    asked_by = clock.now() - QUESTION_LIFE
+def expire_questions(now: datetime) -> None:
+    asked_by = now - QUESTION_LIFE
     stale = Run.objects.filter(status=RunStatus.PAUSED, answer__isnull=True, paused_at__lt=asked_by)
     if stale.exists():
         lifecycle.cancel(stale, f"Nobody answered within {QUESTION_LIFE.days} days.")
 
 
-def prune_one_offs() -> bool:
-    """Delete a batch of one-offs and deliveries that ended long ago. Returns whether there may be more."""
-    cutoff = clock.now() - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
+# Each pruner deletes a batch, and returns whether there may be more.
+
+
+def prune_one_offs(now: datetime) -> bool:
+    """One-offs and deliveries that ended long ago."""
+    cutoff = now - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
     old = Task.objects.filter(
         Q(trigger=Trigger.API) | Q(trigger=Trigger.DELIVERY), created_at__lt=cutoff, updated_at__lt=cutoff
-    )
-    jobs = list(old.exclude(status__in=Task.UNFINISHED).values_list("job", flat=True)[:BATCH])
-    if jobs:
+    ).exclude(status__in=Task.UNFINISHED)
+    chosen = list(old.values_list("job", flat=True)[:BATCH])
+    if chosen:
         with transaction.atomic():
-            lifecycle.lock_jobs(jobs)
+            # One of them may have been tried again before it was locked.
+            jobs = list(old.filter(job__in=lifecycle.lock_jobs(chosen)).values_list("job", flat=True))
             Conversation.objects.filter(source__in=jobs, job__isnull=False).update(source=None)
             lifecycle.delete_jobs(jobs)
-    return len(jobs) == BATCH
+    return len(chosen) == BATCH
 
 
-def prune_reservations() -> None:
+def prune_attempts() -> bool:
+    """The early runs of one-offs that are still being tried, which may go on for ever."""
+    kept = settings.SCHEDULE_RUNS_KEPT
+    persistent = Run.objects.filter(ACTIVE, attempt__gt=kept + 1, task__trigger=Trigger.API)
+    early = persistent.filter(task__runs__attempt__lt=F("attempt") - kept)
+    chosen = dict(early.values_list("task__runs", "job")[:BATCH])
+    if chosen:
+        with transaction.atomic():
+            # A run that a later one has followed never changes again.
+            lifecycle.lock_jobs(chosen.values())
+            lifecycle.delete_runs(Run.objects.filter(pk__in=chosen))
+    return len(chosen) == BATCH
+
+
+def prune_reservations(now: datetime) -> bool:
     """Those of past months count towards no period, and a paused run, whose limit they do, lives a week."""
-    old = Reservation.objects.filter(created_at__lt=start_of_month(clock.now()) - QUESTION_LIFE)
-    if old.exists():
-        old.delete()
+    return delete_batch(Reservation.objects.filter(created_at__lt=start_of_month(now) - QUESTION_LIFE))
+
+
+def prune_sessions(now: datetime) -> bool:
+    return delete_batch(Session.objects.filter(expire_date__lt=now))
+
+
+def delete_batch(old: QuerySet[Any]) -> bool:
+    """Delete some of the rows, unless they have stopped matching. Returns whether there may be more."""
+    # Look before writing: on SQLite a write stops every other writer.
+    if chosen := list(old.values_list("pk", flat=True)[:BATCH]):
+        old.filter(pk__in=chosen).delete()
+    return len(chosen) == BATCH

@@ -1,10 +1,12 @@
 """The interface between a worker and its executors. All of it runs on the worker's one event loop."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Protocol, cast
 
 from horus.core.ids import new_id
@@ -15,8 +17,23 @@ from tasks_app.work import Result, Work
 from tasks_app.worker.database import Database
 from tasks_app.worker.journal import Journal, Row
 
+logger = logging.getLogger(__name__)
+
 # Long enough for stopped work to tidy up, and shorter than the margin before a lease lapses.
 INSIST_SECONDS = 4
+
+
+class NotStored(Exception):
+    """The database refused something of a run's. A retry would repeat the work in vain."""
+
+    def __init__(self, what: str, error: BaseException) -> None:
+        # Later lines quote the row.
+        cause = cut(str(error).partition("\n")[0], 300)
+        super().__init__(f"Its {what} could not be stored: {type(error).__name__}: {cause}")
+
+    @property
+    def result(self) -> Result:
+        return Result.failure(clean(str(self)), retryable=False)
 
 
 class Executor(Protocol):
@@ -38,6 +55,7 @@ class Execution:
         self.secrets: list[str] = []
         self._journal = journal
         self._last_write: asyncio.Future[None] | None = None
+        self._not_stored: NotStored | None = None
         self._began = time.monotonic()
         self._idle = 0.0
         self._idle_since: float | None = None
@@ -147,11 +165,20 @@ class Execution:
     def record(self, row: Row) -> None:
         """Queue a row. It is written in order, even if the run is cancelled, and before the run's result."""
         self._last_write = self._journal.write(self.work, row)
+        self._last_write.add_done_callback(partial(self._stop_if_refused, str(row._meta.verbose_name)))
+
+    def _stop_if_refused(self, what: str, write: "asyncio.Future[None]") -> None:
+        if error := write.exception():
+            logger.error("The %s of run %s could not be stored.", what, self.work.run_id, exc_info=error)
+            self._not_stored = self._not_stored or NotStored(what, error)
+            self.stop(self._not_stored.result)
 
     async def recorded(self) -> None:
-        """Wait until every queued row is in the database."""
+        """Wait until every queued row is in the database. Raises NotStored if any was refused."""
         if self._last_write is not None:
-            await asyncio.shield(self._last_write)
+            await asyncio.wait([self._last_write])
+        if self._not_stored:
+            raise self._not_stored
 
     def context(self, on_log: Callable[[str], None]) -> Context:
         work = self.work

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, ParamSpec, TypeVar
 
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 
-from horus.core.outages import DATABASE_OUTAGE
+from horus.core.outages import is_outage, is_overload
 from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,8 @@ logger = logging.getLogger(__name__)
 # This many items in this time are a rush, during which an item waits this long at most.
 RUSH, RUSH_SECONDS = 150, 0.6
 PATIENCE_SECONDS = 4
+# A call that times out or exhausts the memory this often is taken to be the cause.
+MAX_OVERLOADS = 5
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,7 +34,7 @@ class Database:
         def call() -> R:
             try:
                 return function(*args, **kwargs)
-            except DATABASE_OUTAGE:
+            except (OperationalError, InterfaceError):
                 connection.close()
                 raise
 
@@ -40,11 +42,14 @@ class Database:
 
     async def call(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Try until the database answers. A commit's answer can be lost, so a repeat must be harmless."""
-        delay = 0.05
+        delay, overloads = 0.05, 0
         while True:
             try:
                 return await self.once(function, *args, **kwargs)
-            except DATABASE_OUTAGE as error:
+            except Exception as error:
+                overloads += is_overload(error)
+                if not is_outage(error) or overloads == MAX_OVERLOADS:
+                    raise
                 logger.warning("The database is unavailable, trying again: %s", one_line(str(error)))
                 await asyncio.sleep(delay)
                 delay = min(delay * 2, 2)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
@@ -28,11 +29,14 @@ LEASE_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its
 class Lease:
     id: UUID
 
-    def __init__(self, kinds: Iterable[str], executions: Callable[[], Collection[Execution]]) -> None:
+    def __init__(
+        self, kinds: Iterable[str], executions: Callable[[], Collection[Execution]], shared: Database
+    ) -> None:
         self._kinds = list(kinds)
         self._executions = executions
-        # Its own connection, so that a backlog of results cannot delay a renewal.
+        # Its own connection, so that nothing delays a renewal. Whatever locks jobs uses the shared ones.
         self._database = Database(threads=1)
+        self._shared = shared
         self._good_until = 0.0
         self._duties: list[asyncio.Task[None]] = []
 
@@ -42,6 +46,8 @@ class Lease:
             asyncio.create_task(_repeat(duty, seconds))
             for duty, seconds in (
                 (self._renew, heartbeats.RENEW_SECONDS),
+                (self._extend_deadlines, heartbeats.RENEW_SECONDS),
+                (partial(self._shared.once, upkeep.interrupt_lost_runs), heartbeats.RENEW_SECONDS),
                 (self._stop_unwanted, WATCH_SECONDS),
                 (self._stop_uncovered, WATCH_SECONDS),
             )
@@ -72,10 +78,11 @@ class Lease:
             self._good_until = 0
             await self._stop_uncovered()
             await self._register()
+
+    async def _extend_deadlines(self) -> None:
         if waiting := [execution.work for execution in self._executions() if execution.is_idle]:
             interval = timedelta(seconds=heartbeats.RENEW_SECONDS)
-            await self._database.once(lifecycle.extend_deadlines, waiting, interval)
-        await self._database.once(upkeep.interrupt_lost_runs)
+            await self._shared.once(lifecycle.extend_deadlines, waiting, interval)
 
     async def _stop_unwanted(self) -> None:
         # Listed before the query, so that a run which starts meanwhile is not taken for a deleted one.

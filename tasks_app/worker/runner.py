@@ -14,7 +14,7 @@ from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
 from tasks_app.executors.agents import AgentExecutor
-from tasks_app.executors.base import Execution, Executor
+from tasks_app.executors.base import Execution, Executor, NotStored
 from tasks_app.executors.callbacks import CallbackExecutor
 from tasks_app.executors.handlers import HandlerExecutor
 from tasks_app.lifecycle import staging
@@ -58,7 +58,7 @@ class Runner:
         self._executors: dict[str, Executor] = {}
         self._received: dict[UUID, asyncio.Task[None]] = {}
         self._executions: dict[UUID, Execution] = {}
-        self._lease = Lease(self.lanes, self._executions.values)
+        self._lease = Lease(self.lanes, self._executions.values, self._database)
         self._closing = False
         self._out_of_time = False
 
@@ -132,15 +132,18 @@ class Runner:
             result = Result.failure(f"{type(error).__name__}: {error}")
         finally:
             del self._executions[work.run_id]
+        worked_ms = execution.worked_ms
+        try:
+            await execution.recorded()
+        except NotStored as error:
+            result = error.result._replace(output=result.output)
         result = result._replace(
             request=execution.request,
             output=execution.storable(result.output, MAX_OUTPUT_CHARACTERS),
             error=execution.storable(result.error),
             question=execution.storable(result.question, MAX_OUTPUT_CHARACTERS),
         )
-        ending = Ending(work.run_id, work.job.pk, work.lease, result, execution.worked_ms)
-        await execution.recorded()
-        return ending
+        return Ending(work.run_id, work.job.pk, work.lease, result, worked_ms)
 
     async def _work(self, execution: Execution) -> Result:
         # The start may have been on its way back from the database while either of these happened.
@@ -155,9 +158,7 @@ class Runner:
             await self._endings[work.kind].submit((work, ending))
         except Exception as error:
             logger.exception("The result of run %s could not be stored.", ending.run_id)
-            failure = Result.failure(
-                f"Its result could not be stored ({type(error).__name__}).", retryable=False
-            )
+            failure = NotStored("result", error).result
             await self._endings[work.kind].submit((work, ending._replace(result=failure)))
 
     async def _close(self, grace_seconds: float) -> None:

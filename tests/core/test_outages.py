@@ -2,9 +2,9 @@
 
 import psycopg
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
-from horus.core.outages import DATABASE_OUTAGE
+from horus.core.outages import is_outage
 from tasks_app.models import Process
 from tests.support.waiting import wait_for
 
@@ -12,7 +12,7 @@ from tests.support.waiting import wait_for
 def test_a_transaction_that_the_server_ended_for_idling_is_an_outage(postgres, transactional_db):
     with (
         psycopg.connect(postgres.url(), autocommit=True) as observer,
-        pytest.raises(DATABASE_OUTAGE, match="idle-in-transaction"),
+        pytest.raises(OperationalError, match="idle-in-transaction", check=is_outage),
         transaction.atomic(),
     ):
         backend = [connection.connection.info.backend_pid]
@@ -24,7 +24,7 @@ def test_a_transaction_that_the_server_ended_for_idling_is_an_outage(postgres, t
 
 
 def test_a_primary_that_has_become_a_standby_is_an_outage(postgres, transactional_db):
-    with pytest.raises(DATABASE_OUTAGE, match="read-only"), transaction.atomic():
+    with pytest.raises(OperationalError, match="read-only", check=is_outage), transaction.atomic():
         connection.cursor().execute("SET TRANSACTION READ ONLY")
         Process.objects.update(pid=1)
     # A new connection can find the new primary.
@@ -34,13 +34,13 @@ def test_a_primary_that_has_become_a_standby_is_an_outage(postgres, transactiona
 def test_silence_past_the_deadline_is_an_outage(postgres, transactional_db, settings):
     """The deadline hangs on psycopg's undocumented `Connection.wait`. If that changes, this fails."""
     settings.HORUS_DATABASE_TIMEOUT_SECONDS = 0.2
-    with pytest.raises(DATABASE_OUTAGE, match=r"did not answer within 0\.2 s"):
+    with pytest.raises(OperationalError, match=r"did not answer within 0\.2 s", check=is_outage):
         connection.cursor().execute("SELECT pg_sleep(2)")
     assert connection.connection.closed
     connection.close()
 
 
 def test_a_connection_that_the_server_ends_is_not_called_silent(postgres, transactional_db):
-    with pytest.raises(DATABASE_OUTAGE, match="terminating connection"):
+    with pytest.raises(OperationalError, match="terminating connection", check=is_outage):
         connection.cursor().execute("SELECT pg_terminate_backend(pg_backend_pid())")
     connection.close()

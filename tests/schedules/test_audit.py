@@ -21,7 +21,7 @@ def test_each_change_is_recorded_with_who_and_how_but_no_value(time, api, owner,
         ("manager", "api", "deleted", []),
     ]
     time.advance(days=366)
-    audit.prune()
+    audit.prune(time.now)
     assert changes() == []
 
 

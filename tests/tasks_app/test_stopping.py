@@ -82,11 +82,11 @@ def test_deleting_a_task_whose_worker_is_silent_frees_its_schedule(plan, operato
 def test_a_question_is_cancelled_after_seven_days(time, plan):
     engine.work(QUESTION)
     time.advance(days=7)
-    upkeep.expire_questions()
+    upkeep.expire_questions(time.now)
     assert plan.statuses == ["paused"]
 
     time.advance(seconds=1)
-    upkeep.expire_questions()
+    upkeep.expire_questions(time.now)
     assert (plan.history, plan.runs[0].error) == (["12:01 cancelled"], "Nobody answered within 7 days.")
 
 
@@ -100,7 +100,7 @@ def test_a_one_off_is_kept_for_thirty_days_from_its_end(time, plan, operator):
     engine.finish(engine.start())
     time.advance(days=29)
 
-    upkeep.prune_one_offs()
+    upkeep.prune_one_offs(time.now)
 
     assert {task.pk for task in Task.objects.all()} == {recent, waiting, plan.tasks.get().pk}
     assert not Run.objects.filter(task=old).exists()

@@ -8,14 +8,14 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from horus.core.errors import Refusal, TooLarge, errors_by_field, explain
-from horus.core.outages import DATABASE_OUTAGE
+from horus.core.outages import is_outage
 from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
-    if isinstance(error, DATABASE_OUTAGE):
+    if is_outage(error):
         logger.warning("The database is unavailable: %s", one_line(str(error)))
         return Response({"detail": "The database is unavailable."}, status=503, headers={"Retry-After": "5"})
     if isinstance(error, RequestDataTooBig):
