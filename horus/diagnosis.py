@@ -14,6 +14,7 @@ from django.db import connection
 from horus import boot
 from horus.core import clock, storage
 from horus.core.text import one_line
+from schedules import clock_watch
 from schedules.models import Schedule
 from tasks_app import health, heartbeats
 from tasks_app.agents.endpoints import key_variables
@@ -97,6 +98,8 @@ def _clock() -> str:
         raise Problem(
             f"This host's clock is {skew:.0f} s from the database's, by which Horus fires. Turn on NTP."
         )
+    if trouble := clock_watch.recent_trouble(theirs):
+        raise Problem(f"{trouble} Check how the database's host sets its time.")
     return "This host agrees with the database."
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from schedules.models import Schedule, Trouble
 from tasks_app import lifecycle
 from tasks_app.delivery import outbox
 from tasks_app.delivery.messages import Event, Message
-from tasks_app.models import RunStatus, SkipReason
+from tasks_app.models import Job, RunStatus, SkipReason
 
 # A schedule that has stopped altogether is news even to someone who knows that it was failing.
 _STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
@@ -82,6 +83,19 @@ def announce(news: Iterable[News | None], now: datetime) -> None:
         ],
     )
     outbox.post(letters, now)
+
+
+def announce_to_all(subject: str, text: str, now: datetime) -> None:
+    """News of the whole installation, once for each destination of each owner."""
+    sources: dict[tuple[int, str], UUID] = {}
+    alerting = Schedule.objects.filter(alert_to__isnull=False).values_list("job_id", "owner_id", "alert_to")
+    for job, owner, destinations in alerting.iterator():
+        sources |= {(owner, to): job for to in destinations or ()}
+    message, pending = Message(Event.ALERT, subject, text), iter(sources.items())
+    # In batches, so that the transaction is never idle for long.
+    while batch := list(islice(pending, 500)):
+        jobs = Job.objects.in_bulk([job for _, job in batch])
+        outbox.post([outbox.Letter(jobs[job], to, message) for (_, to), job in batch if job in jobs], now)
 
 
 def _is_a_change(schedule: Schedule, news: News, now: datetime) -> bool:

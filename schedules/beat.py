@@ -19,6 +19,7 @@ from horus.core import clock, collector, redis
 from horus.core.outages import log_failure
 from schedules import firing
 from schedules.chores import Chores
+from schedules.clock_watch import FIRING_DOUBT_SECONDS, ClockWatch
 from tasks_app import health, heartbeats
 from tasks_app.dispatch import Dispatcher
 from tasks_app.models import Role
@@ -44,6 +45,7 @@ class Scheduler(beat.Scheduler):
         self._bell: PubSub | None = None
         self._heard_at = 0.0
         self._chores: Chores | None = None
+        self._watch = ClockWatch()
         self._crowding: set[int] = set()
         self._passed_at = 0.0
 
@@ -63,6 +65,9 @@ class Scheduler(beat.Scheduler):
     def look(self) -> float:
         """Fire and dispatch what is due. Returns the seconds until it is worth looking again."""
         now, looked_at = clock.now(), time.monotonic()
+        self._watch.mark(now)
+        if not self._watch.trusts(now, FIRING_DOUBT_SECONDS):
+            return 1
         wake_times = firing.wake_times() if self._fires else {}
         due = [partition for partition, moment in wake_times.items() if moment <= now]
         random.shuffle(due)
@@ -110,7 +115,7 @@ class Scheduler(beat.Scheduler):
         redis.wake_beat()
         if self._chores is None:
             self._dispatcher.mark_broker()
-            self._chores = Chores()
+            self._chores = Chores(self._watch)
             self._chores.start()
             collector.calm()
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")

@@ -9,7 +9,8 @@ from django.db import connection
 
 from horus.core import clock
 from horus.core.outages import log_failure
-from schedules import audit, firing, retention
+from schedules import audit, clock_recovery, firing, retention
+from schedules.clock_watch import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
 from tasks_app import health, heartbeats, upkeep
 from tasks_app.lifecycle import staging
 from tasks_app.models import Run, RunStatus
@@ -24,8 +25,9 @@ ATTEMPTS_INTERVAL_SECONDS = 60
 
 
 class Chores(threading.Thread):
-    def __init__(self) -> None:
+    def __init__(self, watch: ClockWatch) -> None:
         super().__init__(name="horus-chores", daemon=True)
+        self._watch = watch
         self._stopping = threading.Event()
         self._pruned_at = time.monotonic()
         self._prune_attempts_at = 0.0
@@ -34,14 +36,20 @@ class Chores(threading.Thread):
         while not self._stopping.is_set():
             next_round = time.monotonic() + heartbeats.RENEW_SECONDS
             try:
-                upkeep.interrupt_lost_runs()
-                upkeep.expire_questions(clock.now())
-                self._prune(until=next_round)
+                self.do_round(until=next_round)
             except Exception as error:
                 log_failure(logger, "Upkeep failed", error)
                 connection.close()
             self._stopping.wait(next_round - time.monotonic())
         connection.close()
+
+    def do_round(self, until: float) -> None:
+        if self._watch.trusts(now := clock.now(), FIRING_DOUBT_SECONDS):
+            clock_recovery.recover(now)
+            upkeep.interrupt_lost_runs()
+        if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
+            upkeep.expire_questions(now)
+        self._prune(until)
 
     def _prune(self, until: float) -> None:
         while time.monotonic() < until and not self._stopping.is_set():
@@ -53,6 +61,8 @@ class Chores(threading.Thread):
 
     def _prune_batch(self, now: datetime) -> bool:
         """Returns whether there may be more."""
+        if not self._watch.trusts(now, PRUNING_DOUBT_SECONDS):
+            return False
         by_age = (upkeep.prune_one_offs, upkeep.prune_reservations, upkeep.prune_sessions, audit.prune)
         more = [retention.prune(), *(prune(now) for prune in by_age)]
         if time.monotonic() >= self._prune_attempts_at:

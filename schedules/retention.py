@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet, Window
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from schedules.models import Schedule
@@ -31,6 +31,8 @@ def prune() -> bool:
 
 def _prune(jobs: list[UUID]) -> None:
     finished = Run.objects.filter(task__job__among=jobs).exclude(status__in=Run.UNFINISHED)
+    # The task of a slot that ran early, by a clock that had jumped ahead, keeps it from firing again.
+    finished = finished.filter(Q(task__slot=None) | Q(task__slot__lt=F("job__schedule__next_run_at")))
     # By when they ended: a run that was paused for days is news when it ends.
     old_runs = dict(_beyond_kept(finished, "finished_at").values_list("pk", "task"))
     if old_runs:

@@ -42,6 +42,11 @@ def renew(process: UUID) -> bool:
     )
 
 
+def pull_back(now: datetime, future: datetime) -> None:
+    """A process that died while the clock was ahead would hold its lease until that time."""
+    Process.objects.filter(seen_at__gt=future).update(seen_at=now, expires_at=_expiry(now))
+
+
 def retire(process: UUID) -> None:
     Process.objects.filter(pk=process).delete()
 

@@ -16,6 +16,7 @@ Whatever takes a batch uses a number of statements that does not depend on the b
 from tasks_app.lifecycle.ending import Ended, delete_runs, finish, runs_ended
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
+from tasks_app.lifecycle.rewinding import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.starting import extend_deadlines, start
 from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task
@@ -34,6 +35,7 @@ __all__ = [
     "finish",
     "hold",
     "lock_jobs",
+    "pull_back_runs",
     "record_skips",
     "release",
     "retarget",
@@ -41,4 +43,5 @@ __all__ = [
     "run_now",
     "runs_ended",
     "start",
+    "take_back_skips",
 ]

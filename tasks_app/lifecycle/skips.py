@@ -30,18 +30,18 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     """Record at most one skip for each locked job. One that continues the job's last record joins it."""
     if not skips:
         return
-    open_records = _open_records([skip.job_id for skip in skips])
+    open_records = _open_records([skip.job_id for skip in skips], now)
     new: list[dict[str, Any]] = []
     extended: list[dict[str, Any]] = []
     for skip in skips:
         record = open_records.get(skip.job_id)
         if record and record.reason == skip.reason and record.last_slot and record.last_slot < skip.first:
             exact = record.missed_slots_exact and skip.exact
-            extended.append(_tally(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
+            extended.append(tally(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
         else:
             new.append(
                 {
-                    **_tally(new_id(now), skip.last, skip.count, skip.exact, now),
+                    **tally(new_id(now), skip.last, skip.count, skip.exact, now),
                     "job_id": skip.job_id,
                     "owner_id": skip.owner_id,
                     "kind": skip.kind,
@@ -57,16 +57,16 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     bulk.insert(Task, new, skip_duplicates=True)
 
 
-def _open_records(job_ids: list[UUID]) -> dict[UUID, Task]:
+def _open_records(job_ids: list[UUID], now: datetime) -> dict[UUID, Task]:
     """The skip records that no later slot has followed, by job."""
-    slots = Task.objects.filter(job=OuterRef("pk"), slot__isnull=False).order_by("-slot")
+    slots = Task.objects.filter(job=OuterRef("pk"), slot__lte=now).order_by("-slot")
     latest = Job.objects.filter(pk__in=job_ids).annotate(latest=Subquery(slots.values("pk")[:1]))
     return {
         task.job_id: task for task in Task.objects.filter(pk__in=latest.values("latest"), missed_slots__gt=0)
     }
 
 
-def _tally(id: UUID, last: datetime, count: int, exact: bool, now: datetime) -> dict[str, Any]:
+def tally(id: UUID, last: datetime, count: int, exact: bool, now: datetime) -> dict[str, Any]:
     return {
         "id": id,
         "last_slot": last,

@@ -1,7 +1,6 @@
 import signal
 import time
 from collections import Counter
-from pathlib import Path
 
 import psycopg
 import redis
@@ -9,10 +8,9 @@ import redis
 from tests.faults.steps import deliveries, one_off, statuses, wait_for_a_new_slot, wait_until_completed
 from tests.support.ledger import count, rows
 from tests.support.receiver import HANG
+from tests.support.services import FAKETIME
 from tests.support.skipping import require
 from tests.support.waiting import wait_for
-
-FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 
 
 def test_a_beat_frozen_inside_its_transaction_is_replaced_and_does_no_harm(horus, receiver, redis_server):

@@ -20,6 +20,7 @@ from tests.support.tls import certify
 from tests.support.waiting import wait_for
 
 HOST = "127.0.0.1"
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 
 # Debian, and Homebrew's versioned formulae, keep the server programs off the PATH.
 PACKAGE_FOLDERS = (

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.contrib.sessions.models import Session
 
 from schedules.chores import Chores
+from schedules.clock_watch import ClockWatch
 from tasks_app import heartbeats, lifecycle, upkeep
 from tasks_app.models import Kind, Run, Task
 from tasks_app.operations import create_one_off
@@ -43,7 +44,7 @@ def test_beat_prunes_expired_sessions_and_the_early_attempts_of_a_one_off(
     for days in (-3, -2, -1, 1):
         Session.objects.create(session_key=str(days), expire_date=time.now + timedelta(days=days))
 
-    (chores := Chores()).start()
+    (chores := Chores(ClockWatch())).start()
     try:
         wait_for(lambda: Run.objects.count() <= 3 and Session.objects.count() <= 1)
     finally:
