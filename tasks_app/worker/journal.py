@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from horus.core import bulk
+from horus.core import bulk, clock
 from tasks_app import lifecycle, tallies
 from tasks_app.models import Conversation, Reservation, Run, RunStatus, Step, Usage
 from tasks_app.work import Work
@@ -36,6 +36,10 @@ def _write(entries: Sequence[Entry]) -> list[None]:
 
     # Usage was paid for, whatever has become of the run or its lease.
     if calls := [row for _, row in entries if isinstance(row, Usage)]:
+        # A run that began while the clock was ahead still keeps that time, which every budget would count.
+        now = clock.now()
+        for call in calls:
+            call.created_at = min(call.created_at, now)
         bulk.insert(Usage, bulk.rows_of(calls), skip_duplicates=True)
         Reservation.objects.filter(pk__in=[call.pk for call in calls]).delete()
         tallies.count_usage(calls)

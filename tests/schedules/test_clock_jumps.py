@@ -16,6 +16,7 @@ from tasks_app.dispatch import Dispatcher
 from tasks_app.models import Awaiting, Job, Kind, Origin, Role, Run, RunStatus, Task, Usage
 from tasks_app.operations import create_one_off
 from tasks_app.work import Result
+from tasks_app.worker import journal
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 
@@ -148,6 +149,18 @@ def test_retries_leases_and_spending_return_to_the_true_time(world, time, operat
     assert orphaned.statuses == ["running"]
     world.passes(300)
     assert orphaned.runs.get(attempt=1).status == "interrupted"
+
+
+def test_a_run_that_outlasts_the_jump_spends_in_the_true_time(world, time, operator):
+    world.jump(AHEAD)
+    Plan(operator).run_now()
+    [work] = engine.start()
+    world.jump(-AHEAD)
+
+    call = Usage(id=new_id(), run_id=work.run_id, owner_id=1, tenant_id=1, created_at=work.started_at)
+    journal._write([(work, call)])
+
+    assert Usage.objects.get().created_at == time.now
 
 
 def test_the_doctor_and_one_alert_say_what_happened(world, time, shop, monkeypatch):
