@@ -48,9 +48,9 @@ def expire_questions(now: datetime) -> None:
 # Each pruner deletes a batch, and returns whether there may be more.
 
 
-def prune_one_offs(now: datetime) -> bool:
+def prune_one_offs(now: datetime | None = None) -> bool:
     """One-offs and deliveries that ended long ago."""
-    cutoff = now - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
+    cutoff = (now or clock.now()) - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
     old = Task.objects.filter(
         Q(trigger=Trigger.API) | Q(trigger=Trigger.DELIVERY), created_at__lt=cutoff, updated_at__lt=cutoff
     ).exclude(status__in=Task.UNFINISHED)
