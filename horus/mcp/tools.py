@@ -14,6 +14,7 @@ from horus.client import Client, HorusError, NotFound, WaitTimeout, shapes
 from horus.client.inputs import Cron, PreviewOptions, ScheduleChanges, ScheduleOptions, about
 from horus.core.outbound.rules import mask
 from horus.core.text import excerpt
+from tasks_app import shell_env
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., dict[str, Any]])
@@ -177,9 +178,10 @@ def _find(horus: Client, wanted: str) -> shapes.Schedule:
 
 
 def _shown(schedule: shapes.Schedule) -> dict[str, Any]:
-    """A URL's query may hold a secret, which the assistant's provider need not see."""
+    """A URL's query or a command's env may hold a secret, which the assistant's provider need not see."""
     masked: dict[str, Any] = {"handler_url": schedule.handler_url and mask(schedule.handler_url)}
     masked |= {name: list(map(mask, getattr(schedule, name))) for name in ("deliver_to", "alert_to")}
+    masked["payload"] = shell_env.masked(schedule.task, schedule.payload)
     return schedule.model_dump(mode="json") | masked
 
 

@@ -94,6 +94,14 @@ def test_schedules_are_previewed_changed_listed_and_deleted(assistant, time):
     assert assistant("list_schedules", containing="brief")["schedules"] == []
 
 
+def test_the_assistant_is_not_shown_a_commands_env(transactional_db, connect, operator, settings):
+    settings.HORUS_SHELL_HANDLER = True
+    horus = connect(operator)
+    horus.schedules.create("job", "@daily", task="horus.shell", payload={"env": {"TOKEN": "hunter2"}})
+
+    assert Assistant(horus)("get_schedule", schedule="job")["payload"] == {"env": {"TOKEN": "***"}}
+
+
 def test_a_run_that_outlasts_the_wait_is_read_later(assistant, worker):
     assistant("create_schedule", name="long", cron="@daily", task="echo", payload="x" * 2000)
     run = assistant("run_schedule", schedule="long", wait_secs=0)
