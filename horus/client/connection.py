@@ -10,7 +10,7 @@ import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from horus.client.errors import BY_STATUS, ApiError, UnexpectedReply, Unreachable
-from horus.client.shapes import Page, Refusal, Shape
+from horus.client.shapes import Page, Refusal, Shape, Versioned
 
 S = TypeVar("S", bound=Shape)
 Id = UUID | str
@@ -65,13 +65,16 @@ class Connection:
     def call(self, shape: type[S], method: str, path: str, body: Any = None, **options: Any) -> S:
         reply = self.send(method, path, body, **options)
         try:
-            return shape.model_validate_json(reply.content)
+            answer = shape.model_validate_json(reply.content)
         except ValidationError as error:
             raise self._unexpected(error) from error
+        if isinstance(answer, Versioned):
+            vars(answer)["etag"] = reply.headers.get("ETag")
+        return answer
 
-    def delete(self, path: str) -> None:
+    def delete(self, path: str, **options: Any) -> None:
         # Any web page would answer 200, and nothing would have been deleted.
-        if (status := self.send("DELETE", path).status_code) != 204:
+        if (status := self.send("DELETE", path, **options).status_code) != 204:
             raise UnexpectedReply(f"{self.url} does not answer as Horus's API does: status {status}.")
 
     def items(self, shape: type[S], path: str, key: str, page_size: int, **query: Any) -> Iterator[S]:

@@ -59,6 +59,10 @@ class Conflict(ApiError):
     """Its present state does not allow this."""
 
 
+class PreconditionFailed(ApiError):
+    """Someone has edited it since `if_match` was read. Nothing was changed."""
+
+
 class Throttled(ApiError):
     """Too many requests."""
 
@@ -73,6 +77,7 @@ BY_STATUS: Mapping[int, type[ApiError]] = {
     403: Forbidden,
     404: NotFound,
     409: Conflict,
+    412: PreconditionFailed,
     413: InvalidInput,
     429: Throttled,
     502: Unavailable,

@@ -35,12 +35,15 @@ class Schedules(Routes):
         """Give one target: `agent` with `prompt`, `handler_url` or `task`."""
         return self._api.call(shapes.Schedule, "POST", "/schedules", {"name": name, "cron": cron, **fields})
 
-    def update(self, id: Id, **changes: Unpack[ScheduleChanges]) -> shapes.Schedule:
-        """What is left out stays as it is."""
-        return self._api.call(shapes.Schedule, "PATCH", f"/schedules/{segment(id)}", changes)
+    def update(
+        self, id: Id, *, if_match: str | None = None, **changes: Unpack[ScheduleChanges]
+    ) -> shapes.Schedule:
+        """What is left out stays as it is. `if_match` is the `etag` that the schedule must still have."""
+        path = f"/schedules/{segment(id)}"
+        return self._api.call(shapes.Schedule, "PATCH", path, changes, headers=_precondition(if_match))
 
-    def delete(self, id: Id) -> None:
-        self._api.delete(f"/schedules/{segment(id)}")
+    def delete(self, id: Id, *, if_match: str | None = None) -> None:
+        self._api.delete(f"/schedules/{segment(id)}", headers=_precondition(if_match))
 
     def run(self, id: Id, *, deliver: bool = True) -> shapes.Run:
         """Queue a run now. Without `deliver`, its report is sent nowhere."""
@@ -52,6 +55,10 @@ class Schedules(Routes):
     def preview(self, cron: str, **options: Unpack[PreviewOptions]) -> shapes.Preview:
         """An expression in words, with its next slots. Nothing is stored."""
         return self._api.call(shapes.Preview, "POST", "/schedules/preview", {"cron": cron, **options})
+
+
+def _precondition(etag: str | None) -> dict[str, str]:
+    return {} if etag is None else {"If-Match": etag}
 
 
 class Entries(Routes):

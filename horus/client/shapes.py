@@ -4,6 +4,7 @@ A newer server may add fields, which are kept, and statuses or kinds, which is w
 """
 
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,14 @@ from pydantic import BaseModel, ConfigDict
 
 class Shape(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+
+class Versioned(Shape):
+    # The connection fills it in. It is not a field, so that a listed item equals the same one read alone.
+    @cached_property
+    def etag(self) -> str | None:
+        """The ETag header that it came with, to pass as `if_match`. An item of a list has none."""
+        return None
 
 
 class Page(Shape):
@@ -36,7 +45,7 @@ class Rights(Shape):
     can_view_tenant: bool
 
 
-class Schedule(Shape):
+class Schedule(Versioned):
     id: UUID
     name: str
     kind: str

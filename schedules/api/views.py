@@ -67,7 +67,7 @@ class ScheduleDetail(APIView):
         return _schedule_response(operations.get_schedule(actor, id), actor)
 
     @extend_schema(
-        parameters=[etags.ETAG],
+        parameters=[etags.IF_MATCH, etags.ETAG],
         request=ScheduleInput,
         responses={200: ScheduleSerializer, 412: etags.MISMATCH},
     )
@@ -77,7 +77,7 @@ class ScheduleDetail(APIView):
         schedule = operations.update_schedule(actor, id, request.data, etags=etags.expected(request))
         return _schedule_response(schedule, actor)
 
-    @extend_schema(responses={204: None, 412: etags.MISMATCH})
+    @extend_schema(parameters=[etags.IF_MATCH], responses={204: None, 412: etags.MISMATCH})
     def delete(self, request: Request, id: UUID) -> Response:
         operations.delete_schedule(caller(request), id, etags=etags.expected(request))
         return Response(status=204)

@@ -19,8 +19,8 @@ CALLS = [
     lambda horus: next(horus.schedules.list()),
     lambda horus: horus.schedules.create("name", "@daily"),
     lambda horus: horus.schedules.get(ID),
-    lambda horus: horus.schedules.update(ID),
-    lambda horus: horus.schedules.delete(ID),
+    lambda horus: horus.schedules.update(ID, if_match="*"),
+    lambda horus: horus.schedules.delete(ID, if_match="*"),
     lambda horus: horus.schedules.run(ID),
     lambda horus: next(horus.schedules.runs(ID)),
     lambda horus: horus.schedules.preview("@daily"),
@@ -74,7 +74,7 @@ def test_every_operation_can_be_called_with_each_of_its_parameters_and_fields(sc
     def record(request):
         route = f"{request.method} {request.url.path.replace(str(ID), '{}')}"
         offered[route] |= {*request.url.params, *json.loads(request.content or "{}")}
-        offered[route] |= {"Idempotency-Key"} if "Idempotency-Key" in request.headers else set()
+        offered[route] |= {name for name in ("Idempotency-Key", "If-Match") if name in request.headers}
         offered[route] |= set(KEYWORDS[route].__annotations__) if route in KEYWORDS else set()
         return httpx2.Response(404)
 

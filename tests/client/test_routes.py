@@ -19,6 +19,17 @@ def no_pauses(monkeypatch):
     monkeypatch.setattr(waiting, "FIRST_PAUSE_SECONDS", 0)
 
 
+def test_a_schedule_is_changed_only_if_nobody_has_edited_it(horus):
+    read = horus.schedules.create("sync", "@daily", task="echo")
+    paused = horus.schedules.update(read.id, enabled=False, if_match=read.etag)
+    assert list(horus.schedules.list()) == [paused]
+    for call in (horus.schedules.update, horus.schedules.delete):
+        with pytest.raises(client.PreconditionFailed):
+            call(read.id, if_match=read.etag)
+    horus.schedules.delete(read.id, if_match=paused.etag)
+    assert list(horus.schedules.list()) == []
+
+
 def test_a_schedule_from_creation_to_deletion(horus, time):
     made = horus.schedules.create("tømme", "0 8 * * *", task="echo", payload=[1], timezone="Europe/Oslo")
     assert (made.name, made.payload, made.next_run_at) == ("tømme", [1], engine.at("2026-06-02T06:00"))
