@@ -2,16 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 from django.core.wsgi import get_wsgi_application
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 
 from horus import settings_module
 from horus.core import storage
-from horus.core.outages import DATABASE_OUTAGE
 
 
 def _check_database() -> None:
     """An outage is no reason not to start: requests are answered with 503 until it ends."""
-    with closing(connection), suppress(*DATABASE_OUTAGE):
+    with closing(connection), suppress(OperationalError, InterfaceError):
         storage.check_database_is_supported()
 
 
