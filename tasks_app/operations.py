@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
+from rest_framework.serializers import UUIDField
 
 from horus.accounts import rights
 from horus.accounts.models import Account
@@ -15,7 +16,7 @@ from horus.core.errors import Conflict, NotFound, PermissionDenied, ValidationEr
 from horus.core.ids import new_id
 from horus.core.inputs import Flag, Input, Moment, Name, Text
 from horus.core.redis import wake_beat
-from tasks_app import lifecycle
+from tasks_app import decisions, lifecycle
 from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task, TaskStatus, Trigger
 from tasks_app.targets import MAX_PROMPT_CHARACTERS, TargetInput, apply_target
 
@@ -33,7 +34,15 @@ class OneOffInput(TargetInput):
     run_at = Moment(required=False, allow_null=True, help_text="At once, if left out or in the past.")
 
 
-class AnswerInput(Input):
+class ReplyInput(Input):
+    question_id = UUIDField(
+        required=False,
+        allow_null=True,
+        help_text="The question that the sender saw, or null for none. 409 if that has changed.",
+    )
+
+
+class AnswerInput(ReplyInput):
     answer = Text(required=False, max_length=MAX_PROMPT_CHARACTERS)
     approve = Flag(required=False)
     reason = Text(required=False, allow_blank=True, allow_null=True, max_length=10_000)
@@ -133,9 +142,10 @@ def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:
     if run.owner_id != actor.pk and not actor.is_operator:
         raise PermissionDenied("Only the run's owner or an operator may answer it.")
     reply = AnswerInput.check(data)
+    decisions.require_same_question(run, reply)
     if run.awaiting == Awaiting.APPROVAL and "approve" not in reply:
         raise Conflict("The run waits for an approval: give approve, true or false.")
     if run.awaiting == Awaiting.ANSWER and "answer" not in reply:
         raise Conflict("The run waits for an answer to its question: give answer.")
-    lifecycle.answer(run, reply)
+    decisions.decide(actor, run, reply)
     return one(runs_for(actor), run_id, "run")

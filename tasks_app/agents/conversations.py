@@ -15,15 +15,15 @@ from horus.core.ids import new_id
 from horus.core.inputs import Input, Name, Text
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
-from tasks_app import lifecycle
+from tasks_app import decisions, lifecycle
 from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Trigger
-from tasks_app.operations import one, runs_for
+from tasks_app.operations import ReplyInput, one, runs_for
 from tasks_app.targets import MAX_PROMPT_CHARACTERS, TargetInput, usable_agent
 
 TITLE_CHARACTERS = 80
 
 
-class MessageInput(Input):
+class _MessageText(Input):
     message = Text(max_length=MAX_PROMPT_CHARACTERS, trim_whitespace=False)
 
     def validate_message(self, message: str) -> str:
@@ -32,7 +32,11 @@ class MessageInput(Input):
         return message
 
 
-class ChatInput(MessageInput):
+class MessageInput(_MessageText, ReplyInput):
+    pass
+
+
+class ChatInput(_MessageText):
     aliases = TargetInput.aliases
 
     agent = Name()
@@ -80,12 +84,14 @@ def send_message(actor: Account, id: UUID, data: Mapping[str, Any]) -> Run:
     conversation = one(conversations_for(actor), id, "conversation")
     if conversation.owner_id != actor.pk:
         raise PermissionDenied("Only its owner may continue a conversation.")
-    message = MessageInput.check(data)["message"]
+    fields = MessageInput.check(data)
+    message = fields["message"]
     lifecycle.lock_jobs(_job_ids(conversation))
     # It may have been pruned while we waited for the locks.
     conversation = one(conversations_for(actor), id, "conversation")
     unfinished = runs_of(conversation).filter(status__in=Run.UNFINISHED).first()
-    run_id = _answer(unfinished, message) if unfinished else _queue_turn(actor, conversation, message)
+    decisions.require_same_question(unfinished, fields)
+    run_id = _answer(actor, unfinished, message) if unfinished else _queue_turn(actor, conversation, message)
     return runs_for(actor).get(pk=run_id)
 
 
@@ -94,12 +100,12 @@ def _job_ids(conversation: Conversation) -> list[UUID]:
     return [*own, *filter(None, [conversation.source_id])]
 
 
-def _answer(run: Run, message: str) -> UUID:
+def _answer(actor: Account, run: Run, message: str) -> UUID:
     if run.status != RunStatus.PAUSED or run.answer is not None:
         raise Conflict(f"A turn is under way: wait for run {run.pk} to end.")
     if run.awaiting == Awaiting.APPROVAL:
         raise Conflict(f"A tool call waits for approval: approve or deny it at /api/runs/{run.pk}/answer.")
-    lifecycle.answer(run, {"answer": message})
+    decisions.decide(actor, run, {"answer": message})
     return run.pk
 
 

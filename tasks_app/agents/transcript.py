@@ -4,6 +4,7 @@
 it is read as plain JSON so that a web process never imports that library.
 """
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,12 +18,22 @@ Role = Literal["user", "assistant", "tool", "error"]
 
 
 @dataclass(frozen=True)
+class Decision:
+    question_id: str
+    verdict: str
+    by: str
+    at: datetime
+    reason: str | None
+
+
+@dataclass(frozen=True)
 class Message:
     role: Role
     content: str
     created_at: datetime | None
     tool: str | None = None
     arguments: Any = None
+    decision: Decision | None = None
 
 
 def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> list[Message]:
@@ -42,6 +53,22 @@ def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> lis
 
 def open_question(runs: Iterable[Run]) -> Run | None:
     return next((run for run in runs if run.status == RunStatus.PAUSED and run.answer is None), None)
+
+
+def note_decision(stored: Sequence[dict[str, Any]], decision: Mapping[str, Any]) -> None:
+    """Attach a decision to the first call that has no result. No model is sent a message's metadata."""
+    results = 0
+    for message in reversed(stored):
+        if message["kind"] == "response":
+            # By the call's place in its reply: some providers give every call the same id.
+            decisions = {**_decisions(message), str(results): decision}
+            message["metadata"] = {**(message.get("metadata") or {}), "decisions": decisions}
+            return
+        results += sum(part["part_kind"] == "tool-return" for part in message["parts"])
+
+
+def _decisions(stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    return (stored.get("metadata") or {}).get("decisions") or {}
 
 
 def _turns(messages: Iterable[Message]) -> list[list[Message]]:
@@ -64,6 +91,7 @@ def _turns_through(run: Run, turns: Sequence[Sequence[Message]]) -> int:
 
 def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
     """Instructions, the model's thinking and kinds of parts that are unknown here are left out."""
+    decisions, places = _decisions(stored), map(str, itertools.count())
     for part in stored["parts"]:
         stamp = part.get("timestamp") or stored.get("timestamp")
         moment = datetime.fromisoformat(stamp) if stamp else None
@@ -74,7 +102,9 @@ def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
             case "text" if content:
                 yield Message("assistant", content, moment)
             case "tool-call":
-                yield Message("assistant", "", moment, tool, _arguments(part.get("args")))
+                noted = decisions.get(next(places))
+                decision = noted and Decision(**noted | {"at": datetime.fromisoformat(noted["at"])})
+                yield Message("assistant", "", moment, tool, _arguments(part.get("args")), decision)
             case "tool-return":
                 yield Message("tool", content, moment, tool)
             case "retry-prompt" | "retry-feedback":

@@ -14,6 +14,7 @@ from horus.accounts import owners
 from horus.accounts.authentication import caller
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
 from horus.core.markdown import to_html
+from tasks_app import decisions
 from tasks_app.agents import conversations, transcript
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
@@ -37,11 +38,20 @@ class ConversationSerializer(Serializer[Any]):
     updated_at = fields.DateTimeField()
 
 
+class DecisionSerializer(Serializer[Any]):
+    question_id = fields.UUIDField()
+    verdict = fields.ChoiceField(list(decisions.VERDICTS.values()))
+    by = fields.CharField(help_text="The account's name at the time.")
+    at = fields.DateTimeField()
+    reason = fields.CharField(allow_null=True)
+
+
 class MessageSerializer(Serializer[Any]):
     role = fields.ChoiceField(get_args(transcript.Role))
     content = fields.CharField(allow_blank=True)
     tool = fields.CharField(allow_null=True, help_text="The tool that is called, or that answers.")
     arguments = fields.JSONField(allow_null=True, help_text="Of a tool call.")
+    decision = DecisionSerializer(allow_null=True, help_text="Of a tool call that waited for a person.")
     created_at = fields.DateTimeField(allow_null=True)
     html = fields.CharField(required=False, help_text="The assistant's text as safe HTML, with `?html=true`.")
 
@@ -53,6 +63,7 @@ class TranscriptQuery(Serializer[Any]):
 class TranscriptSerializer(ConversationSerializer):
     messages = MessageSerializer(many=True)
     question = fields.CharField(allow_null=True, help_text="What a paused run waits for.")
+    question_id = fields.UUIDField(allow_null=True, help_text="Send it with the answer.")
     awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
     run_id = fields.UUIDField(allow_null=True, help_text="The run of its latest turn.")
 
@@ -67,6 +78,7 @@ def show_conversation(conversation: Conversation) -> dict[str, Any]:
         **ConversationSerializer(conversation).data,
         "messages": MessageSerializer(transcript.messages_of(stored or [], runs), many=True).data,
         "question": paused and paused.question,
+        "question_id": paused and paused.question_id,
         "awaiting": paused and paused.awaiting,
         "run_id": runs[-1].pk if runs else None,
     }

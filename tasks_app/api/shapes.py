@@ -42,6 +42,7 @@ class RunSerializer(Shape):
     error = fields.CharField(allow_null=True)
     output = fields.JSONField(allow_null=True)
     question = fields.CharField(allow_null=True)
+    question_id = fields.UUIDField(allow_null=True, help_text="New at each pause. Send it with the answer.")
     awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
     thread_id = fields.UUIDField(allow_null=True)
     trace_id = fields.UUIDField(allow_null=True)

@@ -26,17 +26,28 @@ class Message:
     task_id: UUID | None = None
     run_id: UUID | None = None
     thread_id: UUID | None = None
+    question_id: UUID | None = None
+
+    @property
+    def path(self) -> str:
+        query = f"?question={self.question_id}" if self.question_id else ""
+        return f"/{query}#/conversations/{self.thread_id}" if self.thread_id else "/"
 
     def as_json(self, source: Job) -> dict[str, Any]:
         """Also the body that a URL receives."""
-        ids = {"schedule_id": source.schedule_id, "task_id": self.task_id, "run_id": self.run_id}
+        ids = {
+            "schedule_id": source.schedule_id,
+            "task_id": self.task_id,
+            "run_id": self.run_id,
+            "question_id": self.question_id,
+        }
         return {
             "event": self.event,
             "name": source.name,
             "subject": one_line(self.subject),
             "text": self.text,
             "output": self.output,
-            "link": link(f"/#/conversations/{self.thread_id}" if self.thread_id else "/"),
+            "link": link(self.path),
             **{name: id and str(id) for name, id in ids.items()},
         }
 

@@ -12,6 +12,7 @@ from horus.core.text import as_text
 from tasks_app import lifecycle
 from tasks_app.delivery.messages import Event, Message
 from tasks_app.models import Job, Kind, Origin, Outcome, RunStatus, Trigger
+from tasks_app.models.runs import question_id_of
 
 ATTEMPTS = 10
 TIMEOUT_SECONDS = 60
@@ -58,7 +59,7 @@ def post_results(ended: Sequence[lifecycle.Ended], now: datetime, **signal: Any)
     letters = []
     for end in news:
         job = jobs[end.run.job_id]
-        message = _message(end, job)
+        message = _message(end, job, now)
         letters += [Letter(job, to, message) for to in job.deliver_to or ()]
     post(letters, now)
 
@@ -70,12 +71,13 @@ def _is_news(end: lifecycle.Ended) -> bool:
     return result.status == RunStatus.PAUSED
 
 
-def _message(end: lifecycle.Ended, job: Job) -> Message:
+def _message(end: lifecycle.Ended, job: Job, now: datetime) -> Message:
     run, result = end.run, end.result
     ids = run.task_id, run.id, run.thread_id
     if result.status == RunStatus.PAUSED:
+        subject = f"{job.name} needs your {result.awaiting}"
         return Message(
-            Event.QUESTION, f"{job.name} needs your {result.awaiting}", result.question or "", None, *ids
+            Event.QUESTION, subject, result.question or "", None, *ids, question_id_of(run.id, now)
         )
     structured = None if isinstance(result.output, str) else result.output
     return Message(Event.REPORT, job.name, as_text(result.output), structured, *ids)

@@ -52,7 +52,7 @@ def _skipped(task: Task, zone: tzinfo) -> str | None:
 
 def how_to_answer(run: Shape) -> str:
     reply = "--approve (or --deny)" if run["awaiting"] == Awaiting.APPROVAL else "TEXT"
-    return f"horus task answer {run['task_id']} {reply}"
+    return f"horus task answer {run['task_id']} --question {run['question_id']} {reply}"
 
 
 def task_table(tasks: Iterable[Task]) -> str:

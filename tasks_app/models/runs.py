@@ -1,4 +1,5 @@
-from uuid import UUID
+from datetime import UTC, datetime
+from uuid import UUID, uuid5
 
 from django.db import models
 from django.db.models import Q
@@ -42,6 +43,11 @@ class Outcome(models.TextChoices):
 class Awaiting(models.TextChoices):
     ANSWER = "answer"
     APPROVAL = "approval"
+
+
+def question_id_of(run_id: UUID, paused_at: datetime) -> UUID:
+    """Names one pause of one run. Links carry it, so the recipe must not change."""
+    return uuid5(run_id, paused_at.astimezone(UTC).isoformat())
 
 
 class Run(models.Model):
@@ -104,3 +110,9 @@ class Run(models.Model):
     @property
     def trace_id(self) -> UUID | None:
         return self.id if self.started_at else None
+
+    @property
+    def question_id(self) -> UUID | None:
+        if self.status != RunStatus.PAUSED or self.paused_at is None:
+            return None
+        return question_id_of(self.id, self.paused_at)

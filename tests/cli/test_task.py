@@ -51,7 +51,8 @@ def test_a_paused_run_takes_the_kind_of_answer_it_waits_for_once(
     horus, run, awaiting, wrong, advice, right, stored
 ):
     engine.work(Result(RunStatus.PAUSED, question="Which?", awaiting=awaiting))
-    answer = ("task", "answer", run["task_id"])
+    answer = ("task", "answer", run["task_id"], "--question", str(Run.objects.get().question_id))
+    assert "asked something else" in horus.refused(*answer[:-1], run["id"], *right)
     assert " ".join(answer) in horus("task", "show", run["task_id"]).out
     assert advice in horus.refused(*answer, wrong)
     horus(*answer, *right)

@@ -101,6 +101,8 @@ def test_a_task_is_cancelled_and_retried(console, operator, callback):
 def test_a_page_left_open_cannot_answer_a_later_question(console):
     add_rows("shop")
     run = Run.objects.get(status="paused")
-    reply = {"text": "Yes", "asked_at": "2020-01-01T00:00:00+00:00"}
-    assert "no longer open" in console.post(address(Run, "answer", run.pk), reply, follow=True).text
+    reply = {"text": "Yes", "question_id": run.pk}
+    assert "asked something else" in console.post(address(Run, "answer", run.pk), reply, follow=True).text
+    del reply["question_id"]
+    assert "asked something else" in console.post(address(Run, "answer", run.pk), reply, follow=True).text
     assert Run.objects.get(pk=run.pk).answer is None

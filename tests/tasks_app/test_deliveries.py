@@ -90,7 +90,8 @@ def test_a_question_is_delivered_with_a_link_to_answer_it(assistant, receiver):
     assistant.answer(run, answer="Yes")
     question, report = (request.json for request in receiver.requests)
     assert (question["event"], question["text"], report["text"]) == ("question", "Buy?", "Bought.")
-    assert question["link"].endswith(f"/#/conversations/{run['thread_id']}")
+    assert (question["question_id"], report["question_id"]) == (run["question_id"], None)
+    assert question["link"].endswith(f"/?question={run['question_id']}#/conversations/{run['thread_id']}")
 
 
 def test_a_handlers_result_is_delivered_as_json(worker, api, operator, receiver):

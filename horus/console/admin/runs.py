@@ -9,7 +9,6 @@ from horus.console import formats, outcomes
 from horus.console.admin import attempts
 from horus.console.lists import States
 from horus.console.screens import Button, Screen, actor
-from horus.core.errors import Conflict
 from tasks_app import operations
 from tasks_app.management.display import zone_of
 from tasks_app.models import Origin, Process, Run, RunStatus, Step
@@ -89,13 +88,12 @@ class RunAdmin(Screen):
         return attempts.task_buttons(run.task)
 
     def answer(self, request: HttpRequest, run: Run) -> str:
-        # A page that was left open must not approve what the run has asked for since.
-        if run.paused_at is None or request.POST.get("asked_at") != run.paused_at.isoformat():
-            raise Conflict("That question is no longer open.")
         text = request.POST.get("text", "").replace("\r\n", "\n")
         verdict = request.POST.get("verdict")
         reply = {"approve": verdict == "approve", "reason": text} if verdict else {"answer": text}
-        operations.answer_run(actor(request), run.pk, reply)
+        operations.answer_run(
+            actor(request), run.pk, {**reply, "question_id": request.POST.get("question_id")}
+        )
         return f"Sent your answer to {run.job.name}."
 
 

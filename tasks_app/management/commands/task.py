@@ -68,6 +68,9 @@ class Command(commands.DataCommand):
         ] = None,
         approve: Annotated[bool, Option("--approve", help="Allow the tool call that waits.")] = False,
         deny: Annotated[bool, Option("--deny", help="Refuse it.")] = False,
+        question: Annotated[
+            UUID | None, Option(metavar="ID", help="The question that you read. Refused if another is open.")
+        ] = None,
         owner: Owner = ADMIN,
     ) -> None:
         """Answer a paused run's question, or approve or deny its tool call."""
@@ -81,7 +84,7 @@ class Command(commands.DataCommand):
         run = task.runs.filter(status=RunStatus.PAUSED).first()
         if run is None:
             raise CommandError(f"The task waits for no answer: it is {task.status}.")
-        operations.answer_run(actor, run.pk, reply)
+        operations.answer_run(actor, run.pk, reply | given(question_id=question and str(question)))
         self.say(f"Answered. Follow it with: horus task show {task.id}")
 
 

@@ -41,7 +41,8 @@ export class HorusClient {
   chats = (query) => this.#page("/conversations", query);
   conversation = (id) => this.request("GET", path`/conversations/${id}?html=true`);
   beginChat = (agent, message) => this.request("POST", "/conversations", { agent, message });
-  sendMessage = (id, message) => this.request("POST", path`/conversations/${id}/messages`, { message });
+  sendMessage = (id, message, question_id) =>
+    this.request("POST", path`/conversations/${id}/messages`, { message, question_id });
   usage = (query) => this.request("GET", `/usage${search(query)}`);
 
   /** `ifMatch` is the `etag` that a schedule must still have. */

@@ -31,7 +31,14 @@ function view(section, route) {
   const app = { client, t: translator(), account, signal: leaving.signal, openSchedule };
   if (section === "schedules") return schedules(route);
   if (section === "usage") return usageView(app);
-  return route ? conversationView(app, route) : chatsView(app);
+  return route ? conversationView(app, route, takeLinkedQuestion()) : chatsView(app);
+}
+
+/** A message's link names its question. That holds for the first view only, so it leaves the address. */
+function takeLinkedQuestion() {
+  const id = new URLSearchParams(location.search).get("question");
+  if (id) history.replaceState(null, "", location.pathname + location.hash);
+  return id;
 }
 
 function show() {

@@ -7,13 +7,24 @@ import { button } from "../widgets.js";
 
 /** `refresh` shows the conversation as a reply has left it. */
 export function drawReply({ client, t, account }, { conversation, run }, problem, refresh) {
-  const { id, owner, question, awaiting, run_id } = conversation;
+  const { id, owner, question, question_id, awaiting, run_id } = conversation;
   const agent = conversation.agent ?? t("deletedAgent");
   const isOwner = !account || account === owner;
   const asked = awaiting && [
     h("h2", {}, t(awaiting === "approval" ? "asksApproval" : "asks", { agent })),
     h("p.written", {}, question),
   ];
+
+  /** A conflict means that the page is behind, so it catches up before the refusal is shown. */
+  async function orCatchUp(request) {
+    try {
+      await request;
+    } catch (error) {
+      if (error.status === 409) await refresh();
+      throw error;
+    }
+  }
+  const answer = (reply) => orCatchUp(client.answer(run_id, { ...reply, question_id }));
 
   if (!awaiting && run && isUnderWay(run)) {
     const stop = () => problem.attempt(() => client.cancelTask(run.task_id).then(refresh));
@@ -26,7 +37,7 @@ export function drawReply({ client, t, account }, { conversation, run }, problem
   if (awaiting === "approval") {
     const reason = h("input", { name: "reason" });
     const decide = (approve) => () =>
-      problem.attempt(() => client.answer(run_id, { approve, reason: reason.value || null }).then(refresh));
+      problem.attempt(() => answer({ approve, reason: reason.value || null }).then(refresh));
     // Not a form: Enter in a reason for denying must not approve.
     const choices = [button(t("approve"), decide(true), { look: "primary" }), button(t("deny"), decide(false))];
     const controls = [field(t("reason"), reason), h("div.actions", {}, choices)];
@@ -35,7 +46,7 @@ export function drawReply({ client, t, account }, { conversation, run }, problem
 
   const box = messageBox("message");
   async function send() {
-    await (awaiting ? client.answer(run_id, { answer: box.value }) : client.sendMessage(id, box.value));
+    await (awaiting ? answer({ answer: box.value }) : orCatchUp(client.sendMessage(id, box.value, null)));
     box.value = "";
     await refresh();
   }

@@ -7,7 +7,8 @@ import { button, loading, problemNotice } from "../widgets.js";
 import { showMessages } from "./messages.js";
 import { drawReply } from "./reply.js";
 
-export function conversationView(app, id) {
+/** `linkedQuestion` is the id of the question that a link has brought the reader to. */
+export function conversationView(app, id, linkedQuestion) {
   const { client, t, signal } = app;
   const [problem, refusal] = [problemNotice(t), problemNotice(t)];
   const back = h("div");
@@ -17,6 +18,7 @@ export function conversationView(app, id) {
   const reply = h("div.reply", {}, loading(t));
   let hasReplied = false;
   let shownRun;
+  let draft = "";
 
   async function load() {
     const conversation = await client.conversation(id);
@@ -32,7 +34,7 @@ export function conversationView(app, id) {
   }
 
   function show({ conversation, run }) {
-    const { schedule_id, run_id, awaiting, question } = conversation;
+    const { schedule_id, run_id, question_id } = conversation;
     const isWorking = Boolean(run && isUnderWay(run));
     shownRun = run;
     title.textContent = conversation.title || t("conversation");
@@ -42,12 +44,17 @@ export function conversationView(app, id) {
     });
     redraw(state, run, () => run && [h("small.muted", {}, figures(t, run)), badge(t, run)]);
     showMessages(t, messages, conversation);
+    if (linkedQuestion && linkedQuestion !== question_id) refusal.report(new Error(t("linkOutdated")));
+    linkedQuestion = null;
     const before = reply.firstChild;
-    redraw(reply, [run_id, awaiting, question, isWorking], () =>
+    draft = reply.querySelector("textarea")?.value ?? draft;
+    redraw(reply, [run_id, question_id, isWorking], () =>
       drawReply(app, { conversation, run }, refusal, afterReply),
     );
+    const box = reply.querySelector("textarea");
+    if (box && reply.firstChild !== before) box.value = draft;
     if (hasReplied && reply.firstChild !== before) {
-      reply.querySelector("textarea")?.focus({ preventScroll: true });
+      box?.focus({ preventScroll: true });
       reply.scrollIntoView({ block: "nearest" });
     }
     return isWorking;

@@ -1,0 +1,54 @@
+"""A person's answer, approval or denial: it is for one question, and leaves a record of who gave it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from horus.accounts.models import Account
+from horus.core import clock
+from horus.core.errors import Conflict
+from horus.core.ids import new_id
+from tasks_app import lifecycle
+from tasks_app.agents import transcript
+from tasks_app.models import Conversation, Run, Step, StepType
+
+VERDICTS = {None: "answered", True: "approved", False: "denied"}
+
+
+def require_same_question(run: Run | None, fields: Mapping[str, Any]) -> None:
+    """Refuse a reply whose sender saw another question than the run's, or saw none (a null id)."""
+    asked = run.question_id if run else None
+    if fields.get("question_id", asked) == asked:
+        return
+    if asked is None:
+        raise Conflict("That question is no longer open.")
+    raise Conflict("What you replied to is no longer open: the agent has asked something else.")
+
+
+@transaction.atomic
+def decide(actor: Account, run: Run, reply: Mapping[str, Any]) -> None:
+    """The record is stored with the reply, so it stays even if the run never goes on."""
+    now = clock.now()
+    lifecycle.answer(run, {name: value for name, value in reply.items() if name != "question_id"})
+    verdict = VERDICTS[reply.get("approve")]
+    decision = {
+        "question_id": str(run.question_id),
+        "verdict": verdict,
+        "by": actor.name,
+        "at": clock.iso(now),
+        "reason": reply.get("reason") or None,
+    }
+    Step.objects.create(
+        id=new_id(now),
+        run=run,
+        type=StepType.LOG,
+        name=f"{verdict.capitalize()} by {actor.name}",
+        started_at=now,
+        input=run.question,
+        output=decision,
+    )
+    # No worker writes to the conversation of a paused run, and none resumes it before this commits.
+    if run.thread_id and (conversation := Conversation.objects.filter(pk=run.thread_id).first()):
+        transcript.note_decision(conversation.messages, decision)
+        conversation.save(update_fields=["messages"])
