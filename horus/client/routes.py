@@ -115,17 +115,23 @@ class Runs(Routes):
         """Until this attempt has ended, well or not, or it waits for a person."""
         return wait(lambda: self.get(id), f"run {id}", timeout)
 
-    def answer(self, id: Id, answer: str) -> shapes.Run:
-        return self._reply(id, answer=answer)
+    def answer(self, id: Id | shapes.Run, answer: str, *, question_id: Id | None = None) -> shapes.Run:
+        """Give the run that was shown, or its `question_id`: a later question then raises `Conflict`."""
+        return self._reply(id, question_id, answer=answer)
 
-    def approve(self, id: Id, reason: str | None = None) -> shapes.Run:
-        return self._reply(id, approve=True, reason=reason)
+    def approve(
+        self, id: Id | shapes.Run, reason: str | None = None, *, question_id: Id | None = None
+    ) -> shapes.Run:
+        return self._reply(id, question_id, approve=True, reason=reason)
 
-    def deny(self, id: Id, reason: str | None = None) -> shapes.Run:
-        return self._reply(id, approve=False, reason=reason)
+    def deny(
+        self, id: Id | shapes.Run, reason: str | None = None, *, question_id: Id | None = None
+    ) -> shapes.Run:
+        return self._reply(id, question_id, approve=False, reason=reason)
 
-    def _reply(self, id: Id, **reply: object) -> shapes.Run:
-        return self._api.call(shapes.Run, "POST", f"/runs/{segment(id)}/answer", reply)
+    def _reply(self, run: Id | shapes.Run, question_id: Id | None, **reply: object) -> shapes.Run:
+        id, seen = _question_seen(run, question_id)
+        return self._api.call(shapes.Run, "POST", f"/runs/{segment(id)}/answer", reply | seen)
 
 
 class Traces(Routes):
@@ -153,6 +159,19 @@ class Conversations(Routes):
     def begin(self, agent: str, message: str) -> shapes.Run:
         return self._api.call(shapes.Run, "POST", "/conversations", {"agent": agent, "message": message})
 
-    def send(self, id: Id, message: str) -> shapes.Run:
+    def send(self, id: Id | shapes.Transcript, message: str, *, question_id: Id | None = None) -> shapes.Run:
+        """Give the transcript that was shown, and the message cannot answer a question that came later."""
+        id, seen = _question_seen(id, question_id)
         path = f"/conversations/{segment(id)}/messages"
-        return self._api.call(shapes.Run, "POST", path, {"message": message})
+        return self._api.call(shapes.Run, "POST", path, {"message": message, **seen})
+
+
+def _question_seen(
+    shown: Id | shapes.Run | shapes.Transcript, question_id: Id | None
+) -> tuple[Id, dict[str, object]]:
+    """The id of what is replied to, and the field that names its question, where that is known."""
+    named: dict[str, object] = {} if question_id is None else {"question_id": question_id}
+    if isinstance(shown, shapes.Shape):
+        # A server that sends no question_id would refuse one.
+        return shown.id, shown.model_dump(include={"question_id"}, exclude_unset=True) | named
+    return shown, named

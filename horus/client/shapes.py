@@ -137,6 +137,7 @@ class Run(Shape):
     error: str | None
     output: Any
     question: str | None
+    question_id: UUID | None = None
     awaiting: str | None
     thread_id: UUID | None
     trace_id: UUID | None
@@ -221,11 +222,20 @@ class Conversation(Shape):
     updated_at: datetime
 
 
+class Decision(Shape):
+    question_id: UUID
+    verdict: str
+    by: str
+    at: datetime
+    reason: str | None
+
+
 class Message(Shape):
     role: str
     content: str
     tool: str | None
     arguments: Any
+    decision: Decision | None = None
     created_at: datetime | None
     html: str | None = None
 
@@ -233,6 +243,7 @@ class Message(Shape):
 class Transcript(Conversation):
     messages: list[Message]
     question: str | None
+    question_id: UUID | None = None
     awaiting: str | None
     run_id: UUID | None
 

@@ -9,7 +9,10 @@ import pytest
 
 from horus.client import Client
 from horus.mcp.server import build
+from tasks_app.models import Awaiting, Run, RunStatus
+from tasks_app.work import Result
 from tests.cli.conftest import horus_without_database  # noqa: F401
+from tests.support import engine
 from tests.support.deployment import Deployment
 
 
@@ -109,6 +112,13 @@ def test_a_run_that_outlasts_the_wait_is_read_later(assistant, worker):
     worker.drain()
     assert assistant("get_run", run_id=run["id"])["output"] == "x" * 2000
     assert "1,500 more characters" in assistant("list_runs", schedule="long")["runs"][0]["output"]
+
+
+def test_a_paused_run_shows_its_questions_id(assistant):
+    assistant("create_schedule", name="asks", cron="@daily", task="echo")
+    run = assistant("run_schedule", schedule="asks", wait_secs=0)
+    engine.work(Result(RunStatus.PAUSED, question="Which?", awaiting=Awaiting.ANSWER))
+    assert assistant("get_run", run_id=run["id"])["question_id"] == str(Run.objects.get().question_id)
 
 
 def test_the_apis_rules_hold_and_refusals_name_their_cause(assistant, connect, operator):

@@ -128,13 +128,24 @@ def test_a_chat_with_a_question_its_trace_and_its_usage(horus, worker, model_ser
     create_agent(
         {"name": "helper", "model": "tiny", "base_url": model_server.openai_url, "tools": ["ask_human"]}
     )
-    model_server.script("tiny", Call("ask_human", {"question": "Where?"}), Say("Sunny."), Say("Welcome."))
+    questions = [Call("ask_human", {"question": text}) for text in ("Where?", "When?")]
+    model_server.script("tiny", *questions, Say("Sunny."), Say("Welcome."))
     (agent,) = horus.agents.list()
 
     run = horus.conversations.begin(agent.name, "Weather?")
     worker.drain()
     assert horus.tasks.wait(run.task_id).runs[0].question == horus.runs.wait(run.id).question == "Where?"
-    horus.runs.answer(run.id, "Oslo")
+    shown, transcript = horus.runs.get(run.id), horus.conversations.get(run.thread_id)
+    horus.runs.answer(shown, "Oslo")
+    worker.drain()
+    for late in (
+        lambda: horus.runs.answer(shown, "Lima"),
+        lambda: horus.runs.answer(run.id, "Lima", question_id=shown.question_id),
+        lambda: horus.conversations.send(transcript, "Lima"),
+    ):
+        with pytest.raises(client.Conflict, match="asked something else"):
+            late()
+    horus.runs.answer(run.id, "Today")
     worker.drain()
     assert horus.runs.wait(run.id).output == "Sunny."
     assert "model" in {step.type for step in horus.traces.get(next(horus.traces.list()).trace_id).steps}
@@ -143,4 +154,4 @@ def test_a_chat_with_a_question_its_trace_and_its_usage(horus, worker, model_ser
     worker.drain()
     assert horus.conversations.get(run.thread_id).messages[-1].content == "Welcome."
     report = horus.usage(since=date(2020, 1, 1), by="agent")
-    assert (report.usage[0].agent, report.total.calls) == ("helper", 3)
+    assert (report.usage[0].agent, report.total.calls) == ("helper", 4)
