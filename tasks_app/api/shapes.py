@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as fields
 from rest_framework.serializers import Serializer
 
+from horus.core.api.paging import first_page
 from horus.core.api.shapes import Shape
 from tasks_app import traces, usage
 from tasks_app.models import (
@@ -93,9 +94,9 @@ class TaskWithRunsSerializer(TaskSerializer):
 
     @extend_schema_field(RunSerializer(many=True))
     def get_runs(self, task: Task) -> Any:
-        # They share one job, which a join would load for each. Only a success has a large output.
-        runs = task.runs.defer("checkpoint", "answer").order_by("-pk").prefetch_related("job")
-        return show_runs(runs[:1000])
+        # They share one job, which a join would load for each.
+        runs = task.runs.defer("checkpoint", "answer").prefetch_related("job")
+        return show_runs(first_page(runs, 1000))
 
 
 class StepSerializer(Serializer[Any]):

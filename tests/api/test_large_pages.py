@@ -76,6 +76,16 @@ def test_a_tasks_runs_do_not_each_load_its_body(api, operator, time):
     assert peak_bytes(lambda: client.get(f"/tasks/{task}")) < 10 * len(LARGE)
 
 
+def test_a_task_comes_with_as_many_of_its_latest_runs_as_fit_a_page(api, operator, time):
+    client = api(operator)
+    [id] = add_schedules(client, 1, max_attempts=None, retry_delay_secs=0)
+    task = client.post(f"/schedules/{id}/runs", {}).json()["task_id"]
+    for _ in range(9):
+        engine.work(Result.failure("No."))
+    Run.objects.update(output=LARGE)
+    assert [run["attempt"] for run in client.get(f"/tasks/{task}").json()["runs"]] == [10, 9, 8, 7, 6, 5, 4]
+
+
 def test_the_consoles_lists_do_not_load_bodies(api, operator):
     client, browser = api(operator), Client()
     for id in add_schedules(client, 20, body=LARGE):

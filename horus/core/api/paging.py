@@ -38,8 +38,17 @@ def page(request: Request, rows: QuerySet[M]) -> tuple[list[M], str | None]:
     if "cursor" in query:
         rows = rows.filter(pk__lt=query["cursor"])
     keys, has_more = _keys_that_fit(rows, query["limit"])
-    found = list(rows.filter(pk__in=keys).order_by("-pk"))
-    return found, _address(request, keys[-1]) if has_more else None
+    return _load(rows, keys), _address(request, keys[-1]) if has_more else None
+
+
+def first_page(rows: QuerySet[M], limit: int) -> list[M]:
+    """For a list inside another answer, which has no next page."""
+    keys, _ = _keys_that_fit(rows, limit)
+    return _load(rows, keys)
+
+
+def _load(rows: QuerySet[M], keys: list[UUID]) -> list[M]:
+    return list(rows.filter(pk__in=keys).order_by("-pk"))
 
 
 def _keys_that_fit(rows: QuerySet[M], limit: int) -> tuple[list[UUID], bool]:
