@@ -12,6 +12,7 @@ from horus.accounts.models import Account, AccountKind, Tenant
 from horus.core.errors import PermissionDenied, ValidationError
 from horus.core.text import clean
 from schedules import operations
+from schedules.cron import warnings_about
 from schedules.inputs import EntryInput
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
@@ -38,8 +39,8 @@ def entries_of(actor: Account) -> QuerySet[Schedule]:
     return operations.own_schedules(actor).filter(entry_cron__isnull=False)
 
 
-def register(actor: Account, data: Any, *, prune: bool = False) -> None:
-    """Take one entry, or a list, whole or not at all. With `prune`, the actor's other entries go."""
+def register(actor: Account, data: Any, *, prune: bool = False) -> list[str]:
+    """Take one entry or a list, whole or not at all, and give any warnings. With `prune`, the others go."""
     existing = entries_of(actor)
     rights.require_scheduling(actor)
     entries = _checked(data)
@@ -70,6 +71,7 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> None:
                 else:
                     revision.create(_as_schedule(entry))
         revision.save()
+    return [f"{entry['name']}: {warning}" for entry in entries for warning in warnings_about(entry["cron"])]
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """The API's routes, one class for each thing that they are about. Lists are lazy, and newest first."""
 
+import builtins
 from collections.abc import Iterable, Iterator
 from typing import Literal, Unpack
 from urllib.parse import quote
@@ -65,9 +66,10 @@ class Entries(Routes):
     def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Entry]:
         return self._api.items(shapes.Entry, "/entries", "tasks", page_size)
 
-    def register(self, entries: Iterable[EntryFields], *, prune: bool = False) -> None:
-        """All or none of them. With `prune`, the caller's other entries are cancelled."""
-        self._api.call(shapes.Registered, "POST", "/entries", [*entries], query={"prune": prune})
+    def register(self, entries: Iterable[EntryFields], *, prune: bool = False) -> builtins.list[str]:
+        """All or none of them. Gives any warnings. With `prune`, the caller's other entries are cancelled."""
+        answer = self._api.call(shapes.Registered, "POST", "/entries", [*entries], query={"prune": prune})
+        return answer.warnings
 
     def cancel(self, name: str) -> bool:
         """False if there was no such entry."""

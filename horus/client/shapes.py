@@ -113,6 +113,7 @@ class Entry(Shape):
 
 class Registered(Shape):
     ok: bool
+    warnings: list[str] = []
 
 
 class Cancelled(Shape):

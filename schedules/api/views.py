@@ -132,12 +132,21 @@ class EntryList(APIView):
     @extend_schema(
         parameters=[PruneQuery],
         request=PolymorphicProxySerializer("Entries", [EntryInput, EntryInput(many=True)], None, many=False),
-        responses=inline_serializer("Registered", {"ok": serializers.BooleanField()}),
+        responses=inline_serializer(
+            "Registered",
+            {
+                "ok": serializers.BooleanField(),
+                "warnings": serializers.ListField(
+                    child=serializers.CharField(), required=False, help_text="Left out if there are none."
+                ),
+            },
+        ),
     )
     def post(self, request: Request) -> Response:
         """Register one entry or a list of up to 1,000. The same name again replaces every field."""
-        entries.register(caller(request), request.data, prune=query_of(request, PruneQuery)["prune"])
-        return Response({"ok": True})
+        prune = query_of(request, PruneQuery)["prune"]
+        warnings = entries.register(caller(request), request.data, prune=prune)
+        return Response({"ok": True, "warnings": warnings} if warnings else {"ok": True})
 
 
 class EntryDetail(APIView):

@@ -163,5 +163,6 @@ def test_a_warning_about_an_expression_reaches_the_client_and_the_assistant(assi
     (warning,) = horus.schedules.preview(cron).warnings
 
     assert "MON-FRI" in warning
+    assert horus.entries.register([{"name": "a", "cron": cron, "task": "echo"}]) == [f"a: {warning}"]
     assert assistant("preview_schedule", cron=cron)["warnings"] == [warning]
     assert assistant("create_schedule", name="b", cron=cron, task="echo")["warnings"] == [warning]

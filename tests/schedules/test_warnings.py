@@ -11,10 +11,12 @@ OFFER = "MON-FRI"
 def test_the_api_warns_of_previews_schedules_and_entries(api, operator):
     client = api(operator)
     made = client.post("/schedules", {"name": "a", "cron": QUARTZ, "task": "echo"}).json()
+    entry = {"name": "b", "cron": QUARTZ, "handler_url": "https://shop.example/cron"}
 
     (warning,) = made["warnings"]
     assert OFFER in warning
     assert client.post("/schedules/preview", {"cron": QUARTZ}).json()["warnings"] == [warning]
+    assert client.post("/entries", entry).json() == {"ok": True, "warnings": [f"b: {warning}"]}
     assert client.patch(f"/schedules/{made['id']}", {"cron": "0 0 9 ? * MON-FRI"}).json()["warnings"] == []
 
 
