@@ -1,8 +1,10 @@
 """Chores that keep the tables true and small. Any number of processes may do them at once."""
 
 import logging
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -10,6 +12,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from horus.core import clock
+from horus.core.outages import is_outage
 from tasks_app import lifecycle
 from tasks_app.models import ACTIVE, Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
 from tasks_app.usage import start_of_month
@@ -32,25 +35,46 @@ def interrupt_lost_runs() -> None:
         lapsed.delete()
     overdue = Q(deadline__lt=now - timedelta(seconds=settings.SCHEDULE_CLAIM_SECONDS))
     unleased = ~Exists(Process.objects.filter(pk=OuterRef("lease")))
-    lost = Run.objects.filter(overdue | unleased, status=RunStatus.RUNNING).values_list("pk", "job", "lease")
-    while batch := list(lost[:BATCH]):
-        ended = lifecycle.finish([Ending(run, job, lease, _LOST) for run, job, lease in batch])
-        logger.warning("Interrupted %d runs whose worker stopped answering.", len(ended))
+    _end_all(Run.objects.filter(overdue | unleased, status=RunStatus.RUNNING), _interrupt)
+
+
+def _interrupt(runs: QuerySet[Run]) -> None:
+    ended = lifecycle.finish([Ending(*row, _LOST) for row in runs.values_list("pk", "job", "lease")])
+    logger.warning("Interrupted %d runs whose worker stopped answering.", len(ended))
 
 
 def expire_questions(now: datetime) -> None:
     asked_by = now - QUESTION_LIFE
     stale = Run.objects.filter(status=RunStatus.PAUSED, answer__isnull=True, paused_at__lt=asked_by)
-    if stale.exists():
-        lifecycle.cancel(stale, f"Nobody answered within {QUESTION_LIFE.days} days.")
+    _end_all(stale, lambda runs: lifecycle.cancel(runs, f"Nobody answered within {QUESTION_LIFE.days} days."))
+
+
+def _end_all(runs: QuerySet[Run], end: Callable[[QuerySet[Run]], object]) -> None:
+    """A batch that fails is halved until the run at fault stands alone, so that it holds up no other."""
+
+    def end_batch(batch: list[UUID]) -> None:
+        try:
+            end(runs.filter(pk__in=batch))
+        except Exception as error:
+            if is_outage(error):
+                raise
+            if half := len(batch) // 2:
+                end_batch(batch[:half])
+                end_batch(batch[half:])
+            else:
+                logger.exception("Run %s could not be ended, and will be tried again.", batch[0])
+
+    ids = list(runs.values_list("pk", flat=True))
+    for start in range(0, len(ids), BATCH):
+        end_batch(ids[start : start + BATCH])
 
 
 # Each pruner deletes a batch, and returns whether there may be more.
 
 
-def prune_one_offs(now: datetime | None = None) -> bool:
+def prune_one_offs(now: datetime) -> bool:
     """One-offs and deliveries that ended long ago."""
-    cutoff = (now or clock.now()) - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
+    cutoff = now - timedelta(days=min(settings.HORUS_TASKS_KEPT_DAYS, 36_500))
     old = Task.objects.filter(
         Q(trigger=Trigger.API) | Q(trigger=Trigger.DELIVERY), created_at__lt=cutoff, updated_at__lt=cutoff
     ).exclude(status__in=Task.UNFINISHED)

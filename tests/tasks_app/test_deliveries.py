@@ -68,7 +68,7 @@ def test_a_delivery_backs_off_ten_times_outside_its_schedule(time, assistant, re
     assert [task["status"] for task in deliveries(assistant)] == ["error"]
 
     time.advance(days=31)
-    upkeep.prune_one_offs()
+    upkeep.prune_one_offs(time.now)
     assert not Task.objects.exists()
 
 

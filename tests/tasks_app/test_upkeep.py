@@ -3,13 +3,17 @@
 import threading
 from datetime import timedelta
 
+import pytest
 from django.contrib.sessions.models import Session
+from django.db import OperationalError
 
 from schedules.chores import Chores
 from schedules.clock_watch import ClockWatch
 from tasks_app import heartbeats, lifecycle, upkeep
-from tasks_app.models import Kind, Run, Task
+from tasks_app.lifecycle import ending
+from tasks_app.models import Awaiting, Kind, Run, RunStatus, Task
 from tasks_app.operations import create_one_off
+from tasks_app.work import Result
 from tests.support import engine
 from tests.support.plans import FAILURE
 from tests.support.waiting import wait_for
@@ -65,3 +69,52 @@ def test_a_lease_is_renewed_while_lost_runs_are_being_recovered(transactional_db
     finally:
         recovered.set()
         worker.close()
+
+
+@pytest.fixture
+def five_runs(time, operator, monkeypatch):
+    monkeypatch.setattr(upkeep, "BATCH", 3)
+    for _ in range(5):
+        create_one_off(operator, {"task": "echo", "max_attempts": 1})
+    return list(Run.objects.order_by("pk"))
+
+
+def refuse_to_end(monkeypatch, run, error):
+    decide = ending.decide
+
+    def picky_decide(state, result):
+        if state.id == run.pk:
+            raise error
+        return decide(state, result)
+
+    monkeypatch.setattr(ending, "decide", picky_decide)
+
+
+def test_a_lost_run_that_cannot_be_ended_holds_up_no_other(time, five_runs, monkeypatch, caplog):
+    engine.start()
+    time.advance(days=1)
+    refuse_to_end(monkeypatch, five_runs[1], ValueError())
+
+    upkeep.interrupt_lost_runs()
+
+    assert list(Run.objects.exclude(status="interrupted")) == [five_runs[1]]
+    assert f"Run {five_runs[1].pk} could not be ended" in caplog.text
+
+
+def test_an_old_question_that_cannot_be_ended_holds_up_no_other(time, five_runs, monkeypatch):
+    engine.work(Result(RunStatus.PAUSED, question="Which?", awaiting=Awaiting.ANSWER))
+    time.advance(days=8)
+    refuse_to_end(monkeypatch, five_runs[1], ValueError())
+
+    upkeep.expire_questions(time.now)
+
+    assert list(Run.objects.filter(status="paused")) == [five_runs[1]]
+
+
+def test_an_outage_is_not_blamed_on_a_run(time, five_runs, monkeypatch):
+    engine.start()
+    time.advance(days=1)
+    refuse_to_end(monkeypatch, five_runs[0], OperationalError("The connection is lost."))
+
+    with pytest.raises(OperationalError):
+        upkeep.interrupt_lost_runs()
