@@ -13,6 +13,6 @@ class SchedulesConfig(AppConfig):
         from tasks_app.lifecycle import runs_ended
 
         runs_ended.connect(results.note_endings)
-        channel_renamed.connect(renamed_channels.redirect_alerts)
+        channel_renamed.connect(renamed_channels.revise_schedules)
         if settings.HORUS_SCHEDULE_TOOLS:
             import_module("schedules.tools")

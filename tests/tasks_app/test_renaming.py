@@ -36,6 +36,18 @@ def test_schedules_and_waiting_deliveries_follow_a_channel(time, assistant, rece
     assert (delivery.status, delivery.job.description) == ("completed", "To team")
 
 
+def test_a_channels_rename_changes_the_etags_of_the_schedules_that_name_it(assistant):
+    channel = create_channel({"name": "chat", "url": "json://127.0.0.1:9"})
+    assistant.edit(deliver_to=["chat"])
+    ids = assistant.id, assistant.add_schedule("watched", alert_to=["chat"]), assistant.add_schedule("apart")
+    etags = {id: assistant.client.get(f"/schedules/{id}")["ETag"] for id in ids}
+
+    update_channel(channel, {"name": "team"})
+
+    changed = [assistant.client.get(f"/schedules/{id}")["ETag"] != etag for id, etag in etags.items()]
+    assert changed == [True, True, False]
+
+
 def test_usage_follows_an_agent_even_from_a_run_at_work(assistant, receiver):
     assistant.run(Say("One."))
 
