@@ -32,7 +32,9 @@ _SECOND = timedelta(seconds=1)
 
 def recover(now: datetime) -> None:
     """Costs one small read, unless the clock has come back from a jump."""
-    if not (gap := clock_watch.gap_returned_to(now)):
+    gap = clock_watch.gap_returned_to(now)
+    # If the host went to sleep just after `now` was read, it lies in a gap although the clock is right.
+    if not gap or gap != clock_watch.gap_returned_to(clock.now()):
         return
     heartbeats.pull_back(now, now + JUMP)
     for model in (Usage, Reservation, Change):

@@ -3,6 +3,7 @@
 import logging
 import time
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -24,12 +25,17 @@ def steady_seconds() -> float:
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
+class _Doubt(NamedTuple):
+    offset: float
+    since: float
+
+
 class ClockWatch:
     """Compares the database's clock with a steady one. Beat's two threads share it."""
 
     def __init__(self) -> None:
         self._trusted_offset: float | None = None
-        self._doubted_since: float | None = None
+        self._doubt: _Doubt | None = None
         self._marked: datetime | None = None
 
     def trusts(self, now: datetime, after_seconds: float) -> bool:
@@ -38,12 +44,13 @@ class ClockWatch:
         offset = now.timestamp() - steady
         jump = 0 if self._trusted_offset is None else offset - self._trusted_offset
         if abs(jump) > JUMP.total_seconds():
-            if (since := self._doubted_since) is None:
-                since = self._doubted_since = steady
+            doubt = self._doubt
+            if doubt is None or abs(offset - doubt.offset) > JUMP.total_seconds():
+                doubt = self._doubt = _Doubt(offset, steady)
                 logger.warning("The database's clock has jumped by %+.0f s. Waiting for it to return.", jump)
-            if steady - since < PRUNING_DOUBT_SECONDS:
-                return steady - since >= after_seconds
-        self._trusted_offset, self._doubted_since = offset, None
+            if steady - doubt.since < PRUNING_DOUBT_SECONDS:
+                return steady - doubt.since >= after_seconds
+        self._trusted_offset, self._doubt = offset, None
         return True
 
     def mark(self, now: datetime) -> None:

@@ -8,7 +8,7 @@ import pytest
 from horus import diagnosis
 from horus.celery import app
 from horus.core.ids import new_id
-from schedules import clock_watch
+from schedules import clock_recovery, clock_watch
 from schedules.beat import Scheduler
 from schedules.chores import Chores
 from tasks_app import heartbeats, upkeep
@@ -189,3 +189,46 @@ def test_a_clock_that_jumps_into_the_past_rewrites_nothing(world, time, operator
 
     assert (list(plan.tasks.values()), plan.row.next_run_at) == before
     assert "Schedules wait until then" in clock_watch.recent_trouble(time.now)
+
+
+@pytest.mark.parametrize("restart", [False, True], ids=["sleep", "downtime"])
+def test_time_that_truly_passed_is_no_jump(world, time, shop, caplog, restart):
+    plan = Plan(
+        shop, cron="0 20 * * *", catch_up_policy="skip", alert_to=["https://shop.example/cron/alerts"]
+    )
+    if restart:
+        world.restart()
+        # As after a reboot, the steady clock starts again.
+        world.error = timedelta(days=1000)
+
+    world.passes(8 * 3600 - 30)
+
+    assert plan.history == ["20:00 pending"]
+    world.minutes(2)
+    assert clock_watch.recent_trouble(time.now) is None
+    assert not Job.objects.filter(origin=Origin.DELIVERY).exists()
+    assert "jumped" not in caplog.text
+
+
+def test_a_time_that_was_read_just_before_a_sleep_is_no_return(world, time):
+    before = time.now
+    world.passes(8 * 3600)
+    Usage.objects.create(id=new_id(), run_id=new_id(), owner_id=1, tenant_id=1, created_at=time.now)
+
+    clock_recovery.recover(before)
+
+    assert Usage.objects.get().created_at == time.now
+
+
+def test_a_second_jump_is_doubted_as_long_as_the_first(world, operator):
+    create_one_off(operator, {"task": "echo"})
+    engine.work()
+    world.jump(timedelta(minutes=5))
+    world.passes(595)
+    plan = Plan(operator)
+
+    world.jump(AHEAD)
+    world.passes(10)
+
+    assert plan.history == []
+    assert Task.objects.get().status == "completed"
