@@ -52,7 +52,7 @@ check: install ## Check lint, formatting, types, imports, dependencies and migra
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/deptry horus schedules tasks_app
+	$(BIN)/deptry horus horus_server schedules tasks_app
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 
 format: install ## Sort imports, apply safe lint fixes and format the code

@@ -14,7 +14,7 @@ from horus.core.redis import TIMEOUT_SECONDS
 
 cli.set_up_django()
 
-from horus import boot  # noqa: E402
+from horus_server.processes import boot  # noqa: E402
 from tasks_app.models import Kind  # noqa: E402
 
 # Celery's Django fix-up would put the current folder on the import path.

@@ -129,7 +129,7 @@ SESSION_COOKIE_NAME = "horus_session"
 CSRF_COOKIE_NAME = "horus_csrf"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 
-ROOT_URLCONF = "horus.urls"
+ROOT_URLCONF = "horus_server.urls"
 WSGI_APPLICATION = "horus.wsgi.application"
 AUTH_USER_MODEL = "accounts.Account"
 AUTH_PASSWORD_VALIDATORS = [{"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"}]
@@ -145,15 +145,15 @@ LOGGING = logging_config(
 )
 
 INSTALLED_APPS = [
-    "horus",
+    "horus_server",
     "horus.accounts",
-    "horus.member",
+    "horus_server.member",
     "tasks_app",
     "schedules",
     # Ahead of unfold, a few of whose templates it replaces.
-    "horus.console",
+    "horus_server.console",
     "unfold",
-    # horus.urls discovers the admin modules, so beat, workers and commands never load them.
+    # horus_server.urls discovers the admin modules, so beat, workers and commands never load them.
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -166,15 +166,15 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "horus.middleware.check_host",
+    "horus_server.middleware.check_host",
     "corsheaders.middleware.CorsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "horus.middleware.tolerate_trailing_slash",
-    "horus.middleware.note_way_in",
+    "horus_server.middleware.tolerate_trailing_slash",
+    "horus_server.middleware.note_way_in",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "horus.throttling.SignInThrottle",
+    "horus_server.throttling.SignInThrottle",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -200,7 +200,7 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_THROTTLE_CLASSES": ["horus.throttling.ApiThrottle"],
+    "DEFAULT_THROTTLE_CLASSES": ["horus_server.throttling.ApiThrottle"],
     "DEFAULT_PARSER_CLASSES": ["horus.core.api.parsing.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "horus.core.api.schema.Schema",
@@ -235,6 +235,6 @@ UNFOLD = {
     "STYLES": [f"{STATIC_URL}console/console.css"],
     "SCRIPTS": [f"{STATIC_URL}console/console.js"],
     "COLORS": {"primary": {str(n): f"#{rgb}" for n, rgb in zip(_SHADES, _BLUE.split(), strict=True)}},
-    "SIDEBAR": {"navigation": "horus.console.navigation.sidebar"},
-    "DASHBOARD_CALLBACK": "horus.console.dashboard.context",
+    "SIDEBAR": {"navigation": "horus_server.console.navigation.sidebar"},
+    "DASHBOARD_CALLBACK": "horus_server.console.dashboard.context",
 }

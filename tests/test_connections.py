@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from horus import connections, web
+from horus_server.processes import connection_limits, web
 from tests.support.waiting import wait_for
 
 TIMEOUT = 0.4
@@ -46,8 +46,8 @@ def site(monkeypatch):
     with ExitStack() as stack:
         site = Site(stack)
         monkeypatch.setattr(web, "get_wsgi_application", lambda: site)
-        monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", TIMEOUT)
-        monkeypatch.setattr(connections, "MAX_CONNECTIONS", CAPACITY)
+        monkeypatch.setattr(connection_limits, "CLIENT_TIMEOUT_SECONDS", TIMEOUT)
+        monkeypatch.setattr(connection_limits, "MAX_CONNECTIONS", CAPACITY)
         stack.callback(gc.set_threshold, *gc.get_threshold())
         stack.callback(gc.unfreeze)
         site.server = web.server()
@@ -105,7 +105,7 @@ def test_the_time_that_horus_takes_is_not_held_against_the_client(site):
 
 
 def test_at_the_cap_the_longest_silent_client_makes_room(site, monkeypatch):
-    monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(connection_limits, "CLIENT_TIMEOUT_SECONDS", 60)
     patient = site.connect(get("/slow"))
     assert site.working.wait(10)
     silent = [site.connect() for _ in range(30)]
@@ -118,7 +118,7 @@ def test_at_the_cap_the_longest_silent_client_makes_room(site, monkeypatch):
 
 
 def test_what_a_large_answer_leaves_behind_is_freed(site, monkeypatch):
-    monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(connection_limits, "CLIENT_TIMEOUT_SECONDS", 60)
     client = site.connect(b"GET /long HTTP/1.0\r\n\r\n")
     while client.recv(2**20):
         pass
@@ -126,7 +126,7 @@ def test_what_a_large_answer_leaves_behind_is_freed(site, monkeypatch):
 
 
 def test_what_a_large_request_leaves_behind_is_freed(site, monkeypatch):
-    monkeypatch.setattr(connections, "CLIENT_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(connection_limits, "CLIENT_TIMEOUT_SECONDS", 60)
     monkeypatch.setattr(web, "COLLECT_AFTER_BYTES", 1000)
     client = site.connect(b"POST / HTTP/1.0\r\nContent-Length: 2000\r\n\r\n" + b"x" * 2000)
     assert client.recv(12) == b"HTTP/1.1 200"

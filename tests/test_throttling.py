@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import pytest
 from django.test import RequestFactory
 
-from horus import environment, throttling
+from horus import environment
 from horus.core import redis
+from horus_server import throttling
 
 
 @pytest.fixture(autouse=True)

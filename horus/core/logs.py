@@ -38,6 +38,7 @@ def logging_config(level: str, format: str) -> dict[str, Any]:
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
             "horus": own,
+            "horus_server": own,
             "schedules": own,
             "tasks_app": own,
             "django": {"handlers": [], "level": "ERROR"},

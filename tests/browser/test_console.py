@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from horus.console.formats import address
+from horus_server.console.formats import address
 from schedules.models import Schedule
 from schedules.operations import run_now
 from tasks_app.models import Task

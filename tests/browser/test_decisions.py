@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from horus.console.formats import address
+from horus_server.console.formats import address
 from schedules.operations import run_now
 from tasks_app.models import Conversation, Run
 from tests.browser.steps import add_agent, add_schedule, button, shows

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from horus.console.formats import address
+from horus_server.console.formats import address
 from schedules.models import Schedule
 from schedules.operations import update_schedule
 from tasks_app.delivery.channels import create_channel

@@ -8,7 +8,7 @@ import mcp
 import pytest
 
 from horus.client import Client
-from horus.mcp.server import build
+from horus_server.mcp.server import build
 from tasks_app.models import Awaiting, Run, RunStatus
 from tasks_app.work import Result
 from tests.cli.conftest import horus_without_database  # noqa: F401

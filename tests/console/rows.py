@@ -4,9 +4,9 @@ from django.contrib import admin
 
 from horus.accounts import keys
 from horus.accounts.operations import create_account
-from horus.console.formats import address
 from horus.core import clock
 from horus.core.ids import new_id
+from horus_server.console.formats import address
 from schedules.operations import create_schedule, run_now
 from tasks_app import heartbeats
 from tasks_app.agents.profiles import create_agent

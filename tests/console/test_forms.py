@@ -4,9 +4,9 @@ import pytest
 from django.test import Client
 
 from horus.accounts.models import Account, ApiKey
-from horus.console.admin.agent_form import AgentForm
-from horus.console.admin.schedule_form import ScheduleForm
-from horus.console.formats import address
+from horus_server.console.admin.definitions.agent_form import AgentForm
+from horus_server.console.admin.schedules.form import ScheduleForm
+from horus_server.console.formats import address
 from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
 from schedules.operations import create_schedule, run_now

@@ -3,7 +3,7 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from horus.console.formats import address
+from horus_server.console.formats import address
 from schedules.models import Schedule
 from tasks_app.models import Usage
 from tests.console.rows import add_rows, pages
@@ -57,7 +57,7 @@ def test_only_operators_are_let_in(client, manager):
 def test_a_ranking_of_spend_says_when_it_leaves_calls_out(console, monkeypatch):
     add_rows("shop")
     assert "<strong>$0.0300" in read(console, address(Usage))
-    monkeypatch.setattr("horus.console.admin.usage.MOST_CALLS", 2)
+    monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 2)
     text = read(console, address(Usage))
     assert "the latest 2 calls" in text and "<strong>$0.0200" in text
 

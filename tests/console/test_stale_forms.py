@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from horus.accounts.operations import update_account, update_tenant
-from horus.console.formats import address
+from horus_server.console.formats import address
 from schedules.operations import create_schedule, update_schedule
 from tasks_app.agents.profiles import create_agent, update_agent
 from tasks_app.delivery.channels import create_channel, update_channel

@@ -1,9 +1,9 @@
 import pytest
 from django.test import Client
 
-from horus import throttling
 from horus.accounts.operations import create_account
 from horus.core import redis
+from horus_server import throttling
 
 PASSWORD = "a long password"
 

@@ -5,9 +5,9 @@ from time import monotonic
 
 import pytest
 
-from horus import diagnosis
 from horus.celery import app
 from horus.core.ids import new_id
+from horus_server.monitoring import doctor
 from schedules import clock_recovery, clock_watch
 from schedules.beat import Scheduler
 from schedules.chores import Chores
@@ -164,7 +164,7 @@ def test_a_run_that_outlasts_the_jump_spends_in_the_true_time(world, time, opera
 
 
 def test_the_doctor_and_one_alert_say_what_happened(world, time, shop, monkeypatch):
-    monkeypatch.setattr(diagnosis, "MAX_SKEW_SECONDS", float("inf"))
+    monkeypatch.setattr(doctor, "MAX_SKEW_SECONDS", float("inf"))
     for _ in range(2):
         Plan(shop, cron="@yearly", alert_to=["https://shop.example/cron/alerts"])
     world.jump(AHEAD)
@@ -173,10 +173,10 @@ def test_the_doctor_and_one_alert_say_what_happened(world, time, shop, monkeypat
 
     story = "jumped ahead from 2026-06-01T12:00:30Z to 2026-07-11T12:00:30Z, and came back"
     assert story in Job.objects.get(origin=Origin.DELIVERY).body["text"]
-    with pytest.raises(diagnosis.Problem, match=story):
-        diagnosis._clock()
+    with pytest.raises(doctor.Problem, match=story):
+        doctor._clock()
     world.passes(86_400)
-    assert diagnosis._clock() == "This host agrees with the database."
+    assert doctor._clock() == "This host agrees with the database."
 
 
 def test_a_clock_that_jumps_into_the_past_rewrites_nothing(world, time, operator):

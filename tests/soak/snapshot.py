@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tests.support.deployment import ROOT
 
-PACKAGES = ("horus", "schedules", "tasks_app")
+PACKAGES = ("horus", "horus_server", "schedules", "tasks_app")
 
 
 class Removal(NamedTuple):

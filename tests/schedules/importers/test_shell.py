@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from horus.accounts.operations import create_account
-from horus.console.admin.schedule_form import ScheduleForm
+from horus_server.console.admin.schedules.form import ScheduleForm
 from schedules.models import Schedule
 from tasks_app import shell
 from tasks_app.declarations import Context

@@ -188,5 +188,7 @@ def test_a_transcript_hides_instructions_and_survives_broken_arguments():
 
 
 def test_the_web_process_never_imports_the_agent_library():
-    code = "import sys, django; django.setup(); import horus.urls; sys.exit('pydantic_ai' in sys.modules)"
+    code = (
+        "import sys, django; django.setup(); import horus_server.urls; sys.exit('pydantic_ai' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

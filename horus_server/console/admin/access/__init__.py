@@ -1,0 +1,1 @@
+"""The screens for tenants, accounts, roles and keys."""

@@ -1,0 +1,73 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+
+from horus.accounts import keys, operations
+from horus.accounts.models import Account, ApiKey
+from horus_server.console import fields, formats
+from horus_server.console.forms import OperationForm
+from horus_server.console.lists import States
+from horus_server.console.screens import Button, Screen
+
+
+class KeyStates(States):
+    states = {"active": Q(revoked_at__isnull=True), "revoked": Q(revoked_at__isnull=False)}
+
+
+class KeyForm(OperationForm):
+    account = fields.text("The name of the account that the key acts as.", required=True)
+
+    def perform(self, actor: Account) -> Account:
+        account = operations.named(self.cleaned_data["account"])
+        self.key = keys.issue(account)
+        return account
+
+
+@admin.register(ApiKey)
+class KeyAdmin(Screen):
+    list_display = ("key", "state", "holder", "issued", "revoked")
+    list_filter = (KeyStates,)
+    list_select_related = ("account",)
+    search_fields = ("prefix", "account__name")
+    search_help_text = "Search by account or prefix"
+    add_form = KeyForm
+    commands = ("revoke",)
+    when_empty = "A key lets a program call the API as an account."
+
+    def key(self, key: ApiKey) -> str:
+        return str(key)
+
+    def state(self, key: ApiKey) -> str:
+        return formats.badge("revoked" if key.revoked_at else "active")
+
+    @admin.display(description="Account")
+    def holder(self, key: ApiKey) -> str:
+        return formats.link(key.account)
+
+    def issued(self, key: ApiKey) -> str:
+        return formats.relative(key.created_at)
+
+    def revoked(self, key: ApiKey) -> str:
+        return formats.relative(key.revoked_at)
+
+    def facts(self, key: ApiKey) -> Mapping[str, Any]:
+        return {
+            "State": self.state(key),
+            "Account": self.holder(key),
+            "Issued": formats.dated(key.created_at),
+            "Revoked": formats.dated(key.revoked_at),
+        }
+
+    def buttons(self, key: ApiKey) -> list[Button]:
+        return [] if key.revoked_at else [self.command("Revoke", "revoke", key, "danger")]
+
+    def saved(self, request: HttpRequest, form: KeyForm, account: Account) -> HttpResponse:
+        title = f"New key for {account.name}"
+        return self.render(request, "console/key.html", title, key=form.key, back=self.address())
+
+    def revoke(self, request: HttpRequest, key: ApiKey) -> str:
+        keys.revoke(key)
+        return f"Revoked {key}"

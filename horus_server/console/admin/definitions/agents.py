@@ -1,0 +1,98 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count
+from django.http import HttpRequest
+
+from horus.core import money
+from horus.core.outbound.rules import mask
+from horus_server.console import formats, outcomes
+from horus_server.console.admin.definitions.agent_form import AgentForm, masked
+from horus_server.console.admin.spending import budgets
+from horus_server.console.screens import Screen
+from schedules.models import Schedule
+from tasks_app.agents import profiles
+from tasks_app.agents.variable_names import mask_key
+from tasks_app.models import Agent, Job, Origin
+
+_PRICES = {
+    "input": "input_price",
+    "output": "output_price",
+    "cache read": "cache_read_price",
+    "cache write": "cache_write_price",
+}
+
+
+@admin.register(Agent)
+class AgentAdmin(Screen):
+    list_display = ("agent", "state", "model_used", "uses", "schedules", "month")
+    search_fields = ("name",)
+    search_help_text = "Search by name"
+    ordering = ("name",)
+    add_form, row_forms = AgentForm, {"edit": AgentForm}
+    deletion_warning = "Its conversations stay, but cannot be continued."
+    when_empty = "An agent is a model with instructions and tools. Schedules and chats name one."
+
+    def prepare(self, rows: Sequence[Any]) -> None:
+        jobs = Job.objects.filter(agent__in=rows, origin=Origin.SCHEDULE)
+        counts = dict(jobs.values_list("agent").annotate(Count("pk")))
+        costs = budgets.spent("agent", [agent.name for agent in rows])
+        for agent in rows:
+            agent.schedule_count, agent.spent = counts.get(agent.pk, 0), costs[agent.name]
+
+    def agent(self, agent: Agent) -> str:
+        return formats.stacked(agent.name, outcomes.summary(agent.description))
+
+    def state(self, agent: Agent) -> str:
+        return formats.badge("active" if agent.active else "inactive")
+
+    @admin.display(description="Model")
+    def model_used(self, agent: Agent) -> str:
+        return formats.stacked(agent.model, mask(agent.base_url))
+
+    @admin.display(description="Tools")
+    def uses(self, agent: Agent) -> str | None:
+        servers = [formats.counted(len(agent.mcp_servers), "MCP server")] if agent.mcp_servers else []
+        return ", ".join([*agent.tools, *servers]) or None
+
+    def schedules(self, agent: Any) -> str:
+        return formats.anchor(formats.address(Schedule, agent=agent.name), f"{agent.schedule_count:,}")
+
+    @admin.display(description="This month")
+    def month(self, agent: Any) -> str:
+        return formats.spending(agent.spent.month, None)
+
+    def facts(self, agent: Agent) -> Mapping[str, Any]:
+        prices = {label: getattr(agent, name) for label, name in _PRICES.items()}
+        return {
+            "State": self.state(agent),
+            "Model": self.model_used(agent),
+            "API key variable": mask_key(agent.api_key_env),
+            "Tools": self.uses(agent),
+            "Needs approval": ", ".join(agent.needs_approval),
+            "Outcome tools": "Offered" if agent.outcome_tools else "Off",
+            "May fetch from": ", ".join(agent.fetch_networks),
+            "Tenants": ", ".join(agent.tenants) or "None: operators only",
+            "Roles": ", ".join(agent.roles),
+            "Model calls in a run": agent.max_steps,
+            "Output tokens in a call": agent.max_output_tokens,
+            "Runs at once": agent.max_concurrency,
+            "Per million tokens": "\n".join(
+                f"{money.spelt(price)} {label}" for label, price in prices.items() if price is not None
+            ),
+            "Schedules": self.schedules(agent),
+            "This month": self.month(agent),
+            "Applied from": agent.applied_from,
+        }
+
+    def texts(self, agent: Agent) -> Mapping[str, Any]:
+        return {
+            "Description": agent.description,
+            "Instructions": agent.instructions,
+            "MCP servers": masked(agent, "mcp_servers"),
+            "Fallbacks": masked(agent, "fallbacks"),
+        }
+
+    def remove(self, request: HttpRequest, agent: Agent) -> None:
+        profiles.delete_agent(agent)

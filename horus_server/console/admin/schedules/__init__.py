@@ -1,0 +1,1 @@
+"""The screens for schedules, and the record of their changes."""

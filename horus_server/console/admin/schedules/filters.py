@@ -1,0 +1,59 @@
+from typing import Any
+
+from django.contrib.admin import SimpleListFilter
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpRequest
+
+from horus.accounts.models import Account, Tenant
+from horus_server.console import outcomes
+from horus_server.console.lists import States
+from schedules.timing import NEVER
+from tasks_app.models import Agent, Run
+
+SUSPENDED = Q(enabled=False, suspended_reason__isnull=False)
+FAILING = Q(Exists(Run.objects.filter(outcomes.FAILED, pk=OuterRef("last_trace_id"))), enabled=True)
+_MOST_CHOICES = 100
+
+
+class ScheduleStates(States):
+    states = {
+        "active": Q(enabled=True, next_run_at__lt=NEVER),
+        "failing": FAILING,
+        "paused": Q(enabled=False, suspended_reason__isnull=True),
+        "suspended": SUSPENDED,
+        "ended": Q(enabled=True, next_run_at=NEVER),
+    }
+    joined = ("failing",)
+
+
+class ByName(SimpleListFilter):
+    """Offers the first names. The page of any other agent or tenant links to its schedules."""
+
+    among: type[Agent | Tenant]
+
+    def matching(self, name: str) -> Q:
+        raise NotImplementedError
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        names = self.among.objects.order_by("name").values_list("name", flat=True)[:_MOST_CHOICES]
+        return [(name, name) for name in names]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(self.matching(name)) if (name := self.value()) else queryset
+
+
+class ByAgent(ByName):
+    title = parameter_name = "agent"
+    among = Agent
+
+    def matching(self, name: str) -> Q:
+        return Q(job__agent__name=name)
+
+
+class ByTenant(ByName):
+    title = parameter_name = "tenant"
+    among = Tenant
+
+    def matching(self, name: str) -> Q:
+        # The schedule's copy of its owner spares each count a join to the jobs.
+        return Q(owner_id__in=Account.objects.filter(tenant__name=name).values("pk"))

@@ -1,0 +1,158 @@
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+
+from horus.accounts.models import Account
+from horus.core.outbound.rules import mask
+from horus.core.text import MASK
+from horus_server.console import fields
+from horus_server.console.forms import OperationForm
+from schedules import audit, operations
+from schedules.inputs import default_timezone
+from schedules.models import Schedule
+from schedules.policies import CatchUp, Overlap
+from tasks_app import declarations, shell_env
+from tasks_app.models import Agent
+from tasks_app.targets import FIELDS_OF, METHODS
+
+_DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
+_JSON_FIELDS = ("body", "payload", "output_schema")
+
+
+@cache
+def _zones() -> list[str]:
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
+
+
+class ScheduleForm(OperationForm):
+    page_template = "console/schedule_form.html"
+    sections = {
+        "Name and timing": ("name", "enabled", "cron", "timezone"),
+        "What it does": (
+            *("kind", "agent", "task", "method", "handler_url"),
+            *("prompt", "headers", "body", "payload", "remember", "gate"),
+        ),
+        "Results and alerts": ("deliver_to", "alert_to", "output_schema"),
+        "Limits and retries": (
+            *("timeout_secs", "max_attempts", "retry_delay_secs"),
+            *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
+        ),
+        "Start, end and missed slots": ("starts_at", "ends_at", "catch_up_policy", "overlap", "jitter_secs"),
+    }
+    folded = ("Results and alerts", "Limits and retries", "Start, end and missed slots")
+    fields_of = FIELDS_OF
+
+    name = fields.text(required=True)
+    enabled = fields.flag(initial=True)
+    cron = fields.text("Such as 0 9 * * mon-fri, @daily or @every 90m.", label="Expression", required=True)
+    timezone = fields.text(
+        "Empty is this server's.", label="Time zone", widget=forms.TextInput({"list": "zones"})
+    )
+
+    kind = forms.ChoiceField(choices=[(kind, kind.label) for kind in FIELDS_OF])
+    agent = forms.ChoiceField(required=False)
+    prompt = fields.Prose(rows=5)
+    remember = fields.whole("How many of its past reports the agent is shown.")
+    gate = forms.ChoiceField(
+        required=False, help_text="A handler that runs first; a false result ends the task."
+    )
+    output_schema = fields.Json("A JSON Schema that the agent's answer must fit.")
+    handler_url = fields.text(f"A stored query shows as {MASK}, and is kept if left so.", label="URL")
+    method = forms.ChoiceField(choices=[(method, method) for method in METHODS], required=False)
+    headers = fields.Headers(f"Write Name: value. A stored value shows as {MASK}, and is kept if left so.")
+    body = fields.Json("JSON. Empty sends Horus's own description of the run.")
+    task = forms.ChoiceField(label="Handler", required=False)
+    payload = fields.Json("JSON, passed to the handler.")
+
+    deliver_to = fields.Lines(_DESTINATIONS, label="Deliver results to")
+    alert_to = fields.Lines("They are told when it starts to fail, and when it recovers.", label="Alert")
+
+    timeout_secs = fields.whole("Empty is the default of its kind.", label="Timeout (seconds)")
+    max_attempts = fields.whole("0 is unlimited.", label="Attempts", min_value=0)
+    retry_delay_secs = fields.whole(label="Retry delay (seconds)", initial=30)
+    max_cost_usd = fields.Dollars("Cost limit of a run")
+    daily_budget_usd = fields.Dollars("Daily budget")
+    monthly_budget_usd = fields.Dollars("Monthly budget")
+
+    starts_at = fields.Moment("Starts", "No slot comes before it.")
+    ends_at = fields.Moment("Ends", "No slot comes after it.")
+    catch_up_policy = forms.ChoiceField(label="Catch-up", choices=CatchUp.choices, required=False)
+    overlap = forms.ChoiceField(
+        choices=[("", "As suits the catch-up policy"), *Overlap.choices], required=False
+    )
+    jitter_secs = fields.whole(
+        "It fires up to this long after each slot.", label="Jitter (seconds)", initial=0
+    )
+
+    def __init__(self, data: Any, row: Schedule | None) -> None:
+        super().__init__(data, row)
+        agents = list(Agent.objects.filter(active=True).values_list("name", flat=True))
+        handlers = list(declarations.handlers())
+        for name, offered in (("agent", agents), ("task", handlers), ("gate", handlers)):
+            # What is stored stays on offer, even if it could not be chosen today.
+            names = sorted({*offered, self.initial.get(name) or ""} - {""})
+            self.fields[name].choices = [  # type: ignore[attr-defined]
+                ("", "None" if name == "gate" else "Choose…"),
+                *zip(names, names, strict=True),
+            ]
+        if not agents:
+            self.fields["agent"].help_text = "There is no active agent yet: add one under Agents."
+        if row:
+            self.fields["overlap"].choices = Overlap.choices  # type: ignore[attr-defined]
+
+    @classmethod
+    def lock(cls, actor: Account, row: Schedule) -> Schedule:
+        return operations.lock_schedule(actor, row.pk)
+
+    def zones(self) -> list[str]:
+        return _zones()
+
+    def stored(self) -> dict[str, Any]:
+        schedule, job = self.row, self.row.job
+        plain = {name: getattr(schedule, name, getattr(job, name, None)) for name in self.base_fields}
+        return plain | {
+            **{name: fields.json_text(getattr(job, name)) for name in _JSON_FIELDS},
+            "agent": job.agent.name if job.agent else "",
+            "task": job.handler,
+            "payload": fields.json_text(shell_env.masked(job.handler, job.payload)),
+            "handler_url": mask(job.handler_url),
+            "headers": dict.fromkeys(job.headers or (), MASK),
+            "deliver_to": [mask(each) for each in job.deliver_to or ()],
+            "alert_to": [mask(each) for each in schedule.alert_to or ()],
+            "max_attempts": job.max_attempts or 0,
+        }
+
+    def unmasked(self, name: str) -> Any:
+        job = self.row.job
+        # A target's fields were typed for its kind, and headers for its URL.
+        of_target = name == "kind" or any(name in names for names in FIELDS_OF.values())
+        meant_for = (of_target and job.kind, name == "headers" and job.handler_url)
+        return meant_for, audit.settings_of(self.row).get(name)
+
+    def clean(self) -> None:
+        kind = self.cleaned_data.get("kind")
+        for each, names in FIELDS_OF.items():
+            if each != kind:
+                for name in names:
+                    self.cleaned_data.pop(name, None)
+                    self.errors.pop(name, None)
+            elif names[0] not in self.errors and not self.cleaned_data[names[0]]:
+                self.add_error(names[0], "This field is required.")
+
+    def perform(self, actor: Account) -> Schedule:
+        data, given = self.changes(), self.cleaned_data
+        # The operation would reset the second of each pair, though the form shows it as it was.
+        for name, tied in (("handler_url", "headers"), ("catch_up_policy", "overlap")):
+            if name in data and given[tied]:
+                data[tied] = given[tied]
+        if data.get("timezone") == "":
+            data["timezone"] = default_timezone()
+        if data.get("gate") == "":
+            data["gate"] = None
+        if (attempts := data.pop("max_attempts", None)) is not None:
+            data["max_attempts"] = attempts or None
+        if self.row:
+            return operations.update_schedule(actor, self.row.pk, data)
+        return operations.create_schedule(actor, data)

@@ -1,0 +1,1 @@
+"""The screens for usage and budgets."""

@@ -1,0 +1,83 @@
+"""The first page: what is failing, what waits for a person, what fires next, and who does the work."""
+
+from typing import Any
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpRequest
+
+from horus.core import clock
+from horus_server.console import charts, outcomes
+from horus_server.console.admin.schedules.filters import FAILING, SUSPENDED
+from horus_server.console.admin.work.processes import describe_processes
+from horus_server.console.formats import address
+from schedules.models import Schedule
+from tasks_app import health
+from tasks_app.management.display import zone_of
+from tasks_app.models import ACTIVE, Process, Run, RunStatus, Stage
+
+SHOWN = 5
+PROCESSES_SHOWN = 20
+
+
+def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
+    now = clock.now()
+    failing, asking = Schedule.objects.filter(FAILING), Run.objects.filter(outcomes.ASKING)
+    due = Run.objects.filter(ACTIVE, stage__in=(Stage.READY, Stage.SENT))
+    tiles = [
+        ("Failing", failing.count(), "bad", address(Schedule, state="failing")),
+        (
+            "Suspended",
+            Schedule.objects.filter(SUSPENDED).count(),
+            "bad",
+            address(Schedule, state="suspended"),
+        ),
+        ("Waiting for a person", asking.count(), "ask", address(Run, state="asking")),
+        (
+            "Running",
+            Run.objects.filter(status=RunStatus.RUNNING).count(),
+            "busy",
+            address(Run, state="running"),
+        ),
+        ("Due, not started", due.count(), "busy", address(Run, state="queued")),
+    ]
+    processes = list(Process.objects.order_by("role", "-pk")[:PROCESSES_SHOWN])
+    describe_processes(processes)
+    questions = list(asking.select_related("job__owner").defer("checkpoint").order_by("paused_at")[:SHOWN])
+    outcomes.describe_runs(questions)
+    return page | {
+        "title": "Dashboard",
+        "stalled": health.why_stalled(now),
+        "firing_is_disabled": health.firing_is_disabled(),
+        "has_schedules": Schedule.objects.exists(),
+        "tiles": tiles,
+        "charts": [*charts.of_runs(now), charts.of_spend(now)],
+        "failing": _failing(failing),
+        "questions": questions,
+        "upcoming": _upcoming(),
+        "processes": processes,
+    }
+
+
+def _first(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Only the few that are shown are joined to their jobs."""
+    return schedules.filter(pk__in=list(schedules.values_list("pk", flat=True)[:SHOWN])).select_related("job")
+
+
+def _failing(failing: QuerySet[Schedule]) -> list[Any]:
+    last = Run.objects.filter(pk=OuterRef("last_trace_id"))
+    found: list[Any] = list(
+        _first(failing.order_by("-last_trace_id")).annotate(
+            error=Subquery(last.values("error")), failed_at=Subquery(last.values("finished_at"))
+        )
+    )
+    strips = outcomes.strips([schedule.pk for schedule in found])
+    for schedule in found:
+        schedule.strip, schedule.error = strips.get(schedule.pk, ""), outcomes.summary(schedule.error)
+    return found
+
+
+def _upcoming() -> list[Any]:
+    found: list[Any] = list(_first(Schedule.objects.filter(wake_at__isnull=False).order_by("wake_at")))
+    for schedule in found:
+        schedule.zone = zone_of(schedule.job)
+    return found

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+from django.conf import settings
+from typer import Option
+
+from horus.accounts import operations
+from horus.core import commands, storage
+from horus_server import demo
+from horus_server.processes import boot, services, web
+from horus_server.processes.welcome import welcome
+from tasks_app.models import Process
+
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int, Option(help="The port to listen on.")]
+
+
+class Command(commands.Command):
+    help = "Run web, beat and worker together. With no settings, everything lives in one folder."
+
+    def handle(
+        self,
+        host: Host = "127.0.0.1",
+        port: Port = 8765,
+        with_demo: Annotated[bool, Option("--demo", help="Add schedules that show Horus at work.")] = False,
+    ) -> None:
+        boot.check_surroundings()
+        # The folder's lock says more than a busy port would, but a folder is made only once the port is ours.
+        claimed = settings.HORUS_EMBEDDED and (settings.HORUS_DATA_DIR / "serve.lock").exists()
+        if claimed:
+            boot.claim_data_folder()
+        listener = web.listen(host, port)
+        if not settings.HORUS_EMBEDDED:
+            storage.check_database_is_ours()
+        if settings.HORUS_EMBEDDED or not settings.HORUS_HAS_SECRET_KEY:
+            storage.open_data_folder()
+        if settings.HORUS_EMBEDDED and not claimed:
+            boot.claim_data_folder()
+        storage.migrate()
+        if settings.HORUS_EMBEDDED:
+            # Nothing else runs on this folder, so there is no need to wait for old leases to lapse.
+            Process.objects.all().delete()
+
+        admin = operations.admin()
+        if with_demo:
+            demo.install(admin)
+        else:
+            demo.remove(admin)
+        running = services.beat(), services.worker(), services.web(listener)
+        self.stdout.write(welcome(admin, with_demo))
+        self.stdout.flush()
+        services.run(*running)

@@ -1,0 +1,1 @@
+"""Starting and stopping web, beat and worker."""
