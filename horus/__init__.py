@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from horus.accounts.identity import Identity
-    from tasks_app.declarations import Context, task, tool
+    from horus.sdk.declarations import Context, task, tool
 
 __all__ = ["Context", "Identity", "task", "tool"]
 
 _HOMES = {
-    "Context": "tasks_app.declarations",
+    "Context": "horus.sdk.declarations",
     "Identity": "horus.accounts.identity",
-    "task": "tasks_app.declarations",
-    "tool": "tasks_app.declarations",
+    "task": "horus.sdk.declarations",
+    "tool": "horus.sdk.declarations",
 }
 
 

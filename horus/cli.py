@@ -78,7 +78,7 @@ def run(arguments: Sequence[str]) -> None:
 def _run_command(name: str, arguments: list[str]) -> None:
     with nullcontext() if apps.ready else _uncollected():
         set_up_django()
-        from horus.core import storage
+        from horus.core.db import storage
 
         if name not in get_commands():
             raise CommandError(f"There is no command {name}. Try: horus --help")

@@ -25,7 +25,7 @@ if HORUS_EMBEDDED:
         "init_command": "PRAGMA journal_mode=WAL",
     }
 else:
-    _database["ENGINE"] = "horus.core.postgresql"
+    _database["ENGINE"] = "horus.core.db.postgresql"
     _defaults = {"connect_timeout": 5, "application_name": "horus", "options": ""}
     _database["OPTIONS"] = _defaults | _database.get("OPTIONS", {})
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
@@ -99,7 +99,7 @@ HORUS_CREDENTIALS_PROVIDER = env.text("HORUS_CREDENTIALS_PROVIDER")
 # Web
 
 DEBUG = env.flag("DEBUG")
-# Empty until horus.core.storage puts the data folder's generated key in its place, where that is allowed.
+# Empty until horus.core.db.storage puts the data folder's generated key in its place, where that is allowed.
 SECRET_KEY = env.text("SECRET_KEY")
 HORUS_HAS_SECRET_KEY = bool(SECRET_KEY)
 HORUS_PUBLIC_URL = env.url("HORUS_PUBLIC_URL", "https", "http")

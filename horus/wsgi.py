@@ -5,7 +5,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import InterfaceError, OperationalError, connection
 
 from horus import settings_module
-from horus.core import storage
+from horus.core.db import storage
 
 
 def _check_database() -> None:

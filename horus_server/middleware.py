@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from horus.core.peers import peer_is_in
-from horus.core.ways import Way, through
+from horus.core.api.peers import peer_is_in
+from horus.core.change_source import Way, through
 
 View = Callable[[HttpRequest], HttpResponse]
 

@@ -16,7 +16,7 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.throttling import BaseThrottle
 
 from horus.core import redis
-from horus.core.peers import peer
+from horus.core.api.peers import peer
 
 if TYPE_CHECKING:
     from rest_framework.request import Request

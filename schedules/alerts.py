@@ -6,7 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from schedules.models import Schedule, Trouble
 from tasks_app import lifecycle
 from tasks_app.delivery import outbox

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from horus.accounts.models import Account
-from horus.core import bulk, ways
+from horus.core import change_source
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from schedules.models import Action, Change, Schedule
 from tasks_app import upkeep
@@ -43,7 +44,7 @@ def settings_of(schedule: Schedule) -> dict[str, Any]:
 
 
 def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:
-    shared = {"actor": actor.name, "way": ways.current(), "created_at": now}
+    shared = {"actor": actor.name, "way": change_source.current(), "created_at": now}
     bulk.insert(Change, [{"id": new_id(now), **entry._asdict(), **shared} for entry in entries])
 
 

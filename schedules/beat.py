@@ -15,8 +15,8 @@ from django.db import connection
 from redis.client import PubSub
 from redis.exceptions import LockError
 
-from horus.core import clock, collector, redis
-from horus.core.outages import log_failure
+from horus.core import clock, gc_tuning, redis
+from horus.core.db.outages import log_failure
 from schedules import firing
 from schedules.chores import Chores
 from schedules.clock_watch import FIRING_DOUBT_SECONDS, ClockWatch
@@ -117,7 +117,7 @@ class Scheduler(beat.Scheduler):
             self._dispatcher.mark_broker()
             self._chores = Chores(self._watch)
             self._chores.start()
-            collector.calm()
+            gc_tuning.calm()
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
     def _listen(self) -> None:

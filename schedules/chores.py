@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db import connection
 
 from horus.core import clock
-from horus.core.outages import log_failure
+from horus.core.db.outages import log_failure
 from schedules import audit, clock_recovery, firing, retention
 from schedules.clock_watch import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
 from tasks_app import health, heartbeats, upkeep

@@ -13,7 +13,8 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from schedules import alerts, clock_watch

@@ -15,7 +15,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from horus.core import bulk, clock, sql
+from horus.core import clock
+from horus.core.db import bulk, sql
 from schedules import alerts, catch_up
 from schedules.cron import CronError
 from schedules.models import PARTITIONS, Schedule

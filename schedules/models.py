@@ -4,8 +4,8 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q
 
-from horus.core.choices import only
-from horus.core.ways import Way
+from horus.core.change_source import Way
+from horus.core.db.constraints import only
 from schedules.cron import CronError, describe
 from schedules.policies import CatchUp, Overlap
 from schedules.timing import NEVER, Timing

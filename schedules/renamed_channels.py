@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.db.models import F
 
-from horus.core import bulk
+from horus.core.db import bulk
 from schedules.models import Schedule
 from tasks_app.delivery.renaming import renamed
 

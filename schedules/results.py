@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from horus.core import bulk
+from horus.core.db import bulk
 from schedules import alerts
 from schedules.models import Schedule
 from schedules.suspension import suspend

@@ -10,7 +10,8 @@ from django.conf import settings
 
 from horus.accounts import rights
 from horus.accounts.models import Account, AccountKind
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from horus.core.errors import ValidationError
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import F
 
-from horus.core import bulk
+from horus.core.db import bulk
 from horus.core.text import one_line
 from schedules import alerts
 from schedules.models import Schedule, Trouble

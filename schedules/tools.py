@@ -9,14 +9,14 @@ from typing import Any, ParamSpec
 
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
-from horus.core.commands import given
+from horus.core.change_source import Way, through
+from horus.core.cli.commands import given
 from horus.core.errors import PermissionDenied, Refusal, explain
-from horus.core.ways import Way, through
+from horus.sdk.declarations import Context, tool
 from schedules import operations
 from schedules.api.shapes import show_schedules
 from schedules.inputs import ScheduleInput
 from schedules.models import Schedule
-from tasks_app.declarations import Context, tool
 from tasks_app.models import Conversation, Run, Trigger
 
 P = ParamSpec("P")

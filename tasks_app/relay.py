@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from horus.core.brokers import expect_next_host, tls_options
 from horus.core.inputs import Input, Moment, Name, Whole
-from tasks_app.declarations import Context, task
+from horus.sdk.declarations import Context, task
 from tasks_app.payloads import checked
 
 NAME = "horus.celery"

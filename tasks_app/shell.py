@@ -14,8 +14,8 @@ from rest_framework import serializers
 from horus.core.errors import PermissionDenied
 from horus.core.inputs import Input, Text
 from horus.core.text import MASK, maskable
+from horus.sdk.declarations import Context, switched_task
 from tasks_app import shell_env
-from tasks_app.declarations import Context, switched_task
 from tasks_app.payloads import checked
 
 NAME = shell_env.HANDLER

@@ -1,6 +1,6 @@
 """Named SQL for dispatch. Each statement reads only a partial index of the runs in one stage."""
 
-from horus.core.sql import Dialects
+from horus.core.db.sql import Dialects
 from tasks_app.models import Kind
 
 _FIRST_READY_OWNER = "SELECT MIN(owner_id) FROM tasks_app_run WHERE stage = 'ready' AND kind = {kind}"

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from tasks_app.declarations import Context, task
+from horus.sdk.declarations import Context, task
 from tasks_app.models import Run, RunStatus
 
 

@@ -13,7 +13,8 @@ from horus.core.inputs import Input, Name, Text, Whole
 from horus.core.money import Dollars
 from horus.core.outbound import rules
 from horus.core.text import MASK
-from tasks_app import declarations, shell_env
+from horus.sdk import declarations
+from tasks_app import shell_env
 from tasks_app.delivery import destinations
 from tasks_app.delivery.destinations import Destinations
 from tasks_app.models import Agent, Job, Kind

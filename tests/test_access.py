@@ -251,7 +251,7 @@ def test_every_command_that_takes_an_owner_has_a_row():
 
 
 def test_every_command_answers_each_owner_as_listed(world, monkeypatch):
-    monkeypatch.setattr("horus.core.storage.require_schema", lambda: None)
+    monkeypatch.setattr("horus.core.db.storage.require_schema", lambda: None)
 
     def outcomes(row):
         def attempt(account):

@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.db import models
 
 from horus.core import money
-from horus.core.choices import only
+from horus.core.db.constraints import only
 from horus.core.ids import new_id
 from horus.core.outbound.signing import new_secret
 

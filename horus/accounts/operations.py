@@ -11,12 +11,12 @@ from rest_framework import serializers
 
 from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
+from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import NotFound, ValidationError
 from horus.core.inputs import Flag, Input, Name, Text
 from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
 from horus.core.outbound.signing import new_secret
-from horus.core.rows import lock_and_reread, save_fields
 
 ADMIN = "admin"
 

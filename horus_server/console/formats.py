@@ -11,7 +11,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
-from horus.core import clock, markdown
+from horus.core import clock
+from horus.core.api import markdown
 from horus.core.text import printable
 
 NOTHING = "—"

@@ -15,8 +15,8 @@ from django.utils.crypto import salted_hmac
 from unfold import widgets
 
 from horus.accounts.models import Account
+from horus.core.db.row_edits import lock_and_reread
 from horus.core.errors import Refusal, errors_by_field
-from horus.core.rows import lock_and_reread
 from horus.core.text import cut
 
 _FINGERPRINTS = "fingerprints"

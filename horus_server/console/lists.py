@@ -10,7 +10,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
-from horus.core.row_sizes import long_columns
+from horus.core.db.row_sizes import long_columns
 
 
 class KeysFirst(Paginator):  # type: ignore[type-arg]

@@ -9,7 +9,7 @@ from django.db.models import F, OuterRef, Q, Subquery, Window
 from django.db.models.functions import RowNumber
 from django.utils.html import format_html, format_html_join
 
-from horus.core.terminal import brief
+from horus.core.cli.terminal import brief
 from horus_server.console import formats
 from tasks_app import usage
 from tasks_app.models import Awaiting, Kind, Outcome, Run, RunStatus, SkipReason, Task

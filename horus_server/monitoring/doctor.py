@@ -11,7 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from horus.core import clock, storage
+from horus.core import clock
+from horus.core.db import storage
 from horus.core.text import one_line
 from horus_server.processes import boot
 from schedules import clock_watch

@@ -7,8 +7,9 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from horus.accounts import plugins
-from horus.core import redis, storage
-from tasks_app import declarations
+from horus.core import redis
+from horus.core.db import storage
+from horus.sdk import declarations
 
 
 def check_scaled_out() -> None:

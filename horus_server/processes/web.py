@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from horus.core import collector
+from horus.core import gc_tuning
 from horus.core.errors import TooLarge
 from horus_server.processes.connection_limits import limited_protocol
 
@@ -45,7 +45,7 @@ def listen(host: str, port: int) -> socket.socket:
 def server() -> uvicorn.Server:
     application = WholeBodies(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
-    collector.calm()
+    gc_tuning.calm()
     config = uvicorn.Config(
         CollectsGarbage(application),
         interface="asgi3",

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from horus.core.ways import Way, through
+from horus.core.change_source import Way, through
 from schedules.files.agents import AgentPlan
 from schedules.files.document import Document
 from schedules.files.errors import FileError

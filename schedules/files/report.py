@@ -10,7 +10,7 @@ from typing import Any
 
 from horus.accounts.operations import ADMIN
 from horus.core import clock
-from horus.core.terminal import brief
+from horus.core.cli.terminal import brief
 from horus.core.text import MASK
 from schedules.files.secrets import replaced
 

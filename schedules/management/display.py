@@ -6,7 +6,7 @@ from typing import Any
 
 from horus.accounts.models import Account
 from horus.core import money
-from horus.core.terminal import brief, details, table, when
+from horus.core.cli.terminal import brief, details, table, when
 from schedules.api.shapes import show_schedule
 from schedules.models import Schedule
 from tasks_app.api.shapes import show_runs

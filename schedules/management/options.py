@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from horus.core import options
-from horus.core.commands import given
-from horus.core.options import option
+from horus.core.cli import options
+from horus.core.cli.commands import given
+from horus.core.cli.options import option
 from schedules.policies import CatchUp, Overlap
 from tasks_app.targets import METHODS
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
-from horus.core import bulk
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from horus.core.text import as_text, cut
 from tasks_app.lifecycle import Ended

@@ -9,12 +9,12 @@ from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
 from rest_framework import serializers
 
+from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Flag, Input, Name, Text, Whole
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
-from horus.core.rows import lock_and_reread, save_fields
-from tasks_app import declarations
+from horus.sdk import declarations
 from tasks_app.agents.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
 from tasks_app.agents.renaming import follow_rename
 from tasks_app.agents.variable_names import IDENTIFIER, check_variable_name, mask_keys

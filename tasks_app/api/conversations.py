@@ -12,8 +12,8 @@ from rest_framework.views import APIView
 
 from horus.accounts import owners
 from horus.accounts.authentication import caller
+from horus.core.api.markdown import to_html
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
-from horus.core.markdown import to_html
 from tasks_app import decisions
 from tasks_app.agents import conversations, transcript
 from tasks_app.api.shapes import RunSerializer, show_run

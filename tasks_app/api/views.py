@@ -11,8 +11,8 @@ from rest_framework.views import APIView
 from horus.accounts import owners
 from horus.accounts.authentication import caller
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.api.peers import peer, peer_is_in
 from horus.core.errors import PermissionDenied
-from horus.core.peers import peer, peer_is_in
 from tasks_app import operations
 from tasks_app.api import shapes
 from tasks_app.models import TaskStatus

@@ -8,9 +8,9 @@ from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
 from rest_framework import serializers
 
+from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Input, Name
-from horus.core.rows import lock_and_reread, save_fields
 from horus.core.text import MASK
 from tasks_app.delivery.destinations import EMAIL
 from tasks_app.delivery.renaming import follow_rename

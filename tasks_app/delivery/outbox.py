@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from horus.core import bulk
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from horus.core.outbound.rules import mask
 from horus.core.redis import wake_beat

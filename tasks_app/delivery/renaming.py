@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.dispatch import Signal
 
-from horus.core import bulk
+from horus.core.db import bulk
 from tasks_app.lifecycle.locks import locked
 from tasks_app.models import Job, Origin
 

@@ -11,7 +11,7 @@ from typing import Any, Protocol, cast
 
 from horus.core.ids import new_id
 from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
-from tasks_app.declarations import Context
+from horus.sdk.declarations import Context
 from tasks_app.models import Step, StepType
 from tasks_app.work import Result, Work
 from tasks_app.worker.database import Database

@@ -15,9 +15,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections
 
 from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt
+from horus.sdk import declarations
 from horus.sdk.channel import Channel, Log, forks_end_here
 from horus.sdk.protocol import Message
-from tasks_app import declarations
 
 MAX_LOG_LINES = 1000
 MAX_RESULT_CHARACTERS = 512 * 1024

@@ -4,8 +4,9 @@ import asyncio
 import logging
 from typing import Any
 
+from horus.sdk import declarations
 from horus.sdk.protocol import Message
-from tasks_app import declarations, shell_env
+from tasks_app import shell_env
 from tasks_app.executors.base import Execution
 from tasks_app.executors.handler_child import Child, Crashed
 from tasks_app.models import RunStatus, StepType

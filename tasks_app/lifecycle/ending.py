@@ -10,7 +10,8 @@ from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.dispatch import Signal
 
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs

@@ -8,7 +8,8 @@ from uuid import UUID
 
 from django.db import transaction
 
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from horus.core.errors import Conflict, NotFound
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat

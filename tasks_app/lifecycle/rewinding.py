@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from horus.core import bulk
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from tasks_app.lifecycle.skips import tally
 from tasks_app.models import ACTIVE, Run, RunStatus, Task

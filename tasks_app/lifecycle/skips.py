@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 
-from horus.core import bulk
+from horus.core.db import bulk
 from horus.core.ids import new_id
 from tasks_app import tallies
 from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger

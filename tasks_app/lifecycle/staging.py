@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from horus.core import sql
+from horus.core.db import sql
 from tasks_app import statements
 from tasks_app.models import Kind, Run, Stage
 

@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models import F, Q, prefetch_related_objects
 
 from horus.accounts.models import Account, AccountKind
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from horus.core import options
-from horus.core.commands import given
-from horus.core.options import option
+from horus.core.cli import options
+from horus.core.cli.commands import given
+from horus.core.cli.options import option
 from tasks_app.agents.endpoints import PRICES
 
 _MODEL, _PRICES, _TOOLS, _USE = "Model", "Prices, per million tokens", "Tools", "Use and limits"

@@ -5,7 +5,7 @@ from datetime import UTC, tzinfo
 from textwrap import indent
 from typing import Any
 
-from horus.core.terminal import brief, details, duration, table, when
+from horus.core.cli.terminal import brief, details, duration, table, when
 from tasks_app.models import Awaiting, Job, Outcome, RunStatus, Task
 
 Shape = Mapping[str, Any]

@@ -1,4 +1,4 @@
-import horus.core.lookups  # noqa: F401 - registers `among`
+import horus.core.db.lookups  # noqa: F401 - registers `among`
 from tasks_app.models.agents import Agent, Conversation, Report
 from tasks_app.models.channels import Channel
 from tasks_app.models.jobs import Job, Kind, Origin

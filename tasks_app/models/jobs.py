@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from horus.accounts.models import Account, Budgeted
 from horus.core import money
-from horus.core.choices import only
+from horus.core.db.constraints import only
 from horus.core.ids import new_id
 
 

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.accounts.models import Account
-from horus.core.choices import only
+from horus.core.db.constraints import only
 from tasks_app.models.jobs import Job, Kind
 from tasks_app.models.tasks import Task
 

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.accounts.models import Account
-from horus.core.choices import only
+from horus.core.db.constraints import only
 from tasks_app.models.jobs import Job
 
 

@@ -20,9 +20,9 @@ from celery.worker.consumer import Consumer as CeleryConsumer
 from django.conf import settings
 from kombu import Message
 
-from horus.core import collector
+from horus.core import gc_tuning
+from horus.core.db.outages import log_failure
 from horus.core.open_files import allow_open_files
-from horus.core.outages import log_failure
 from tasks_app.dispatch import TASK_NAME
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.runner import Runner
@@ -63,7 +63,7 @@ class Consumer(CeleryConsumer):
     def start(self: Any) -> None:
         runner = Consumer.runner = Runner(self.controller.capacities)
         runner.open()
-        collector.calm()
+        gc_tuning.calm()
         self.update_strategies()
         stopping = threading.Event()
         intakes = [

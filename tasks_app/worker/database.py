@@ -10,7 +10,7 @@ from typing import Generic, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
-from horus.core.outages import is_outage, is_overload
+from horus.core.db.outages import is_outage, is_overload
 from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,8 @@ from uuid import UUID
 
 from django.db import transaction
 
-from horus.core import bulk, clock
+from horus.core import clock
+from horus.core.db import bulk
 from tasks_app import lifecycle, tallies
 from tasks_app.models import Conversation, Reservation, Run, RunStatus, Step, Usage
 from tasks_app.work import Work

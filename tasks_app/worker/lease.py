@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from horus.core.outages import log_failure
+from horus.core.db.outages import log_failure
 from tasks_app import heartbeats, lifecycle, upkeep
 from tasks_app.executors.base import Execution
 from tasks_app.lifecycle.verdicts import CANCELLED

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
-from tasks_app import declarations
+from horus.sdk import declarations
 from tasks_app.executors.base import Execution
 from tasks_app.models import Kind, RunStatus, SkipReason, Trigger
 from tasks_app.work import Result, Work

@@ -3,8 +3,8 @@ import tracemalloc
 import pytest
 from django.test import Client
 
-from horus.core import row_sizes
 from horus.core.api import paging
+from horus.core.db import row_sizes
 from tasks_app.models import Job, Run, RunStatus
 from tasks_app.work import Result
 from tests.support import engine

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from horus.core.outages import is_outage
+from horus.core.db.outages import is_outage
 from tasks_app.models import Process
 from tests.support.waiting import wait_for
 

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from horus.core.markdown import MAX_CHARACTERS, to_html
+from horus.core.api.markdown import MAX_CHARACTERS, to_html
 
 TAGS = "p br hr h1 h2 h3 h4 h5 h6 strong em s code pre blockquote ul ol li table thead tbody tr th td a"
 ATTRIBUTES = "href title target rel start class data-align"

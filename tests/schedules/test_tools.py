@@ -6,8 +6,8 @@ import pytest
 
 from horus.accounts.models import Account
 from horus.accounts.operations import update_account
+from horus.sdk import declarations
 from schedules.models import Schedule
-from tasks_app import declarations
 from tasks_app.models import Agent, Conversation, Run
 from tests.support import engine
 from tests.support.model_server import Call, Say

@@ -10,7 +10,7 @@ from django.test import Client
 from horus.accounts import keys
 from horus.accounts.operations import admin, create_account
 from horus.core import clock
-from tasks_app import declarations
+from horus.sdk import declarations
 from tests.support import engine
 from tests.support.agents import Assistant
 from tests.support.deployment import Embedded, Scaled

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from django.db import OperationalError, connection
 
-from horus.core import bulk
+from horus.core.db import bulk
 from tasks_app import lifecycle
 from tasks_app.executors.base import Execution
 from tasks_app.models import Conversation, Run, Step, Usage

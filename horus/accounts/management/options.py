@@ -4,8 +4,8 @@ from typer import Option
 
 from horus.accounts.models import BUDGETS, Budgeted
 from horus.core import money
-from horus.core.commands import given
-from horus.core.options import dollars
+from horus.core.cli.commands import given
+from horus.core.cli.options import dollars
 
 Owner = Annotated[str, Option("--owner", metavar="NAME", help="Act as this account.")]
 DailyBudget = Annotated[str | None, Option("--daily-budget", metavar="USD", help="For a UTC day, or none.")]

@@ -8,8 +8,8 @@ from django.db.models import Model, QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from horus.core.db.row_sizes import keys_and_sizes
 from horus.core.links import link
-from horus.core.row_sizes import keys_and_sizes
 
 M = TypeVar("M", bound=Model)
 

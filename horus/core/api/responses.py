@@ -7,8 +7,8 @@ from django.core.exceptions import RequestDataTooBig
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from horus.core.db.outages import is_outage
 from horus.core.errors import Refusal, TooLarge, errors_by_field, explain
-from horus.core.outages import is_outage
 from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 from django.core.management import CommandError
 
-from horus.core import commands
+from horus.core.cli import commands
 from horus_server.monitoring import doctor
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 from django.core.management import CommandError
 from typer import Option
 
-from horus.core import commands
+from horus.core.cli import commands
 
 
 class Command(commands.Command):

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.commands import migrate
 
-from horus.core import storage
+from horus.core.db import storage
 
 
 class Command(migrate.Command):

@@ -4,7 +4,8 @@ from typing import Annotated
 from django.core.management import CommandError
 from typer import Argument
 
-from horus.core import clock, commands
+from horus.core import clock
+from horus.core.cli import commands
 from tasks_app import heartbeats
 from tasks_app.models import Role
 

@@ -4,7 +4,8 @@ from django.conf import settings
 from typer import Option
 
 from horus.accounts import operations
-from horus.core import commands, storage
+from horus.core.cli import commands
+from horus.core.db import storage
 from horus_server import demo
 from horus_server.processes import boot, services, web
 from horus_server.processes.welcome import welcome

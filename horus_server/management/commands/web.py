@@ -1,4 +1,4 @@
-from horus.core import commands
+from horus.core.cli import commands
 from horus.core.links import link
 from horus_server.management.commands.serve import Host, Port
 from horus_server.processes import boot, services, web

@@ -3,7 +3,7 @@ from typing import Annotated
 from django.core.management import CommandError
 from typer import Option
 
-from horus.core import commands
+from horus.core.cli import commands
 from horus_server.processes import boot, services
 from tasks_app.models import Kind
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from django.core.management import CommandError
 from typer import Argument, Option
 
-from horus.core import commands
+from horus.core.cli import commands
 from schedules.files import applying, document, syntax
 from schedules.files.errors import FileError
 from schedules.files.progress import Bar

@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from horus.accounts import operations as accounts
-from horus.core import commands, storage
+from horus.core.cli import commands
+from horus.core.db import storage
 from schedules.files.exporting import Export
 from schedules.files.schema import json_schema
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from django_typer.management import command
 from typer import Argument, Option
 
-from horus.core import commands
+from horus.core.cli import commands
 from schedules.cron import CronError, zone
 from schedules.importers import crontab
 from schedules.importers.report import Report, Unusable

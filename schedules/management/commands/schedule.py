@@ -9,9 +9,9 @@ from horus.accounts import operations as accounts
 from horus.accounts.management.options import Owner
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
-from horus.core import commands
-from horus.core.commands import given, takes_options
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
+from horus.core.cli import commands
+from horus.core.cli.commands import given, takes_options
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
 from schedules.cron import warnings_about, zone

@@ -8,7 +8,7 @@ from typing import Any
 import pydantic_ai
 from pydantic import ValidationError, validate_call
 
-from tasks_app import declarations
+from horus.sdk import declarations
 from tasks_app.agents.equipment import Equipment
 from tasks_app.agents.tools.base import Arguments, Tool, ToolError
 from tasks_app.executors.base import Execution

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from importlib import import_module
 
-from tasks_app import declarations
+from horus.sdk import declarations
 from tasks_app.agents.ends import End
 from tasks_app.agents.equipment import Equipment
 from tasks_app.agents.tools import built_in, functions, outcomes

@@ -4,9 +4,9 @@ from django.core.management import CommandError
 from django_typer.management import command
 from typer import Argument, Option
 
-from horus.core import commands
-from horus.core.commands import given, takes_options
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
+from horus.core.cli import commands
+from horus.core.cli.commands import given, takes_options
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
 from tasks_app.agents import profiles
 from tasks_app.management.agent_options import agent_fields
 from tasks_app.models import Agent

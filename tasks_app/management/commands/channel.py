@@ -3,9 +3,9 @@ from typing import Annotated, Any
 from django_typer.management import command
 from typer import Argument, Option
 
-from horus.core import commands
-from horus.core.commands import given
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, table
+from horus.core.cli import commands
+from horus.core.cli.commands import given
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
 from tasks_app.delivery import channels
 from tasks_app.models import Channel
 

@@ -9,9 +9,9 @@ from horus.accounts import operations as accounts
 from horus.accounts.management.options import Owner
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
-from horus.core import commands
-from horus.core.commands import given
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, next_page
+from horus.core.cli import commands
+from horus.core.cli.commands import given
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, next_page
 from tasks_app import operations
 from tasks_app.api.shapes import TaskSerializer, TaskWithRunsSerializer
 from tasks_app.management import display

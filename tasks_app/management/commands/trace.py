@@ -7,8 +7,8 @@ from typer import Argument
 from horus.accounts import operations as accounts
 from horus.accounts.management.options import Owner
 from horus.accounts.operations import ADMIN
-from horus.core import commands
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, next_page
+from horus.core.cli import commands
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, next_page
 from tasks_app import operations
 from tasks_app.api.shapes import TraceSerializer, TraceWithStepsSerializer
 from tasks_app.management import display

@@ -8,8 +8,8 @@ from typer import Option
 
 from horus.accounts import operations as accounts
 from horus.accounts.management.options import Owner
-from horus.core import commands
-from horus.core.terminal import AsJson, table
+from horus.core.cli import commands
+from horus.core.cli.terminal import AsJson, table
 from horus.core.text import one_line
 from tasks_app import usage
 from tasks_app.api.usage import UsageReportSerializer

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import redis
 
+from horus.sdk.declarations import Context
 from tasks_app import relay
-from tasks_app.declarations import Context
 from tests.support.deployment import Process
 from tests.support.engine import at
 from tests.support.waiting import wait_for

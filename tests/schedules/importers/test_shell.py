@@ -6,10 +6,10 @@ import pytest
 from django.urls import reverse
 
 from horus.accounts.operations import create_account
+from horus.sdk.declarations import Context
 from horus_server.console.admin.schedules.form import ScheduleForm
 from schedules.models import Schedule
 from tasks_app import shell
-from tasks_app.declarations import Context
 from tasks_app.models import Run, Step
 from tests.support.waiting import wait_for
 

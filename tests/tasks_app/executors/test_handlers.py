@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import horus
-from tasks_app import declarations
+from horus.sdk import declarations
 from tasks_app.executors import handlers
 from tests.support import engine
 from tests.support.waiting import wait_for

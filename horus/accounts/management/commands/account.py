@@ -8,9 +8,9 @@ from horus.accounts import operations, rights
 from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
 from horus.accounts.management.passwords import read_password
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Account, AccountKind
-from horus.core import commands
-from horus.core.commands import given
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
+from horus.core.cli import commands
+from horus.core.cli.commands import given
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
 
 Name = Annotated[str, Argument(metavar="NAME", help="The account's name.")]
 Email = Annotated[str | None, Option(metavar="ADDRESS", help="Its email address.")]

@@ -8,8 +8,8 @@ from typer import Argument
 from horus.accounts import keys
 from horus.accounts.models import ApiKey
 from horus.accounts.operations import ADMIN, named
-from horus.core import commands
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, table, when
+from horus.core.cli import commands
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table, when
 
 
 class Command(commands.DataCommand):

@@ -7,8 +7,8 @@ from typer import Argument
 from horus.accounts import operations
 from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Tenant
-from horus.core import commands
-from horus.core.terminal import DEFAULT_LIMIT, AsJson, Limit, table
+from horus.core.cli import commands
+from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
 
 
 class Command(commands.DataCommand):

@@ -9,9 +9,9 @@ from horus.accounts.models import DEFAULT_TENANT, Account
 from horus.core.errors import ValidationError
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
+from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
-from tasks_app import declarations
 from tasks_app.agents import profiles
 from tasks_app.agents.variable_names import mask_key, mask_keys
 from tasks_app.models import Agent

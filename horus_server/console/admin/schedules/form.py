@@ -7,13 +7,14 @@ from django import forms
 from horus.accounts.models import Account
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
+from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from schedules import audit, operations
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
-from tasks_app import declarations, shell_env
+from tasks_app import shell_env
 from tasks_app.models import Agent
 from tasks_app.targets import FIELDS_OF, METHODS
 

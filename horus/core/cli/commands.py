@@ -10,11 +10,11 @@ from django.db.models import Model, QuerySet
 from django_typer.management import TyperCommand
 from typer import Exit, TyperException
 
-from horus.core import storage
+from horus.core.change_source import Way, through
+from horus.core.cli.terminal import as_json
+from horus.core.db import storage
 from horus.core.errors import Refusal, errors_by_field
-from horus.core.terminal import as_json
 from horus.core.text import one_line, printable
-from horus.core.ways import Way, through
 
 M = TypeVar("M", bound=Model)
 F = TypeVar("F", bound=Callable[..., None])

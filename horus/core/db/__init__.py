@@ -1,0 +1,1 @@
+"""Talking to the database: bulk writes, raw SQL, outages and the schema."""
