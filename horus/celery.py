@@ -25,7 +25,7 @@ app.conf.update(
     task_create_missing_queues=False,
     task_ignore_result=True,
     beat_scheduler="schedules.beat:Scheduler",
-    worker_consumer="tasks_app.worker.consumer:Consumer",
+    worker_consumer="tasks_app.broker.consumer:Consumer",
     worker_pool="threads",
     worker_enable_remote_control=False,
     worker_disable_rate_limits=True,
@@ -49,7 +49,7 @@ if settings.REDIS_URL:
         },
     )
 else:
-    app.conf.update(broker_url="memory://", broker_transport="tasks_app.worker.transport:Transport")
+    app.conf.update(broker_url="memory://", broker_transport="tasks_app.broker.transport:Transport")
 
 
 @signals.setup_logging.connect
@@ -59,7 +59,7 @@ def _keep_django_logging(**signal: Any) -> None:
 
 @signals.worker_init.connect
 def _configure_worker(sender: Any, **signal: Any) -> None:
-    from tasks_app.worker import consumer
+    from tasks_app.broker import consumer
 
     consumer.configure(sender)
 

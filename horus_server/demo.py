@@ -10,8 +10,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
 from schedules import operations
-from tasks_app.agents import profiles
 from tasks_app.models import Agent, Job
+from tasks_app.targets.agent import profiles
 
 # Marks what the demo made, so that a user's own schedule of the same name is never touched.
 MARK = "Made by horus serve --demo."

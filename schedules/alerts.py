@@ -10,9 +10,9 @@ from horus.core import clock
 from horus.core.db import bulk
 from schedules.models import Schedule, Trouble
 from tasks_app import lifecycle
-from tasks_app.delivery import outbox
-from tasks_app.delivery.messages import Event, Message
 from tasks_app.models import Job, RunStatus, SkipReason
+from tasks_app.targets.delivery import outbox
+from tasks_app.targets.delivery.messages import Event, Message
 
 # A schedule that has stopped altogether is news even to someone who knows that it was failing.
 _STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)

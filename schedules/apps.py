@@ -9,8 +9,8 @@ class SchedulesConfig(AppConfig):
 
     def ready(self) -> None:
         from schedules import renamed_channels, results
-        from tasks_app.delivery.renaming import channel_renamed
         from tasks_app.lifecycle import runs_ended
+        from tasks_app.targets.delivery.renaming import channel_renamed
 
         runs_ended.connect(results.note_endings)
         channel_renamed.connect(renamed_channels.revise_schedules)

@@ -20,8 +20,8 @@ from horus.core.db.outages import log_failure
 from schedules import firing
 from schedules.chores import Chores
 from schedules.clock_watch import FIRING_DOUBT_SECONDS, ClockWatch
-from tasks_app import health, heartbeats
-from tasks_app.dispatch import Dispatcher
+from tasks_app.broker.dispatch import Dispatcher
+from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Role
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Scheduler(beat.Scheduler):
     def __init__(self, app: Celery, *args: Any, **options: Any) -> None:
         super().__init__(app, *args, **{**options, "lazy": True})
         self._dispatcher = Dispatcher(app)
-        self._fires = not health.firing_is_disabled()
+        self._fires = not liveness.firing_is_disabled()
         self._process: UUID | None = None
         self._renew_at = 0.0
         self._bell: PubSub | None = None

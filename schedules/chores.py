@@ -11,7 +11,8 @@ from horus.core import clock
 from horus.core.db.outages import log_failure
 from schedules import audit, clock_recovery, firing, retention
 from schedules.clock_watch import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
-from tasks_app import health, heartbeats, upkeep
+from tasks_app import upkeep
+from tasks_app.leases import heartbeats, liveness
 from tasks_app.lifecycle import staging
 from tasks_app.models import Run, RunStatus
 
@@ -80,6 +81,6 @@ def _is_busy() -> bool:
     now = clock.now()
     overdue = any(moment <= now for moment in firing.wake_times().values())
     backlog = staging.backlog()
-    if (overdue and not health.firing_is_disabled()) or backlog.ready_kinds or backlog.first_sent_at:
+    if (overdue and not liveness.firing_is_disabled()) or backlog.ready_kinds or backlog.first_sent_at:
         return True
     return Run.objects.filter(status=RunStatus.RUNNING)[HERD:].exists()

@@ -22,7 +22,8 @@ from schedules.clock_watch import JUMP
 from schedules.cron import CronError
 from schedules.models import Change, ClockGap, ClockMark, Schedule
 from schedules.timing import counted_from
-from tasks_app import heartbeats, lifecycle
+from tasks_app import lifecycle
+from tasks_app.leases import heartbeats
 from tasks_app.models import Job, Report, Reservation, Run, SkipReason, Task, Usage
 
 logger = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from schedules.policies import CatchUp, Overlap
 from schedules.revision import Revision
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin
-from tasks_app.targets import check_handler
+from tasks_app.targets.inputs import check_handler
 
 MAX_ENTRIES = 1000
 

@@ -13,8 +13,8 @@ from horus.core.errors import ValidationError
 from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
 from schedules.cron import CronError, normalise, zone
 from schedules.policies import CatchUp, Overlap
-from tasks_app.delivery.destinations import Destinations
-from tasks_app.targets import DAY_SECONDS, Payload, TargetInput
+from tasks_app.targets.delivery.destinations import Destinations
+from tasks_app.targets.inputs import DAY_SECONDS, Payload, TargetInput
 
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 

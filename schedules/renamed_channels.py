@@ -6,7 +6,7 @@ from django.db.models import F
 
 from horus.core.db import bulk
 from schedules.models import Schedule
-from tasks_app.delivery.renaming import renamed
+from tasks_app.targets.delivery.renaming import renamed
 
 
 def revise_schedules(job_ids: Sequence[UUID], old: str, new: str, **signal: Any) -> None:

@@ -22,9 +22,9 @@ from schedules.models import PARTITIONS, Action, Schedule
 from schedules.policies import CatchUp, default_overlap
 from schedules.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
-from tasks_app.delivery import destinations
 from tasks_app.models import Job, Kind, Origin, SkipReason
-from tasks_app.targets import apply_target, usable_agent
+from tasks_app.targets.delivery import destinations
+from tasks_app.targets.inputs import apply_target, usable_agent
 
 _PLAIN_FIELDS = (
     *("timezone", "starts_at", "ends_at", "jitter_secs"),

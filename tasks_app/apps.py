@@ -6,15 +6,15 @@ class TasksConfig(AppConfig):
     verbose_name = "Work"
 
     def ready(self) -> None:
-        from tasks_app import tallies
-        from tasks_app.agents import memory, renaming
-        from tasks_app.delivery import outbox
+        from tasks_app import metrics
         from tasks_app.lifecycle import runs_ended
+        from tasks_app.targets.agent import memory, renaming
+        from tasks_app.targets.delivery import outbox
 
         for listener in (
             outbox.post_results,
             memory.keep_reports,
             renaming.rename_late_usage,
-            tallies.count_endings,
+            metrics.count_endings,
         ):
             runs_ended.connect(listener)

@@ -10,8 +10,8 @@ from horus.core import clock
 from horus.core.errors import Conflict
 from horus.core.ids import new_id
 from tasks_app import lifecycle
-from tasks_app.agents import transcript
 from tasks_app.models import Conversation, Run, Step, StepType
+from tasks_app.targets.agent import transcript
 
 VERDICTS = {None: "answered", True: "approved", False: "denied"}
 

@@ -14,9 +14,9 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from horus.core import clock
 from horus.core.outages import is_outage
 from tasks_app import lifecycle
+from tasks_app.lifecycle.work import Ending, Result
 from tasks_app.models import ACTIVE, Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
-from tasks_app.usage import start_of_month
-from tasks_app.work import Ending, Result
+from tasks_app.spending.usage import start_of_month
 
 logger = logging.getLogger(__name__)
 

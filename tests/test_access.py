@@ -21,9 +21,9 @@ from horus.accounts.operations import create_account
 from horus.cli import COMMANDS
 from horus.core import clock
 from schedules import entries, operations
-from tasks_app.agents import conversations
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
-from tasks_app.work import Result
+from tasks_app.targets.agent import conversations
 from tests.support import engine
 
 # A manager is a schedule admin, a guest has no role, the shop is an app, the outsider another tenant's admin.

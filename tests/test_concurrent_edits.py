@@ -7,8 +7,8 @@ import pytest
 from horus.accounts.models import Account, Tenant
 from horus.accounts.operations import create_account, update_account, update_tenant
 from horus.core.errors import NotFound, ValidationError
-from tasks_app.agents.profiles import create_agent, update_agent
-from tasks_app.delivery.channels import create_channel, update_channel
+from tasks_app.targets.agent.profiles import create_agent, update_agent
+from tasks_app.targets.delivery.channels import create_channel, update_channel
 from tests.support.racing import at_once, needs_row_locks
 
 AGENT = {"name": "helper", "model": "openai:gpt-5"}

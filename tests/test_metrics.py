@@ -7,11 +7,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from horus.core import redis
 from schedules.operations import create_schedule
-from tasks_app import heartbeats
-from tasks_app.agents.profiles import create_agent
+from tasks_app.leases import heartbeats
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Role
 from tasks_app.operations import create_one_off
-from tasks_app.work import Result
+from tasks_app.targets.agent.profiles import create_agent
 from tests.support import engine
 from tests.support.deployment import ROOT
 from tests.support.model_server import Say

@@ -40,7 +40,7 @@ def _signed_in(account: Any) -> str:
 def agent(cron: str, base_url: str) -> dict[str, Any]:
     from horus.accounts.operations import named
     from schedules.operations import create_schedule
-    from tasks_app.agents.profiles import create_agent
+    from tasks_app.targets.agent.profiles import create_agent
 
     create_agent({"name": "helper", "model": "slow", "base_url": base_url})
     fields = {"name": "original-agent", "cron": cron, "agent": "helper", "prompt": "How are things?"}

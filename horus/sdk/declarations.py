@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TIMES = ("slot", "last_success_at")
-_BUILT_IN_MODULES = ("tasks_app.summary", "tasks_app.shell", "tasks_app.relay")
+_BUILT_IN_MODULES = (
+    "tasks_app.targets.handler.built_in.summary",
+    "tasks_app.targets.handler.built_in.shell",
+    "tasks_app.targets.handler.built_in.celery_relay",
+)
 
 
 @dataclass(frozen=True)

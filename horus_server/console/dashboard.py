@@ -11,7 +11,7 @@ from horus_server.console.admin.schedules.filters import FAILING, SUSPENDED
 from horus_server.console.admin.work.processes import describe_processes
 from horus_server.console.formats import address
 from schedules.models import Schedule
-from tasks_app import health
+from tasks_app.leases import liveness
 from tasks_app.management.display import zone_of
 from tasks_app.models import ACTIVE, Process, Run, RunStatus, Stage
 
@@ -46,8 +46,8 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     outcomes.describe_runs(questions)
     return page | {
         "title": "Dashboard",
-        "stalled": health.why_stalled(now),
-        "firing_is_disabled": health.firing_is_disabled(),
+        "stalled": liveness.why_stalled(now),
+        "firing_is_disabled": liveness.firing_is_disabled(),
         "has_schedules": Schedule.objects.exists(),
         "tiles": tiles,
         "charts": [*charts.of_runs(now), charts.of_spend(now)],

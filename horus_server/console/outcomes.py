@@ -11,8 +11,8 @@ from django.utils.html import format_html, format_html_join
 
 from horus.core.cli.terminal import brief
 from horus_server.console import formats
-from tasks_app import usage
 from tasks_app.models import Awaiting, Kind, Outcome, Run, RunStatus, SkipReason, Task
+from tasks_app.spending import usage
 
 STRIP_LENGTH = 12
 ASKING = Q(status=RunStatus.PAUSED, answer__isnull=True)

@@ -14,7 +14,7 @@ from horus.client import Client, HorusError, NotFound, WaitTimeout, shapes
 from horus.client.inputs import Cron, PreviewOptions, ScheduleChanges, ScheduleOptions, about
 from horus.core.outbound.rules import mask
 from horus.core.text import excerpt
-from tasks_app import shell_env
+from tasks_app.targets.handler.built_in import shell_env
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., dict[str, Any]])

@@ -17,9 +17,9 @@ from horus.core.text import one_line
 from horus_server.processes import boot
 from schedules import clock_watch
 from schedules.models import Schedule
-from tasks_app import health, heartbeats
-from tasks_app.agents.endpoints import key_variables
+from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Agent, Kind, Role, Run, Stage
+from tasks_app.spending.endpoints import key_variables
 
 MAX_SKEW_SECONDS = 5
 OVERDUE = timedelta(minutes=1)
@@ -115,7 +115,7 @@ def _beats() -> str:
 
 def _workers() -> str:
     now = clock.now()
-    served = health.served_kinds(now)
+    served = liveness.served_kinds(now)
     if not served:
         raise Problem(f"None is alive, so nothing runs. {_start(Role.WORKER)}")
     for kind in sorted(set(Kind.values) - served):

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from horus.core import clock
-from tasks_app import health
+from tasks_app.leases import liveness
 
 VERSION = version("horus-scheduler")
 
@@ -23,8 +23,8 @@ class HealthSerializer(serializers.Serializer[Any]):
 
 def _look() -> tuple[dict[str, str], str | None]:
     # Asked even where firing is off, because it also proves that the database answers.
-    cause = health.why_stalled(clock.now())
-    scheduler = "disabled" if health.firing_is_disabled() else "stalled" if cause else "ok"
+    cause = liveness.why_stalled(clock.now())
+    scheduler = "disabled" if liveness.firing_is_disabled() else "stalled" if cause else "ok"
     return {"status": "ok", "version": VERSION, "scheduler": scheduler}, cause
 
 

@@ -18,9 +18,9 @@ from rest_framework.views import APIView
 from horus.core import clock, counters
 from horus.core.counters import Series
 from schedules import firing
-from tasks_app import heartbeats
+from tasks_app.leases import heartbeats
+from tasks_app.metrics import LATENESS_BOUNDS
 from tasks_app.models import Kind, Role, Run, RunStatus, SkipReason, Stage
-from tasks_app.tallies import LATENESS_BOUNDS
 
 _ENDINGS = [status for status in RunStatus.values if status not in (RunStatus.QUEUED, RunStatus.RUNNING)]
 

@@ -15,9 +15,10 @@ from horus.core.text import MASK
 from schedules.cron import warnings_about
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
-from tasks_app import shell_env, usage
 from tasks_app.models import Kind
-from tasks_app.targets import FIELDS_OF, METHODS
+from tasks_app.spending import usage
+from tasks_app.targets.handler.built_in import shell_env
+from tasks_app.targets.inputs import FIELDS_OF, METHODS
 
 
 class CronWarnings(fields.ListField):

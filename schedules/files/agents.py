@@ -8,8 +8,8 @@ from schedules.files.document import Document, Entry
 from schedules.files.errors import FileError
 from schedules.files.report import LEFT_OUT, NOT_OURS, Report
 from schedules.files.states import differences
-from tasks_app.agents import profiles
 from tasks_app.models import Agent
+from tasks_app.targets.agent import profiles
 
 
 class AgentPlan:

@@ -14,7 +14,7 @@ from schedules.files.errors import FileError
 from schedules.files.progress import Bar
 from schedules.files.values import Unfilled, Values, is_null
 from schedules.inputs import ScheduleInput
-from tasks_app.agents.profiles import AgentInput
+from tasks_app.targets.agent.profiles import AgentInput
 
 _SHAPE = "a mapping with agents, schedules or both"
 

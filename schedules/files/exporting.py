@@ -14,8 +14,8 @@ from schedules.files.states import defaults_for, differences, state_of
 from schedules.files.values import escaped, variables_in
 from schedules.files.writing import as_yaml
 from schedules.models import Schedule
-from tasks_app.agents import profiles
 from tasks_app.models import Agent
+from tasks_app.targets.agent import profiles
 
 _FIRST = ("name", "owner", "cron", "timezone", "enabled", "agent", "handler_url", "task")
 

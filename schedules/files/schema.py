@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from horus.core.inputs import Input
 from schedules.files.document import LabelInput, OwnedScheduleInput
-from tasks_app.agents.profiles import AgentInput, FallbackInput
+from tasks_app.targets.agent.profiles import AgentInput, FallbackInput
 
 _TYPES = {
     serializers.BooleanField: "boolean",

@@ -9,7 +9,7 @@ from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
-from tasks_app.targets import FIELDS_OF, PATIENCE
+from tasks_app.targets.inputs import FIELDS_OF, PATIENCE
 
 _FOREIGN = {
     kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}

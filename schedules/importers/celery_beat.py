@@ -11,7 +11,7 @@ from schedules.importers import celery_timing
 from schedules.importers.celery_dump import Dump
 from schedules.importers.report import LeftOut, Report, Unusable
 from schedules.policies import CatchUp, Overlap
-from tasks_app import relay
+from tasks_app.targets.handler.built_in import celery_relay
 
 # It covers sending the message, not the task's own work.
 TIMEOUT_SECONDS = 300
@@ -46,8 +46,8 @@ def convert(content: bytes, timezone: str | None, *, queue: str | None, now: dat
                 raise LeftOut("It is disabled, and 'horus schedule enable --all' would start it.")
             timing = _timing(row, dump, timezone, now)
             payload = _payload(row, timing, queue)
-            relay.RelayInput.check(payload)
-            target = {"task": relay.NAME, "payload": payload, "timeout_secs": TIMEOUT_SECONDS}
+            celery_relay.RelayInput.check(payload)
+            target = {"task": celery_relay.NAME, "payload": payload, "timeout_secs": TIMEOUT_SECONDS}
             report.add(" ".join(row["name"].split()), timing.fields() | target | _POLICIES)
             differences += _differences(row, timing, queue)
             if (first := timing.starts_at) and first < now + _SOON and _is_rare(row, dump):
@@ -131,7 +131,7 @@ def _once(moment: datetime, row: Mapping[str, Any], now: datetime) -> Timing:
 
 def _payload(row: Mapping[str, Any], timing: Timing, queue: str | None) -> dict[str, Any]:
     payload = {name: row[name] for name in ("task", "args", "kwargs") if row[name]}
-    payload["queue"] = row["queue"] or queue or relay.DEFAULT_QUEUE
+    payload["queue"] = row["queue"] or queue or celery_relay.DEFAULT_QUEUE
     payload |= {name: row[name] for name in ("exchange", "routing_key") if row[name]}
     if row["priority"] is not None:
         payload["priority"] = row["priority"]
@@ -158,7 +158,7 @@ def _differences(row: Mapping[str, Any], timing: Timing, queue: str | None) -> l
         )
     if not (row["queue"] or queue or (row["exchange"] and row["routing_key"])):
         differences.append(
-            f"It names no queue, and goes to '{relay.DEFAULT_QUEUE}'. The dump lacks your app's routes: "
+            f"It names no queue, and goes to '{celery_relay.DEFAULT_QUEUE}'. The dump lacks your app's routes: "
             "if they send it elsewhere, change its queue or give --queue."
         )
     if bool(row["exchange"]) != bool(row["routing_key"]):

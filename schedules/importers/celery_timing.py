@@ -11,7 +11,7 @@ from celery.schedules import ParseException, crontab
 from schedules.cron import Clock, zone
 from schedules.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
 from schedules.importers.report import LeftOut
-from tasks_app.relay import WEEKDAYS
+from tasks_app.targets.handler.built_in.celery_relay import WEEKDAYS
 
 CRONTAB_FIELDS = ("minute", "hour", "day_of_month", "month_of_year", "day_of_week")
 

@@ -10,8 +10,8 @@ from schedules.importers.cron_lines import Line, expression, read_lines, split_i
 from schedules.importers.naming import name_of
 from schedules.importers.report import LeftOut, Report, Unusable
 from schedules.policies import CatchUp, Overlap
-from tasks_app import shell
-from tasks_app.targets import DAY_SECONDS
+from tasks_app.targets.handler.built_in import shell
+from tasks_app.targets.inputs import DAY_SECONDS
 
 _BACKGROUND = re.compile(r"(?<![&>\\])&[ \t]*$")
 

@@ -9,7 +9,7 @@ from rest_framework.serializers import Serializer
 
 from horus.core.api.paging import first_page
 from horus.core.api.shapes import Shape
-from tasks_app import traces, usage
+from tasks_app import traces
 from tasks_app.models import (
     Awaiting,
     Kind,
@@ -23,6 +23,7 @@ from tasks_app.models import (
     TaskStatus,
     Trigger,
 )
+from tasks_app.spending import usage
 
 
 class RunUsageSerializer(Serializer[Any]):

@@ -9,8 +9,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from horus.accounts.authentication import caller
-from tasks_app import usage
 from tasks_app.api.shapes import RunUsageSerializer
+from tasks_app.spending import usage
 
 
 class UsageTotalSerializer(RunUsageSerializer):

@@ -11,8 +11,8 @@ from uuid import UUID
 from django.db.models import Count, Q
 
 from tasks_app.lifecycle import staging
+from tasks_app.lifecycle.work import Work
 from tasks_app.models import Agent, Kind, Run, RunStatus, Stage
-from tasks_app.work import Work
 
 # A callback whose host was full stays out of the queue for this long, so that other hosts' can pass.
 SITTING_OUT = timedelta(seconds=1)

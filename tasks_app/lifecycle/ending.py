@@ -18,6 +18,7 @@ from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import resume_answered
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
+from tasks_app.lifecycle.work import Ending, Result
 from tasks_app.models import (
     ACTIVE,
     Conversation,
@@ -31,7 +32,6 @@ from tasks_app.models import (
     TaskStatus,
     Trigger,
 )
-from tasks_app.work import Ending, Result
 
 # Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.
 runs_ended = Signal()

@@ -10,7 +10,7 @@ from django.db.models import OuterRef, Subquery
 
 from horus.core.db import bulk
 from horus.core.ids import new_id
-from tasks_app import tallies
+from tasks_app import metrics
 from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger
 
 
@@ -52,7 +52,7 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
                     "created_at": now,
                 }
             )
-    tallies.count_skips(skips)
+    metrics.count_skips(skips)
     bulk.update(Task, extended)
     bulk.insert(Task, new, skip_duplicates=True)
 

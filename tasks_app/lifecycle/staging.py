@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from horus.core.db import sql
-from tasks_app import statements
+from tasks_app.lifecycle import statements
 from tasks_app.models import Kind, Run, Stage
 
 

@@ -14,8 +14,8 @@ from horus.core.db import bulk
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
+from tasks_app.lifecycle.work import Work
 from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
-from tasks_app.work import Work
 
 _CIRCUMSTANCES = {
     "trial": F("task__trial"),

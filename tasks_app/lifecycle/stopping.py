@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from tasks_app.lifecycle.ending import Case, delete_runs, settle, states
 from tasks_app.lifecycle.locks import lock_jobs
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Job, Origin, Run, RunStatus, Task
-from tasks_app.work import Result
 
 
 @transaction.atomic

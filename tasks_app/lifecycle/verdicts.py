@@ -5,8 +5,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 from uuid import UUID
 
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import RunStatus, SkipReason, TaskStatus, Trigger
-from tasks_app.work import Result
 
 LONGEST_BACK_OFF = 3600
 

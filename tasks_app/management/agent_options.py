@@ -8,7 +8,7 @@ from typer import Option
 from horus.core.cli import options
 from horus.core.cli.commands import given
 from horus.core.cli.options import option
-from tasks_app.agents.endpoints import PRICES
+from tasks_app.spending.endpoints import PRICES
 
 _MODEL, _PRICES, _TOOLS, _USE = "Model", "Prices, per million tokens", "Tools", "Use and limits"
 

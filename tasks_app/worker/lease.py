@@ -10,12 +10,13 @@ from uuid import UUID
 from django.conf import settings
 
 from horus.core.db.outages import log_failure
-from tasks_app import heartbeats, lifecycle, upkeep
-from tasks_app.executors.base import Execution
+from tasks_app import lifecycle, upkeep
+from tasks_app.execution.base import Execution
+from tasks_app.execution.database import Database
+from tasks_app.leases import heartbeats
 from tasks_app.lifecycle.verdicts import CANCELLED
+from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import Role, Run, RunStatus
-from tasks_app.work import Result, Work
-from tasks_app.worker.database import Database
 
 logger = logging.getLogger(__name__)
 

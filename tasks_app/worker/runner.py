@@ -13,19 +13,19 @@ import uvloop
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
-from tasks_app.executors.agents import AgentExecutor
-from tasks_app.executors.base import Execution, Executor, NotStored
-from tasks_app.executors.callbacks import CallbackExecutor
-from tasks_app.executors.handlers import HandlerExecutor
+from tasks_app.execution.base import Execution, Executor, NotStored
+from tasks_app.execution.database import Batcher, Database, PatientBatcher
+from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
+from tasks_app.lifecycle.work import Ending, Result, Work
 from tasks_app.models import Kind, RunStatus
-from tasks_app.work import Ending, Result, Work
-from tasks_app.worker import standing
-from tasks_app.worker.database import Batcher, Database, PatientBatcher
-from tasks_app.worker.journal import Journal
+from tasks_app.targets.agent.executor import AgentExecutor
+from tasks_app.targets.callback.executor import CallbackExecutor
+from tasks_app.targets.handler.executor import HandlerExecutor
+from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import LEASE_LOST, Lease
-from tasks_app.worker.reporting import report
+from tasks_app.worker.run_log import report
 
 logger = logging.getLogger(__name__)
 
@@ -149,7 +149,7 @@ class Runner:
         # The start may have been on its way back from the database while either of these happened.
         if self._out_of_time or not self._lease.covers(execution.work):
             return _SHUT_DOWN if self._out_of_time else LEASE_LOST
-        return await standing.refusal(execution) or await self._executors[execution.work.kind].execute(
+        return await authorization.refusal(execution) or await self._executors[execution.work.kind].execute(
             execution
         )
 

@@ -8,7 +8,7 @@ from horus import Identity
 from horus.accounts.models import Account
 from horus.accounts.operations import update_account
 from tasks_app.models import Agent, Run, Task
-from tasks_app.worker import standing
+from tasks_app.worker import authorization
 from tests.support import engine
 
 
@@ -108,7 +108,7 @@ def test_an_outage_skips_only_its_own_fires(fire, host, api, agent, caplog):
 def test_a_host_that_hangs_or_answers_nonsense_is_an_outage(fire, host, api, agent, monkeypatch):
     schedule(host.sign_in(api))
     over = threading.Event()
-    monkeypatch.setattr(standing, "HOST_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(authorization, "HOST_TIMEOUT_SECONDS", 0.2)
     for answer in (lambda: over.wait(30), lambda: "a token", lambda: {"Authorization": None}):
         monkeypatch.setattr(host, "credentials_for", lambda *_, answer=answer, **__: answer())
         fire()

@@ -3,8 +3,8 @@ from urllib.parse import quote
 import pytest
 
 from horus.accounts.operations import create_account, update_account
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import RunStatus
-from tasks_app.work import Result
 from tests.support import engine
 
 URL = "https://shop.example/cron"

@@ -5,8 +5,8 @@ from django.test import Client
 
 from horus.core.api import paging
 from horus.core.db import row_sizes
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Job, Run, RunStatus
-from tasks_app.work import Result
 from tests.support import engine
 
 LARGE = "x" * 250_000

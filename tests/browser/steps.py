@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from schedules.operations import create_schedule
-from tasks_app.agents.profiles import create_agent
+from tasks_app.targets.agent.profiles import create_agent
 
 
 def add_agent(model_server, **fields):

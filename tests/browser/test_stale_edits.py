@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from horus_server.console.formats import address
 from schedules.models import Schedule
 from schedules.operations import update_schedule
-from tasks_app.delivery.channels import create_channel
+from tasks_app.targets.delivery.channels import create_channel
 from tests.browser.steps import add_agent, add_schedule, button, shows
 
 

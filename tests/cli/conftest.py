@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from horus import cli
-from tasks_app import heartbeats
+from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role
 
 

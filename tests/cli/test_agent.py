@@ -1,6 +1,6 @@
 import pytest
 
-from tasks_app.agents import profiles
+from tasks_app.targets.agent import profiles
 
 LOCAL = ("--model", "tiny", "--base-url", "http://127.0.0.1:11434/v1")
 

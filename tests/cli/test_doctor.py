@@ -5,7 +5,7 @@ import pytest
 from django.db.migrations.recorder import MigrationRecorder
 
 from horus.core import redis
-from tasks_app import heartbeats
+from tasks_app.leases import heartbeats
 from tasks_app.models import Agent, Kind, Process, Role
 from tests.support import engine
 from tests.support.services import free_port

@@ -6,8 +6,8 @@ import pytest
 
 from schedules.management import waiting
 from schedules.models import Schedule
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Awaiting, Process, Role, Run, RunStatus, Task, Usage
-from tasks_app.work import Result
 from tests.support import engine
 
 DAILY = ("--cron", "@daily", "--task", "echo")

@@ -1,7 +1,7 @@
 import pytest
 
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Run, RunStatus
-from tasks_app.work import Result
 from tests.support import engine
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from horus.client import Client
 from horus_server.mcp.server import build
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Run, RunStatus
-from tasks_app.work import Result
 from tests.cli.conftest import horus_without_database  # noqa: F401
 from tests.support import engine
 from tests.support.deployment import Deployment

@@ -7,9 +7,9 @@ import pytest
 
 from horus import client
 from horus.client import waiting
-from tasks_app.agents.profiles import create_agent
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import RunStatus
-from tasks_app.work import Result
+from tasks_app.targets.agent.profiles import create_agent
 from tests.support import engine
 from tests.support.model_server import Call, Say
 

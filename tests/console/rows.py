@@ -8,11 +8,11 @@ from horus.core import clock
 from horus.core.ids import new_id
 from horus_server.console.formats import address
 from schedules.operations import create_schedule, run_now
-from tasks_app import heartbeats
-from tasks_app.agents.profiles import create_agent
-from tasks_app.delivery.channels import create_channel
+from tasks_app.leases import heartbeats
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Conversation, Report, Reservation, Role, Run, RunStatus, Step, Usage
-from tasks_app.work import Result
+from tasks_app.targets.agent.profiles import create_agent
+from tasks_app.targets.delivery.channels import create_channel
 from tests.support import engine
 
 

@@ -10,8 +10,8 @@ from horus_server.console.formats import address
 from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
 from schedules.operations import create_schedule, run_now
-from tasks_app.agents.profiles import AgentInput
 from tasks_app.models import Agent, Channel, Run, Task
+from tasks_app.targets.agent.profiles import AgentInput
 from tests.console.rows import add_rows, send_back
 
 

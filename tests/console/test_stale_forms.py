@@ -8,8 +8,8 @@ from django.test import Client
 from horus.accounts.operations import update_account, update_tenant
 from horus_server.console.formats import address
 from schedules.operations import create_schedule, update_schedule
-from tasks_app.agents.profiles import create_agent, update_agent
-from tasks_app.delivery.channels import create_channel, update_channel
+from tasks_app.targets.agent.profiles import create_agent, update_agent
+from tasks_app.targets.delivery.channels import create_channel, update_channel
 from tests.console.rows import send_back
 from tests.support.racing import at_once, needs_row_locks
 

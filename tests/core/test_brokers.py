@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tasks_app import relay
+from tasks_app.targets.handler.built_in import celery_relay
 from tests.support.deployment import Deployment
 from tests.support.services import HOST, TlsRedis
 from tests.support.skipping import require
@@ -59,11 +59,11 @@ def test_locks_broker_and_relay_judge_redis_alike(
 
     if expected is None:
         assert outcomes == ["connected", "connected"]
-        relay._publish("shop.tidy", {"queue": "celery"})
+        celery_relay._publish("shop.tidy", {"queue": "celery"})
     else:
         assert all("certificate verify failed" in outcome for outcome in outcomes), outcomes
         with pytest.raises(ConnectionError, match=expected):
-            relay._publish("shop.tidy", {"queue": "celery"})
+            celery_relay._publish("shop.tidy", {"queue": "celery"})
 
 
 def test_the_relay_checks_the_host_name_of_an_amqp_broker(tmp_path, settings, monkeypatch):
@@ -84,5 +84,5 @@ def test_the_relay_checks_the_host_name_of_an_amqp_broker(tmp_path, settings, mo
         settings.HORUS_CELERY_BROKER_URL = f"amqps://localhost:{port};amqps://{HOST}:{port}"
         greetings = pool.map(greeting, [listener] * 2)
         with pytest.raises(ConnectionError):
-            relay._publish("shop.tidy", {"queue": "celery"})
+            celery_relay._publish("shop.tidy", {"queue": "celery"})
         assert list(greetings) == [b"AMQP", None]

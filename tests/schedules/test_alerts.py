@@ -2,8 +2,8 @@ import pytest
 
 from horus.accounts.operations import update_account
 from schedules import entries, operations
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Job, Origin, RunStatus, SkipReason
-from tasks_app.work import Result
 from tests.support import engine
 
 FAILURE = Result.failure("It broke.")

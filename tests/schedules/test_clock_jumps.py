@@ -11,12 +11,13 @@ from horus_server.monitoring import doctor
 from schedules import clock_recovery, clock_watch
 from schedules.beat import Scheduler
 from schedules.chores import Chores
-from tasks_app import heartbeats, upkeep
-from tasks_app.dispatch import Dispatcher
+from tasks_app import upkeep
+from tasks_app.broker.dispatch import Dispatcher
+from tasks_app.execution import journal
+from tasks_app.leases import heartbeats
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Job, Kind, Origin, Role, Run, RunStatus, Task, Usage
 from tasks_app.operations import create_one_off
-from tasks_app.work import Result
-from tasks_app.worker import journal
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 

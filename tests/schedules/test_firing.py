@@ -196,7 +196,7 @@ def test_a_lone_schedule_is_claimed_ahead_of_another_owners_older_herd(time, ope
     monkeypatch.setattr("schedules.revision.PARTITIONS", 1)
     monkeypatch.setattr(firing, "BATCH", 3)
     monkeypatch.setattr("schedules.beat.CROWD", 2)
-    monkeypatch.setattr("tasks_app.dispatch.Dispatcher.dispatch", lambda self, now: None)
+    monkeypatch.setattr("tasks_app.broker.dispatch.Dispatcher.dispatch", lambda self, now: None)
     herd = [Plan(operator) for _ in range(9)]
     lone = Plan(shop, cron="1 * * * * *")
     time.set("2026-06-01T12:01:02")

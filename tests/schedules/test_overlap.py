@@ -5,9 +5,9 @@ from django.db import IntegrityError, transaction
 
 from schedules import firing
 from tasks_app import lifecycle
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, RunStatus, Trigger
 from tasks_app.operations import answer_run
-from tasks_app.work import Result
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 

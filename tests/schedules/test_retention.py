@@ -2,8 +2,8 @@
 
 from horus.core.ids import new_id
 from schedules import retention
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Awaiting, Conversation, Run, RunStatus, Step, Task, Usage
-from tasks_app.work import Result
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 

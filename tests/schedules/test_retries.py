@@ -3,7 +3,7 @@
 import pytest
 
 from horus.core.errors import Conflict
-from tasks_app.work import Result
+from tasks_app.lifecycle.work import Result
 from tests.support import engine
 from tests.support.engine import at
 from tests.support.plans import FAILURE, Plan

@@ -25,7 +25,8 @@ from horus.core import ids
 from horus.core.errors import Conflict
 from schedules import firing
 from schedules.timing import NEVER
-from tasks_app import heartbeats, upkeep
+from tasks_app import upkeep
+from tasks_app.leases import heartbeats
 from tasks_app.models import ACTIVE, Task
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan

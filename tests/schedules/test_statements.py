@@ -8,8 +8,8 @@ from schedules import firing
 from schedules.models import Schedule
 from tasks_app import lifecycle
 from tasks_app.lifecycle import staging
+from tasks_app.lifecycle.work import Ending, Result
 from tasks_app.models import Kind, Run, RunStatus, Task
-from tasks_app.work import Ending, Result
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 

@@ -19,14 +19,14 @@ class Removal(NamedTuple):
 
 SAFEGUARDS = {
     "resending": Removal(
-        "drained", "tasks_app/dispatch.py", "lost += staging.resend(", "lost += 0 and staging.resend("
+        "drained", "tasks_app/broker/dispatch.py", "lost += staging.resend(", "lost += 0 and staging.resend("
     ),
     "lease-expiry": Removal("drained", "tasks_app/upkeep.py", "list(lost[:BATCH])", "[]"),
     "skip-records": Removal("accounted", "tasks_app/lifecycle/skips.py", "if not skips:", "if True:"),
     "catching-up": Removal("ordered", "schedules/catch_up.py", "situation.catch_up == CatchUp.ALL", "False"),
     "stable-ids": Removal(
         "same-id",
-        "tasks_app/executors/callbacks.py",
+        "tasks_app/targets/callback/executor.py",
         "str(work.task_id), timestamp",
         "str(work.run_id), timestamp",
     ),

@@ -1,6 +1,6 @@
 """An agent on the scripted model, with a schedule that runs it."""
 
-from tasks_app.agents.profiles import create_agent, update_agent
+from tasks_app.targets.agent.profiles import create_agent, update_agent
 
 
 class Assistant:

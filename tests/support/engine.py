@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 from horus.core import clock
 from schedules import firing
-from tasks_app import heartbeats, lifecycle
+from tasks_app import lifecycle
+from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import staging
+from tasks_app.lifecycle.work import Ending, Result
 from tasks_app.models import Kind, Role, Run, RunStatus, Stage
-from tasks_app.work import Ending, Result
 from tasks_app.worker.runner import Runner
 from tests.support.waiting import wait_for
 

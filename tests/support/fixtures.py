@@ -127,7 +127,7 @@ def model_server():
 
 @pytest.fixture
 def assistant(api, operator, worker, model_server, monkeypatch):
-    monkeypatch.setattr("tasks_app.agents.calls.BACK_OFF", (0.01,) * 4)
+    monkeypatch.setattr("tasks_app.targets.agent.providers.calls.BACK_OFF", (0.01,) * 4)
     return Assistant(api(operator), worker, model_server)
 
 

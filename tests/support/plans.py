@@ -4,9 +4,9 @@ from itertools import count
 
 from schedules import operations
 from schedules.models import Schedule
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Run, Task
 from tasks_app.operations import cancel_task
-from tasks_app.work import Result
 
 FAILURE = Result.failure("It broke.")
 

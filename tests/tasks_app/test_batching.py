@@ -1,7 +1,7 @@
 import asyncio
 
-from tasks_app.worker import database
-from tasks_app.worker.database import Database, PatientBatcher
+from tasks_app.execution import database
+from tasks_app.execution.database import Database, PatientBatcher
 
 
 def batches(*sizes):

@@ -3,9 +3,9 @@ from standardwebhooks import Webhook
 
 from horus.accounts.operations import update_account
 from tasks_app import upkeep
-from tasks_app.agents.profiles import create_agent
-from tasks_app.delivery.channels import create_channel, update_channel
 from tasks_app.models import Run, Task
+from tasks_app.targets.agent.profiles import create_agent
+from tasks_app.targets.delivery.channels import create_channel, update_channel
 from tests.support.model_server import Call, Say
 
 

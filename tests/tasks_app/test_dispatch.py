@@ -8,7 +8,9 @@ import pytest
 from horus.accounts.operations import create_account
 from horus.celery import app
 from horus.core import redis
-from tasks_app import dispatch, heartbeats, lifecycle
+from tasks_app import lifecycle
+from tasks_app.broker import dispatch
+from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role, Run
 from tasks_app.operations import create_one_off
 

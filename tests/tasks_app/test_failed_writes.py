@@ -7,10 +7,10 @@ from django.db import OperationalError, connection
 
 from horus.core.db import bulk
 from tasks_app import lifecycle
-from tasks_app.executors.base import Execution
+from tasks_app.execution import journal
+from tasks_app.execution.base import Execution
+from tasks_app.execution.database import Database
 from tasks_app.models import Conversation, Run, Step, Usage
-from tasks_app.worker import journal
-from tasks_app.worker.database import Database
 from tests.support.model_server import Say
 from tests.support.plans import Plan
 from tests.support.receiver import HANG

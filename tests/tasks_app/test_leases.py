@@ -2,7 +2,8 @@
 
 import pytest
 
-from tasks_app import heartbeats, lifecycle, upkeep
+from tasks_app import lifecycle, upkeep
+from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan

@@ -6,9 +6,9 @@ from django.apps import apps
 from django.contrib import admin
 from django.db import connection
 
-from tasks_app.agents.profiles import create_agent
-from tasks_app.delivery.channels import create_channel, update_channel
 from tasks_app.models import Agent, Run, Task, Usage
+from tasks_app.targets.agent.profiles import create_agent
+from tasks_app.targets.delivery.channels import create_channel, update_channel
 from tests.support.model_server import Call, Say
 
 

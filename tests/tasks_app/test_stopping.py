@@ -4,9 +4,9 @@ import pytest
 
 from tasks_app import lifecycle, upkeep
 from tasks_app.lifecycle.verdicts import CANCELLED
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Run, RunStatus, Task
 from tasks_app.operations import create_one_off, delete_task
-from tasks_app.work import Result
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
 

@@ -9,11 +9,12 @@ from django.db import OperationalError
 
 from schedules.chores import Chores
 from schedules.clock_watch import ClockWatch
-from tasks_app import heartbeats, lifecycle, upkeep
+from tasks_app import lifecycle, upkeep
+from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import ending
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Kind, Run, RunStatus, Task
 from tasks_app.operations import create_one_off
-from tasks_app.work import Result
 from tests.support import engine
 from tests.support.plans import FAILURE
 from tests.support.waiting import wait_for

@@ -8,8 +8,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from horus.core.ids import new_id
-from tasks_app import usage
 from tasks_app.models import Usage
+from tasks_app.spending import usage
 
 
 @pytest.fixture

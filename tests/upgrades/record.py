@@ -15,11 +15,12 @@ from horus.accounts import keys
 from horus.core import clock
 from horus.core.ids import new_id
 from schedules import entries
-from tasks_app import budgets, lifecycle
-from tasks_app.delivery.channels import create_channel
+from tasks_app import lifecycle
 from tasks_app.lifecycle import staging
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Origin, Run, RunStatus, SkipReason, Stage, Task, TaskStatus, Trigger
-from tasks_app.work import Result
+from tasks_app.spending import budgets
+from tasks_app.targets.delivery.channels import create_channel
 from tests.support import engine
 from tests.support.model_server import Call, Say
 from tests.support.plans import FAILURE, Plan

@@ -6,7 +6,7 @@ from typer import Argument
 
 from horus.core import clock
 from horus.core.cli import commands
-from tasks_app import heartbeats
+from tasks_app.leases import heartbeats
 from tasks_app.models import Role
 
 

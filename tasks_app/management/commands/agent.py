@@ -7,9 +7,9 @@ from typer import Argument, Option
 from horus.core.cli import commands
 from horus.core.cli.commands import given, takes_options
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
-from tasks_app.agents import profiles
 from tasks_app.management.agent_options import agent_fields
 from tasks_app.models import Agent
+from tasks_app.targets.agent import profiles
 
 Name = Annotated[str, Argument(metavar="NAME", help="The agent's name.")]
 

@@ -6,8 +6,8 @@ from typer import Argument, Option
 from horus.core.cli import commands
 from horus.core.cli.commands import given
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
-from tasks_app.delivery import channels
 from tasks_app.models import Channel
+from tasks_app.targets.delivery import channels
 
 Name = Annotated[str, Argument(metavar="NAME", help="The channel's name.")]
 Tenants = Annotated[

@@ -11,9 +11,9 @@ from horus.accounts.management.options import Owner
 from horus.core.cli import commands
 from horus.core.cli.terminal import AsJson, table
 from horus.core.text import one_line
-from tasks_app import usage
 from tasks_app.api.usage import UsageReportSerializer
-from tasks_app.usage import By
+from tasks_app.spending import usage
+from tasks_app.spending.usage import By
 
 SUMS = ("calls", "unpriced_calls", *usage.TOKENS, "cost_usd")
 HEADINGS = ("calls", "unpriced", "input", "output", "cache read", "cache write", "cost")

@@ -10,9 +10,9 @@ from schedules.files import progress
 from schedules.files.states import state_of
 from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
-from tasks_app.agents import profiles
 from tasks_app.models import Agent, Job
-from tasks_app.targets import FIELDS_OF
+from tasks_app.targets.agent import profiles
+from tasks_app.targets.inputs import FIELDS_OF
 
 HELPER = {"name": "helper", "model": "openai:gpt-5"}
 SYNC = {"name": "sync", "cron": "every 5m", "handler_url": "https://shop.example/cron"}

@@ -11,8 +11,8 @@ from schedules import operations
 from schedules.files import document
 from schedules.files.exporting import Export
 from schedules.files.progress import Bar
-from tasks_app.agents import profiles
 from tasks_app.models import Agent, Job
+from tasks_app.targets.agent import profiles
 from tests.schedules.files.test_applying import BRIEF, FULL, HELPER, SYNC, TIDY
 from tests.support.deployment import ROOT
 

@@ -11,7 +11,7 @@ from schedules.cron import zone
 from schedules.importers import celery_beat, celery_timing
 from schedules.importers.report import LeftOut
 from schedules.timing import Timing, counted_from
-from tasks_app.relay import WEEKDAYS
+from tasks_app.targets.handler.built_in.celery_relay import WEEKDAYS
 from tests.support.engine import at
 
 NOW = at("2026-06-01T12:00:30")

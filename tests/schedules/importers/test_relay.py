@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from horus.sdk.declarations import Context
-from tasks_app import relay
+from tasks_app.targets.handler.built_in import celery_relay
 from tests.support.deployment import Process
 from tests.support.engine import at
 from tests.support.waiting import wait_for
@@ -19,7 +19,7 @@ SENT = ("launch", "routed", "sync", "Отчёт")
 
 
 def send(slot=None, **payload):
-    return relay.send_task(
+    return celery_relay.send_task(
         Context("task", "run", 1, slot, "cron", None, "admin"), {"task": "shop.record", **payload}
     )
 

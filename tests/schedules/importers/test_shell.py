@@ -9,8 +9,8 @@ from horus.accounts.operations import create_account
 from horus.sdk.declarations import Context
 from horus_server.console.admin.schedules.form import ScheduleForm
 from schedules.models import Schedule
-from tasks_app import shell
 from tasks_app.models import Run, Step
+from tasks_app.targets.handler.built_in import shell
 from tests.support.waiting import wait_for
 
 ME = pwd.getpwuid(os.geteuid())

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from tasks_app.agents import transcript
 from tasks_app.models import Agent, Conversation, Job, Run
+from tasks_app.targets.agent import transcript
 from tests.support.model_server import Call, Fail, Hang, Say
 from tests.support.racing import at_once
 from tests.support.waiting import wait_for

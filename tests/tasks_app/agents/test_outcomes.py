@@ -6,8 +6,8 @@ import pytest
 
 from horus.core.errors import ValidationError
 from schedules import retention
-from tasks_app.agents import schemas
 from tasks_app.models import Report, Run
+from tasks_app.targets.agent.output_schema import checks
 from tests.support.model_server import Call, Say
 
 PRICE = {"type": "object", "properties": {"price": {"type": "number"}}, "required": ["price"]}
@@ -120,20 +120,18 @@ def doubling(levels):
 
 @pytest.mark.parametrize("schema", [doubling(40), {"$defs": {"d0": {"$ref": "#/$defs/d0"}}}])
 def test_a_schema_that_would_take_for_ever_is_refused_or_cut_short(schema, monkeypatch):
-    monkeypatch.setattr(schemas, "MAX_CHECKS", 2000)
+    monkeypatch.setattr(checks, "MAX_CHECKS", 2000)
     with pytest.raises(ValidationError, match="without end"):
-        schemas.check(schema | {"$ref": "#/$defs/d0"})
-    schemas.check(hidden := schema | {"items": {"$ref": "#/$defs/d0"}})
-    assert schemas.fault(hidden, [1]) == schemas.TOO_COMPLEX
+        checks.check(schema | {"$ref": "#/$defs/d0"})
+    checks.check(hidden := schema | {"items": {"$ref": "#/$defs/d0"}})
+    assert checks.fault(hidden, [1]) == checks.TOO_COMPLEX
 
 
 def test_a_property_may_be_named_like_a_keyword():
-    schemas.check(
-        schema := {"properties": {"$schema": {"type": "string"}, "const": {"const": {"$ref": "x"}}}}
-    )
-    assert "not of type 'string'" in schemas.fault(schema, {"$schema": 1})
+    checks.check(schema := {"properties": {"$schema": {"type": "string"}, "const": {"const": {"$ref": "x"}}}})
+    assert "not of type 'string'" in checks.fault(schema, {"$schema": 1})
     with pytest.raises(ValidationError, match="patternProperties"):
-        schemas.check({"properties": {"const": {"patternProperties": {}}}})
+        checks.check({"properties": {"const": {"patternProperties": {}}}})
 
 
 def test_a_gate_knows_of_trials_and_of_the_last_real_success(assistant):

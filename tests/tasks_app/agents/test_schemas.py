@@ -7,7 +7,8 @@ import pytest
 from jsonschema import Draft202012Validator, _utils
 
 from horus.core.errors import ValidationError
-from tasks_app.agents import schema_patterns, schemas
+from tasks_app.targets.agent.output_schema import checks
+from tasks_app.targets.agent.output_schema import patterns as schema_patterns
 
 
 def test_no_long_list_is_compared_pair_by_pair(monkeypatch):
@@ -16,9 +17,9 @@ def test_no_long_list_is_compared_pair_by_pair(monkeypatch):
 
     for schema in ({"type": items}, {"items": {"required": items}}):
         with pytest.raises(ValidationError, match="not a JSON Schema"):
-            schemas.check(schema)
-    assert schemas.fault({"uniqueItems": True}, items) is None
-    assert schemas.fault({"uniqueItems": True}, [*items, {"a": 7}]) is not None
+            checks.check(schema)
+    assert checks.fault({"uniqueItems": True}, items) is None
+    assert checks.fault({"uniqueItems": True}, [*items, {"a": 7}]) is not None
 
 
 def test_items_are_unique_as_json_schema_means_it():
@@ -39,7 +40,7 @@ def test_items_are_unique_as_json_schema_means_it():
     ]
     schema = {"uniqueItems": True}
     for pair in ([one, other] for one in values for other in values):
-        assert (schemas.fault(schema, pair) is None) == Draft202012Validator(schema).is_valid(pair), pair
+        assert (checks.fault(schema, pair) is None) == Draft202012Validator(schema).is_valid(pair), pair
 
 
 @pytest.mark.parametrize(
@@ -55,54 +56,54 @@ def test_heavy_patterns_are_refused_before_any_is_compiled(monkeypatch):
     schema = {"allOf": [{"pattern": rf"\w{{150}}x{number}"} for number in range(40)]}
 
     with pytest.raises(ValidationError, match="Use maxLength"):
-        schemas.check(schema)
-    assert schemas.fault(schema, "text") == schemas.HEAVY_PATTERNS
+        checks.check(schema)
+    assert checks.fault(schema, "text") == checks.HEAVY_PATTERNS
 
 
 def test_an_everyday_schema_and_a_long_result_are_within_the_limits():
     patterns = [r"^\w{1,64}$", r"^\d{4}-\d{2}-\d{2}$", r"^[\w.+-]+@[\w-]+\.[a-z]{2,}$", r"^.{1,2000}$"]
     row = {"type": "array", "prefixItems": [{"type": "string", "pattern": each} for each in patterns]}
-    schemas.check(schema := {"type": "array", "items": row, "uniqueItems": True})
+    checks.check(schema := {"type": "array", "items": row, "uniqueItems": True})
     rows = [[f"é{number}", "2026-06-01", "a@b.example", "text"] for number in range(500)]
 
-    assert schemas.fault(schema, rows) is None
-    assert "$[500][1]: 'June' does not match" in schemas.fault(schema, [*rows, ["a", "June"]])
+    assert checks.fault(schema, rows) is None
+    assert "$[500][1]: 'June' does not match" in checks.fault(schema, [*rows, ["a", "June"]])
 
 
 @pytest.mark.parametrize("pattern", ["(", "a{99999999999999999999}"])
 def test_a_broken_pattern_is_named(pattern):
     with pytest.raises(ValidationError, match="cannot be used"):
-        schemas.check({"pattern": pattern})
+        checks.check({"pattern": pattern})
 
 
 def test_a_reference_cannot_lead_past_the_checks():
     definitions = {"a": {"default": {"patternProperties": {}}}, "a/default": {}}
 
-    schemas.check({"$defs": definitions, "$ref": "#/$defs/a~1default"})
+    checks.check({"$defs": definitions, "$ref": "#/$defs/a~1default"})
     with pytest.raises(ValidationError, match="must name one"):
-        schemas.check({"$defs": definitions, "$ref": "#/$defs/a/default"})
+        checks.check({"$defs": definitions, "$ref": "#/$defs/a/default"})
 
 
 def test_saving_and_applying_stop_when_their_time_is_spent(monkeypatch):
-    monkeypatch.setattr(schemas, "MAX_SAVE_SECONDS", 0.02)
-    monkeypatch.setattr(schemas, "MAX_APPLY_SECONDS", 0.02)
+    monkeypatch.setattr(checks, "MAX_SAVE_SECONDS", 0.02)
+    monkeypatch.setattr(checks, "MAX_APPLY_SECONDS", 0.02)
 
     with pytest.raises(ValidationError, match="Use a smaller one"):
-        schemas.check({"allOf": [{}] * 10_000})
-    assert schemas.fault({"items": {"enum": list(range(2000))}}, [1999] * 2000) == schemas.TOO_COMPLEX
+        checks.check({"allOf": [{}] * 10_000})
+    assert checks.fault({"items": {"enum": list(range(2000))}}, [1999] * 2000) == checks.TOO_COMPLEX
 
 
 def test_a_single_step_that_would_be_long_is_not_begun():
     text = "".join(random.Random(1).choices("ab", k=100_000))
 
-    assert schemas.fault({"pattern": "a[ab]{5000}c"}, text) == schemas.TOO_COMPLEX
-    assert schemas.fault({"items": True, "unevaluatedItems": False}, [0] * 5001) == schemas.TOO_COMPLEX
+    assert checks.fault({"pattern": "a[ab]{5000}c"}, text) == checks.TOO_COMPLEX
+    assert checks.fault({"items": True, "unevaluatedItems": False}, [0] * 5001) == checks.TOO_COMPLEX
 
 
 def test_failed_branches_do_not_each_keep_a_copy_of_the_result():
     tracemalloc.start()
     try:
-        assert schemas.fault({"anyOf": [False, {"type": "null"}] * 100}, "x" * 200_000).startswith("At $")
+        assert checks.fault({"anyOf": [False, {"type": "null"}] * 100}, "x" * 200_000).startswith("At $")
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()

@@ -6,7 +6,7 @@ import pytest
 
 from horus.accounts.operations import update_account
 from schedules.models import Change, Schedule
-from tasks_app.agents.profiles import create_agent
+from tasks_app.targets.agent.profiles import create_agent
 from tests.support import engine, mcp_server
 from tests.support.model_server import Call, Say
 

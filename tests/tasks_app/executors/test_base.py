@@ -2,14 +2,14 @@ import asyncio
 import contextlib
 from types import SimpleNamespace
 
-from tasks_app.executors.base import Execution
+from tasks_app.execution.base import Execution
 from tasks_app.models import Run
 from tests.support.plans import Plan
 from tests.support.receiver import HANG
 
 
 def test_work_that_swallows_a_cancel_is_still_stopped(monkeypatch):
-    monkeypatch.setattr("tasks_app.executors.base.INSIST_SECONDS", 0.01)
+    monkeypatch.setattr("tasks_app.execution.base.INSIST_SECONDS", 0.01)
 
     async def stubborn():
         with contextlib.suppress(asyncio.CancelledError):

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tasks_app.executors import handler_child
-from tasks_app.executors.handler_child import Child, Crashed
+from tasks_app.targets.handler import child_process
+from tasks_app.targets.handler.child_process import Child, Crashed
 from tests.tasks_app.executors.test_handlers import target
 
 
@@ -123,7 +123,7 @@ def converse(monkeypatch):
             await child.kill()
 
     def start(*codes, until_killed=False, program=BARE_PROCESS):
-        monkeypatch.setattr(handler_child, "_COMMAND", (sys.executable, "-c", program))
+        monkeypatch.setattr(child_process, "_COMMAND", (sys.executable, "-c", program))
         return asyncio.run(converse(codes, until_killed))
 
     return start

@@ -6,9 +6,9 @@ import pytest
 from django.db.models import F
 
 from horus.core import clock
-from tasks_app.executors.hosts import Hosts
 from tasks_app.lifecycle import caps
 from tasks_app.models import Run
+from tasks_app.targets.callback.host_limits import Hosts
 from tests.support.receiver import HANG, Receiver
 from tests.support.waiting import wait_for
 
@@ -16,7 +16,7 @@ from tests.support.waiting import wait_for
 @pytest.fixture(autouse=True)
 def two_places(settings, monkeypatch):
     settings.HORUS_HOST_CONCURRENCY = 2
-    monkeypatch.setattr("tasks_app.executors.hosts.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.PATIENCE_SECONDS", 0.1)
 
 
 def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(tasks, worker, receiver):

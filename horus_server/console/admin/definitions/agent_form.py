@@ -12,9 +12,9 @@ from horus.core.text import MASK
 from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
-from tasks_app.agents import profiles
-from tasks_app.agents.variable_names import mask_key, mask_keys
 from tasks_app.models import Agent
+from tasks_app.targets.agent import profiles
+from tasks_app.targets.agent.variable_names import mask_key, mask_keys
 
 # The lists whose items hold an address, and the key that it is under.
 _ADDRESSES = {"fallbacks": "base_url", "mcp_servers": "url"}

@@ -9,8 +9,8 @@ from horus.accounts.models import DEFAULT_TENANT, Account
 from horus_server.console import fields, formats
 from horus_server.console.forms import OperationForm
 from horus_server.console.screens import Button, Screen
-from tasks_app.delivery import channels
 from tasks_app.models import Channel
+from tasks_app.targets.delivery import channels
 
 
 class ChannelForm(OperationForm):

@@ -14,9 +14,9 @@ from schedules import audit, operations
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.policies import CatchUp, Overlap
-from tasks_app import shell_env
 from tasks_app.models import Agent
-from tasks_app.targets import FIELDS_OF, METHODS
+from tasks_app.targets.handler.built_in import shell_env
+from tasks_app.targets.inputs import FIELDS_OF, METHODS
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
 _JSON_FIELDS = ("body", "payload", "output_schema")

@@ -17,9 +17,10 @@ from horus_server.console.admin.schedules.form import ScheduleForm
 from horus_server.console.screens import Button, Screen, actor
 from schedules import operations
 from schedules.models import Change, Schedule
-from tasks_app import shell_env, usage
 from tasks_app.management.display import zone_of
 from tasks_app.models import Kind, Task
+from tasks_app.spending import usage
+from tasks_app.targets.handler.built_in import shell_env
 
 TASKS_SHOWN, CHANGES_SHOWN = 20, 10
 

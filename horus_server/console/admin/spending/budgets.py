@@ -13,7 +13,7 @@ from horus_server.console import fields, formats
 from horus_server.console.forms import OperationForm
 from horus_server.console.screens import Screen
 from tasks_app.models import Usage
-from tasks_app.usage import start_of_day, start_of_month
+from tasks_app.spending.usage import start_of_day, start_of_month
 
 
 class Spent(NamedTuple):

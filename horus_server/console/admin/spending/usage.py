@@ -8,7 +8,7 @@ from horus.core import clock
 from horus_server.console import formats
 from horus_server.console.screens import Screen
 from tasks_app.models import Reservation, Run, Usage
-from tasks_app.usage import by_schedule, start_of_month
+from tasks_app.spending.usage import by_schedule, start_of_month
 
 LEADERS = 5
 # What the rankings read at most, so that their cost has a bound.

@@ -9,8 +9,8 @@ from horus_server.console import formats, outcomes
 from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
 from horus_server.console.screens import Screen
-from tasks_app.agents import conversations, transcript
 from tasks_app.models import Conversation, Report
+from tasks_app.targets.agent import conversations, transcript
 
 
 class ConversationStates(States):

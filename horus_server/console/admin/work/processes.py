@@ -10,7 +10,7 @@ from django.utils.html import format_html_join
 from horus.core import clock
 from horus_server.console import formats
 from horus_server.console.screens import Screen
-from tasks_app import heartbeats
+from tasks_app.leases import heartbeats
 from tasks_app.models import Process, Role, Run, RunStatus
 
 RUNS_NAMED = 3

@@ -10,9 +10,10 @@ from horus_server.console import formats, outcomes, selections
 from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
 from horus_server.console.screens import Button, Screen, actor
-from tasks_app import operations, shell_env
+from tasks_app import operations
 from tasks_app.management.display import zone_of
 from tasks_app.models import Job, Origin, Task, TaskKind, TaskStatus
+from tasks_app.targets.handler.built_in import shell_env
 
 
 class TaskStates(States):

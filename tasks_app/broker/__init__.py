@@ -1,0 +1,1 @@
+"""Runs on their way to workers: beat dispatches them, and each worker consumes them."""

@@ -1,1 +1,0 @@
-"""One executor for each kind of target, behind the interface in `base`."""

@@ -1,0 +1,1 @@
+"""Heartbeats of beats and workers, and what follows when one stops."""

@@ -1,0 +1,1 @@
+"""Money: prices, the usage ledger and budgets."""

@@ -1,0 +1,56 @@
+"""The models that an agent may call: its own, then its fallbacks."""
+
+from dataclasses import dataclass, fields
+from decimal import Decimal
+
+from tasks_app.models import Agent
+from tasks_app.targets.agent.variable_names import mask_key
+
+PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+PRICES = ("input_price", "output_price", "cache_read_price", "cache_write_price")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    model: str
+    base_url: str = ""
+    api_key_env: str = ""
+    input_price: Decimal | None = None
+    output_price: Decimal | None = None
+    cache_read_price: Decimal | None = None
+    cache_write_price: Decimal | None = None
+
+    @property
+    def provider(self) -> str | None:
+        return None if self.base_url else self.model.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        """What its server calls it."""
+        return self.model if self.base_url else self.model.partition(":")[2]
+
+    @property
+    def key_variable(self) -> str:
+        """A server of the operator's choosing never gets a provider's key unless it is named."""
+        return self.api_key_env or PROVIDER_KEYS.get(self.provider or "", "")
+
+    @property
+    def has_own_prices(self) -> bool:
+        return self.input_price is not None and self.output_price is not None
+
+
+def endpoints_of(agent: Agent) -> list[Endpoint]:
+    own = Endpoint(**{field.name: getattr(agent, field.name) for field in fields(Endpoint)})
+    fallbacks = (
+        fallback | {name: Decimal(str(fallback[name])) for name in PRICES if name in fallback}
+        for fallback in agent.fallbacks
+    )
+    return [own, *(Endpoint(**fallback) for fallback in fallbacks)]
+
+
+def key_variables(agent: Agent) -> set[str]:
+    """The variables that a worker needs for this agent, as they may be shown."""
+    names = [endpoint.key_variable for endpoint in endpoints_of(agent)]
+    for server in agent.mcp_servers:
+        names += [server.get("api_key_env", ""), *server.get("env", ())]
+    return {mask_key(name) for name in names if name}

@@ -1,0 +1,1 @@
+"""What a job can do. Each kind of target is one folder."""

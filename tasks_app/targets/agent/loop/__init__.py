@@ -1,0 +1,1 @@
+"""The agent loop: a model and its tools take turns."""

@@ -1,0 +1,204 @@
+"""One turn of a conversation: the model and its tools take turns until there is an answer or a question.
+
+The loop is Horus's own, over pydantic-ai's models. It saves after every step, so a paused run needs nothing
+but its conversation to go on, and it takes a third of the CPU time of pydantic-ai's `Agent`.
+"""
+
+import asyncio
+import json
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, RetryInfo, ToolCallPart, UserPromptPart
+
+from horus.core.text import as_text, clean_json, redact
+from tasks_app.execution.base import Execution
+from tasks_app.lifecycle.work import Result
+from tasks_app.models import Agent, Awaiting, RunStatus, SkipReason, StepType, Trigger
+from tasks_app.spending import budgets
+from tasks_app.targets.agent import memory
+from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.loop import prompts
+from tasks_app.targets.agent.loop.history import History
+from tasks_app.targets.agent.output_schema import checks
+from tasks_app.targets.agent.providers.calls import Caller
+from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.tools import approvals, outcomes
+from tasks_app.targets.agent.tools.base import Question, ToolError
+from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
+
+MAX_RESULT_CHARACTERS = 100_000
+MAX_MISFITS = 3
+
+
+async def take(execution: Execution, equipment: Equipment) -> Result:
+    agent = execution.work.job.agent
+    assert agent is not None
+    turn = Turn(execution, equipment, agent, await History.of(execution))
+    async with AsyncExitStack() as exits:
+        try:
+            return await turn.run(exits)
+        except End as end:
+            return end.result
+        except budgets.Spent as spent:
+            if spent.is_periodic and not turn.steps and execution.work.trigger != Trigger.CHAT:
+                return Result.skipped(SkipReason.BUDGET, str(spent))
+            return Result.failure(str(spent), retryable=False, out_of_budget=spent.is_periodic)
+
+
+class Turn:
+    def __init__(self, execution: Execution, equipment: Equipment, agent: Agent, history: History) -> None:
+        self._execution = execution
+        self._work = execution.work
+        self._equipment = equipment
+        self._agent = agent
+        self._history = history
+        self._caller = Caller(execution, agent, equipment.providers)
+        self._misfits = 0
+        self.steps: int = (self._work.checkpoint or {}).get("steps", 0)
+
+    async def run(self, exits: AsyncExitStack) -> Result:
+        if self._work.checkpoint is None:
+            await self._begin()
+        toolbox = await open_toolbox(self._agent, self._execution, self._equipment, exits)
+        offered = [tool.definition for tool in toolbox.tools.values()]
+        instructions = prompts.instructions(self._agent, self._work)
+        if self._work.checkpoint is not None:
+            await self._take_answer(toolbox)
+        while True:
+            for call in self._history.open_calls():
+                await self._use(call, toolbox)
+            if self.steps >= self._agent.max_steps:
+                raise End.failure(f"The agent had no answer after {self.steps} model calls (max_steps).")
+            response = await self._caller.respond(self._history.instructed(instructions), offered)
+            self.steps += 1
+            if response.parts:
+                self._history.add_response(response)
+            if not response.tool_calls and (result := await self._conclude(response)):
+                return result
+
+    async def _begin(self) -> None:
+        work = self._work
+        if work.trigger == Trigger.CHAT:
+            # Providers refuse a conversation in which a call has no result.
+            for call in self._history.open_calls():
+                self._history.add_result(call, "The run ended before this call had a result.", "failed")
+            self._history.add(UserPromptPart(work.message))
+            return
+        data = await self._pass_gate(work.job.gate) if work.job.gate else None
+        reports = await self._execution.database.call(memory.recall, work.job) if work.job.remember else []
+        # A run that was put off before it began may have left a conversation.
+        self._history.messages.clear()
+        self._history.add(UserPromptPart(prompts.prompt(work, reports, data)))
+
+    async def _pass_gate(self, gate: str) -> Any:
+        # A gate may note what it has seen, and must not do so for a run that cannot go on.
+        await self._caller.meter.check()
+        async with self._equipment.child(self._execution) as child:
+            result = await child.call(self._execution, gate, None)
+        if result.status != RunStatus.SUCCEEDED:
+            raise End.failure(f"The gate {gate} failed: {result.error}")
+        if not result.output:
+            raise End(outcomes.nothing())
+        return self._execution.storable(result.output, prompts.MAX_GATE_CHARACTERS)
+
+    async def _take_answer(self, toolbox: Toolbox) -> None:
+        call, reply = self._history.open_calls()[0], self._work.answer
+        if reply.get("approve"):
+            # Storing a conversation can alter a number or deep nesting. What was shown is kept as text.
+            shown = replace(call, args=self._work.checkpoint.get("arguments", call.args))
+            await self._use(shown, toolbox, is_approved=True)
+            return
+        text = (
+            reply.get("answer")
+            or f"Not done: the person denied this call. {reply.get('reason') or ''}".strip()
+        )
+        self._execution.step(StepType.TOOL, call.tool_name, input=call.args, output=text)
+        self._history.add_result(call, text, "success" if "answer" in reply else "denied")
+
+    async def _use(self, call: ToolCallPart, toolbox: Toolbox, *, is_approved: bool = False) -> None:
+        execution = self._execution
+        # A crash must not lose the record of a call that has had its effect.
+        await execution.recorded()
+        since, arguments = execution.now(), call.args
+
+        def trace(output: Any = None, error: str | None = None) -> None:
+            execution.step(StepType.TOOL, call.tool_name, since, input=arguments, output=output, error=error)
+
+        try:
+            arguments = _arguments_of(call)
+            if call.tool_name not in toolbox.tools:
+                raise ToolError(f"There is no tool named {call.tool_name}.")
+            if call.tool_name in toolbox.needs_approval and not is_approved:
+                question = approvals.question_about(call.tool_name, arguments, execution.secrets)
+                raise self._pause(question, Awaiting.APPROVAL, arguments=as_text(arguments))
+            try:
+                output = await toolbox.tools[call.tool_name].call(arguments)
+            except End:
+                trace()
+                self._history.add_result(call, "The run has ended.")
+                raise
+            except asyncio.CancelledError:
+                trace(error="Stopped before it returned.")
+                raise
+        except Question as question:
+            raise self._pause(str(question), Awaiting.ANSWER) from None
+        except ToolError as error:
+            trace(error=error.detail)
+            self._history.add_result(call, execution.storable(str(error)), "failed")
+            if call.tool_name == outcomes.FINAL_RESULT:
+                self._count_misfit(str(error))
+        else:
+            trace(output)
+            self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
+
+    def _pause(self, question: str, awaiting: Awaiting, **kept: str) -> End:
+        # The calls are made later from the stored conversation, in which credentials are masked.
+        arguments = [call.args for call in self._history.open_calls()]
+        if redact(arguments, self._execution.secrets) != arguments:
+            return End.failure(approvals.REPEATS_A_CREDENTIAL)
+        checkpoint = {"steps": self.steps, "agent": str(self._agent.pk), **kept}
+        return End(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
+
+    async def _conclude(self, response: ModelResponse) -> Result | None:
+        """The result that a response without calls amounts to, or None if the model is to try again."""
+        text, schema = response.text or "", self._work.job.output_schema
+        if response.finish_reason == "content_filter":
+            reason = (response.provider_details or {}).get("refusal") or text or "it gave no reason."
+            raise End.failure(f"The provider refused: {reason}")
+        if not text.strip():
+            hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
+            raise End.failure(f"The model's answer was empty.{hint}")
+        if schema is None:
+            return outcomes.report(
+                text + "\n\n[cut: the model ran out of tokens]" * (response.finish_reason == "length")
+            )
+        try:
+            value = clean_json(json.loads(text))
+            fault = await asyncio.to_thread(checks.fault, schema, value)
+        except (ValueError, RecursionError):
+            fault = "It is not JSON."
+        if fault is None:
+            return outcomes.report(value)
+        self._count_misfit(f"The result does not fit its schema. {fault}")
+        advice = f"{fault} Call {outcomes.FINAL_RESULT} with a result that fits."
+        self._history.add(RetryFeedbackPart(advice, retry=RetryInfo("model_retry")))
+        return None
+
+    def _count_misfit(self, cause: str) -> None:
+        self._misfits += 1
+        if self._misfits >= MAX_MISFITS:
+            raise End.failure(cause)
+
+
+def _arguments_of(call: ToolCallPart) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.args) if call.args and isinstance(call.args, str) else call.args or {}
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise ToolError("The arguments must be a JSON object.")
+    if len(as_text(arguments)) > MAX_RESULT_CHARACTERS:
+        raise ToolError(f"The arguments are longer than {MAX_RESULT_CHARACTERS:,} characters.")
+    return dict(clean_json(arguments))

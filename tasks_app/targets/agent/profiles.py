@@ -1,0 +1,186 @@
+"""Defining agents: the one way in for the command line, the admin and applied files."""
+
+import shlex
+from collections.abc import Mapping
+from ipaddress import ip_network
+from typing import Any
+
+from django.core.validators import RegexValidator
+from django.db import IntegrityError, transaction
+from rest_framework import serializers
+
+from horus.core.db.row_edits import lock_and_reread, save_fields
+from horus.core.errors import Conflict, NotFound, ValidationError
+from horus.core.inputs import Flag, Input, Name, Text, Whole
+from horus.core.money import Dollars
+from horus.core.outbound.rules import Forbidden, Malformed, parse_url
+from horus.sdk import declarations
+from tasks_app.models import Agent, Origin
+from tasks_app.spending.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
+from tasks_app.targets.agent.renaming import follow_rename
+from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
+from tasks_app.targets.inputs import MAX_PROMPT_CHARACTERS
+
+BUILT_IN_TOOLS = ("ask_human", "fetch_url")
+
+_PREFIX = RegexValidator(IDENTIFIER, "Use only letters, digits and _, and do not begin with a digit.")
+
+
+class Address(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=2000, required=False, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        url = super().to_internal_value(data)
+        try:
+            parse_url(url)
+        except (Malformed, Forbidden) as error:
+            raise ValidationError(str(error)) from None
+        return url
+
+
+def _names(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=Name(**options), required=False, max_length=200)
+
+
+class EndpointInput(Input):
+    model = Name(help_text="anthropic:NAME, openai:NAME, or with base_url the server's own name for it.")
+    base_url = Address(allow_blank=True, help_text="A server that speaks OpenAI's chat completions.")
+    api_key_env = Name(required=False, allow_blank=True, validators=[check_variable_name])
+    input_price = Dollars(help_text="Per million tokens, as are the other prices.")
+    output_price = Dollars()
+    cache_read_price = Dollars()
+    cache_write_price = Dollars()
+
+
+class FallbackInput(EndpointInput):
+    def to_internal_value(self, data: Any) -> Any:
+        fields = super().to_internal_value({"model": data} if isinstance(data, str) else data)
+        kept = {name: value for name, value in fields.items() if value not in (None, "")}
+        return {name: float(value) if name in PRICES else value for name, value in kept.items()}
+
+
+class McpServerInput(Input):
+    url = Address()
+    command = Text(required=False, max_length=4000, help_text="Split as a shell would, and run without one.")
+    prefix = Name(30, required=False, validators=[_PREFIX], help_text="Put before the names of its tools.")
+    api_key_env = Name(
+        required=False, validators=[check_variable_name], help_text="Holds a bearer token for the url."
+    )
+    env = _names(validators=[check_variable_name])
+    owner_credentials = Flag(required=False, help_text="Give it the credentials of each run's owner.")
+
+    def validate_command(self, command: str) -> str:
+        try:
+            shlex.split(command)
+        except ValueError as error:
+            raise ValidationError(f"{error}.") from None
+        return command
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if ("url" in fields) == ("command" in fields):
+            raise ValidationError("Give either url or command.")
+        if ("env" if "url" in fields else "api_key_env") in fields:
+            raise ValidationError("api_key_env goes with url, and env with command.")
+        return fields
+
+
+class AgentInput(EndpointInput):
+    name = Name()
+    description = Text(required=False, allow_blank=True, max_length=10_000)
+    instructions = Text(
+        required=False, allow_blank=True, max_length=MAX_PROMPT_CHARACTERS, trim_whitespace=False
+    )
+    fallbacks = serializers.ListField(child=FallbackInput(), required=False, max_length=10)
+    max_steps = Whole(required=False, min_value=1, max_value=10_000)
+    max_output_tokens = Whole(required=False, allow_null=True, min_value=1, max_value=10_000_000)
+    max_concurrency = Whole(required=False, allow_null=True, min_value=1, max_value=1_000_000)
+    tools = _names()
+    needs_approval = _names()
+    outcome_tools = Flag(required=False)
+    mcp_servers = serializers.ListField(child=McpServerInput(), required=False, max_length=20)
+    fetch_networks = _names()
+    active = Flag(required=False)
+    tenants = _names()
+    roles = _names()
+
+    def validate_tools(self, tools: list[str]) -> list[str]:
+        return list(dict.fromkeys(tools))
+
+    def validate_fetch_networks(self, networks: list[str]) -> list[str]:
+        try:
+            return [str(ip_network(network, strict=False)) for network in networks]
+        except ValueError as error:
+            raise ValidationError(f"{error}.") from None
+
+
+def create_agent(data: Mapping[str, Any]) -> Agent:
+    return _save(Agent(), AgentInput.check(data))
+
+
+@transaction.atomic
+def update_agent(agent: Agent, data: Mapping[str, Any]) -> Agent:
+    lock_and_reread(agent)
+    old_name = agent.name
+    _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
+    if agent.name != old_name:
+        follow_rename(old_name, agent.name)
+    return agent
+
+
+def delete_agent(agent: Agent) -> None:
+    schedules = agent.jobs.filter(origin=Origin.SCHEDULE)
+    if first := schedules.first():
+        raise Conflict(
+            f"{schedules.count()} of the schedules use the agent {agent.name}, such as {first.name}. "
+            "Change or delete them first, or make the agent inactive."
+        )
+    agent.delete()
+
+
+def named(name: str) -> Agent:
+    agent = Agent.objects.filter(name=name).first()
+    if agent is None:
+        raise NotFound(f"There is no agent named {name}.")
+    return agent
+
+
+def as_input(agent: Agent) -> dict[str, Any]:
+    """The input that would make this agent again, as JSON values."""
+    values = mask_keys({name: getattr(agent, name) for name in ("name", *AgentInput().fields)})
+    return values | {name: float(values[name]) for name in PRICES if values[name] is not None}
+
+
+def _save(agent: Agent, fields: Mapping[str, Any]) -> Agent:
+    _check_tools([name for name in fields.get("tools", ()) if name not in agent.tools])
+    for name, value in fields.items():
+        setattr(agent, name, value)
+    _check_endpoints(agent)
+    # An MCP server's tools are known only once it runs, and are checked then.
+    if not agent.mcp_servers and (unknown := sorted(set(agent.needs_approval) - {*agent.tools, "*"})):
+        raise ValidationError({"needs_approval": f"The agent has no tool named {unknown[0]}."})
+    try:
+        with transaction.atomic():
+            save_fields(agent, fields)
+    except IntegrityError:
+        raise ValidationError({"name": f"An agent named {agent.name} already exists."}) from None
+    return agent
+
+
+def _check_tools(names: list[str]) -> None:
+    for name in names:
+        if name not in (known := (*BUILT_IN_TOOLS, *declarations.tools())):
+            hint = "HORUS_SCHEDULE_TOOLS" if name.startswith("schedule_") else "HORUS_TASK_MODULES"
+            raise ValidationError(
+                {"tools": f"There is no tool named {name} (see {hint}), only {', '.join(known)}."}
+            )
+
+
+def _check_endpoints(agent: Agent) -> None:
+    for position, endpoint in enumerate(endpoints_of(agent)):
+        if not endpoint.base_url and (endpoint.provider not in PROVIDER_KEYS or not endpoint.name):
+            cause = f"Write anthropic:NAME or openai:NAME, or give a base URL for {endpoint.model}."
+            raise ValidationError({"fallbacks" if position else "model": cause})
+        if any(getattr(endpoint, name) is not None for name in PRICES) and not endpoint.has_own_prices:
+            cause = "Give both an input price and an output price, or no price at all."
+            raise ValidationError({"fallbacks" if position else "input_price": cause})

@@ -1,0 +1,53 @@
+"""Tools that were declared with `@horus.tool`."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any
+
+import pydantic_ai
+from pydantic import ValidationError, validate_call
+
+from horus.sdk import declarations
+from tasks_app.execution.base import Execution
+from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
+
+# Horus's own tools are a few queries each, and need no process to themselves.
+_OWN_PACKAGE = "schedules."
+
+
+def declared(name: str, execution: Execution, equipment: Equipment) -> Tool:
+    function = declarations.tools()[name]
+    described = _describe(name, function)
+
+    async def call(arguments: Arguments) -> Any:
+        # The fields of a lone parameter that is itself a model are offered as the tool's own.
+        if lone := described.function_schema.single_arg_name:
+            arguments = {lone: arguments}
+        if function.__module__.startswith(_OWN_PACKAGE):
+            try:
+                return await execution.database.once(
+                    validate_call(function), execution.context(print), **arguments
+                )
+            except ValidationError as error:
+                raise ToolError(str(error)) from None
+        async with equipment.child(execution) as child:
+            answer = await child.call_in_child(execution, tool=name, payload=arguments)
+        if "error" in answer:
+            raise ToolError(answer["error"], answer.get("traceback"))
+        return answer["output"]
+
+    return Tool(described.tool_def, call)
+
+
+@cache
+def _describe(name: str, function: Callable[..., Any]) -> pydantic_ai.Tool[None]:
+    """pydantic-ai reads the signature and the docstring, from a double that has no `Context` parameter."""
+
+    @wraps(function)
+    def double() -> None: ...
+
+    parameters = list(inspect.signature(function).parameters.values())
+    double.__signature__ = inspect.Signature(parameters[declarations.takes_context(function) :])  # type: ignore[attr-defined]
+    return pydantic_ai.Tool(double, name=name, takes_ctx=False)

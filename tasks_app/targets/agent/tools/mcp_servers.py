@@ -1,0 +1,91 @@
+"""The tools of MCP servers. Each run has its own connection, since it may carry its owner's credentials."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fastmcp import Client
+from fastmcp.client.transports import ClientTransport, StdioTransport, StreamableHttpTransport
+from pydantic_ai.tools import ToolDefinition
+
+from horus.core.outbound.rules import mask
+from horus.core.text import cut, one_line
+from tasks_app.execution.base import Execution
+from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.providers.clients import key_of
+from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
+
+CONNECT_SECONDS = 60
+
+
+async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncExitStack) -> list[Tool]:
+    try:
+        transport = _http(server, execution) if "url" in server else _stdio(server, execution)
+        client = Client(transport, init_timeout=CONNECT_SECONDS, log_handler=_discard)
+        offered = await (await exits.enter_async_context(client)).list_tools()
+    except Exception as error:
+        name = mask(server["url"]) if "url" in server else shlex.split(server["command"])[0]
+        raise End.failure(f"The MCP server {name} cannot be used: {_cause(error)}") from None
+    prefix = f"{server['prefix']}_" if "prefix" in server else ""
+    return [
+        Tool(
+            ToolDefinition(
+                name=prefix + tool.name,
+                description=tool.description,
+                parameters_json_schema=tool.input_schema,
+            ),
+            partial(_call, client, tool.name),
+        )
+        for tool in offered
+    ]
+
+
+def _http(server: Mapping[str, Any], execution: Execution) -> ClientTransport:
+    key = key_of(server.get("api_key_env", ""))
+    execution.secrets += [key, server["url"].partition("?")[2]]
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    headers |= {name.lower(): value for name, value in _credentials(server, execution).items()}
+    return StreamableHttpTransport(server["url"], headers=headers)
+
+
+def _stdio(server: Mapping[str, Any], execution: Execution) -> ClientTransport:
+    """The MCP library adds PATH, HOME and a few more. No other variable of the worker is passed on."""
+    variables = {name: key_of(name) for name in server.get("env", ())}
+    execution.secrets += variables.values()
+    credentials = _credentials(server, execution)
+    variables |= {
+        f"HORUS_OWNER_{name.upper().replace('-', '_')}": value for name, value in credentials.items()
+    }
+    command, *arguments = shlex.split(server["command"])
+    # What it prints could hold the credentials, which must not reach a log.
+    log = Path(os.devnull) if credentials else None
+    return StdioTransport(command, arguments, env=variables, keep_alive=False, log_file=log)
+
+
+def _credentials(server: Mapping[str, Any], execution: Execution) -> Mapping[str, str]:
+    return execution.work.credentials if server.get("owner_credentials") else {}
+
+
+async def _discard(message: object) -> None:
+    """A server's log messages could hold the credentials too."""
+
+
+async def _call(client: Client[Any], name: str, arguments: Arguments) -> Any:
+    try:
+        result = await client.call_tool_mcp(name, arguments)
+    except Exception as error:
+        raise ToolError(_cause(error)) from None
+    text = "\n".join(getattr(part, "text", f"[{part.type} content is not shown]") for part in result.content)
+    if result.is_error:
+        raise ToolError(text)
+    return text or result.structured_content
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return cut(one_line(str(error)), 2000) or type(error).__name__

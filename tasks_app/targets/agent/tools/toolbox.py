@@ -1,0 +1,59 @@
+"""Gathers the tools of one run."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from importlib import import_module
+
+from horus.sdk import declarations
+from tasks_app.execution.base import Execution
+from tasks_app.models import Agent, Trigger
+from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.tools import built_in, functions, outcomes
+from tasks_app.targets.agent.tools.base import Tool
+
+EVERY_TOOL = "*"
+
+
+class Toolbox:
+    def __init__(self, tools: list[Tool], endings: list[Tool], needs_approval: list[str]) -> None:
+        self.tools: dict[str, Tool] = {}
+        for tool in (*tools, *endings):
+            if self.tools.setdefault(tool.definition.name, tool) is not tool:
+                raise End.failure(
+                    f"Two tools are named {tool.definition.name}. Give its MCP server a prefix."
+                )
+        # A misspelt name would otherwise let its tool run unapproved.
+        if unknown := sorted(set(needs_approval) - {*self.tools, EVERY_TOOL}):
+            raise End.failure(f"The agent wants approval for {unknown[0]}, but has no tool of that name.")
+        acting = {tool.definition.name for tool in tools if tool is not built_in.ASK_HUMAN}
+        self.needs_approval = acting if EVERY_TOOL in needs_approval else acting & set(needs_approval)
+
+
+async def open_toolbox(
+    agent: Agent, execution: Execution, equipment: Equipment, exits: AsyncExitStack
+) -> Toolbox:
+    tools = [_named(name, agent, execution, equipment) for name in agent.tools]
+    if agent.mcp_servers:
+        with execution.not_working():
+            servers = await asyncio.to_thread(import_module, "tasks_app.targets.agent.tools.mcp_servers")
+        for server in agent.mcp_servers:
+            tools += await servers.connect(server, execution, exits)
+    work, endings = execution.work, []
+    if agent.outcome_tools and work.trigger != Trigger.CHAT:
+        endings += [outcomes.NOTHING_TO_REPORT, outcomes.REPORT_FAILURE]
+    if work.job.output_schema is not None:
+        endings.append(outcomes.final_result(work.job.output_schema))
+    return Toolbox(tools, endings, agent.needs_approval)
+
+
+def _named(name: str, agent: Agent, execution: Execution, equipment: Equipment) -> Tool:
+    if name == "ask_human":
+        return built_in.ASK_HUMAN
+    if name == "fetch_url":
+        return built_in.fetch_url(agent, equipment.client)
+    if name not in declarations.tools():
+        raise End.failure(
+            f"This worker has no tool named {name}. Check its HORUS_TASK_MODULES and HORUS_SCHEDULE_TOOLS."
+        )
+    return functions.declared(name, execution, equipment)

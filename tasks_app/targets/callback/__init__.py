@@ -1,0 +1,1 @@
+"""Callbacks: signed HTTP requests."""

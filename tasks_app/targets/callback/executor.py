@@ -1,0 +1,107 @@
+"""Sends a signed HTTP request through the guarded client."""
+
+from http import HTTPStatus
+from string import punctuation
+from typing import Any
+from urllib.parse import parse_qsl, quote
+
+from horus.accounts import rights
+from horus.core.outbound.client import Client, Unreachable
+from horus.core.outbound.rules import Forbidden, Malformed, mask
+from horus.core.outbound.signing import signature_headers
+from horus.core.text import as_bytes, cut, redact
+from tasks_app.execution.base import Execution
+from tasks_app.lifecycle.work import Result, Work
+from tasks_app.models import Origin, RunStatus
+from tasks_app.targets.callback.host_limits import Hosts
+from tasks_app.targets.delivery import executor
+from tasks_app.targets.delivery.destinations import is_url
+
+EXCERPT_CHARACTERS = 4000
+_BODILESS_METHODS = ("GET", "HEAD")
+
+
+class CallbackExecutor:
+    def __init__(self) -> None:
+        self._client = Client()
+        self._hosts = Hosts()
+
+    async def execute(self, execution: Execution) -> Result:
+        job = execution.work.job
+        url = job.handler_url
+        if job.origin == Origin.DELIVERY:
+            assert job.deliver_to and job.body
+            url = job.deliver_to[0]
+            if not is_url(url):
+                return await executor.deliver(execution, url, job.body)
+        host = url.split("/", 3)[2].partition("?")[0].lower()
+        with execution.not_working():
+            if not await self._hosts.enter(host, execution.work):
+                return Result.put_off()
+        try:
+            return await self._send(execution, job.method, url, job.headers or {}, job.body)
+        finally:
+            self._hosts.leave(host)
+
+    async def _send(
+        self, execution: Execution, method: str, url: str, headers: dict[str, str], body: Any
+    ) -> Result:
+        work, now, owner = execution.work, execution.now(), execution.work.job.owner
+        execution.request = f"{method} {mask(url)}"
+        timestamp = int(now.timestamp())
+        if body is None and method not in _BODILESS_METHODS:
+            body = _default_body(work, timestamp)
+        content, content_type = _encode(body)
+        sent = signature_headers(owner.signing_secrets(now), str(work.task_id), timestamp, content or b"")
+        if content_type and not any(name.lower() == "content-type" for name in headers):
+            sent["Content-Type"] = content_type
+        try:
+            reach = rights.callback_reach(owner)
+            reply = await self._client.request(method, url, reach=reach, headers=headers | sent, body=content)
+        except (Forbidden, Malformed, Unreachable) as error:
+            return Result.failure(str(error))
+        # Masked in the reply alone: a query such as ?view=status must not garble Horus's own words.
+        text = redact(reply.text, _secrets(url, headers) + execution.secrets)
+        output = {"status": reply.status, "body": cut(text, EXCERPT_CHARACTERS)}
+        if 200 <= reply.status < 300:
+            return Result(RunStatus.SUCCEEDED, output)
+        # An entry promises every slot, and nobody may be watching to run a lost one again.
+        never_gives_up = work.job.keeps_slots and work.job.max_attempts is None
+        if reply.status == HTTPStatus.GONE and not never_gives_up:
+            return Result.failure(
+                "The receiver answered 410, which asks for no retry.", output=output, retryable=False
+            )
+        note = " Redirects are not followed." if 300 <= reply.status < 400 else ""
+        return Result.failure(
+            f"The receiver answered {reply.status}.{note}", output=output, retry_after=reply.retry_after or 0
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _default_body(work: Work, timestamp: int) -> dict[str, Any]:
+    return {
+        "name": work.job.name,
+        "app_id": work.job.owner.name,
+        "scheduled_for": timestamp,
+        "slot": int(work.slot.timestamp()) if work.slot else None,
+        "task_id": work.task_id,
+        "attempt": work.attempt,
+    }
+
+
+def _encode(body: Any) -> tuple[bytes | None, str | None]:
+    if body is None:
+        return None, None
+    if isinstance(body, str):
+        return body.encode(), "text/plain; charset=utf-8"
+    return as_bytes(body), "application/json"
+
+
+def _secrets(url: str, headers: dict[str, str]) -> list[str]:
+    secrets = [part for value in headers.values() for part in (value, value.rpartition(" ")[2])]
+    if query := quote(url.partition("?")[2], safe=punctuation):
+        as_sent = (pair.partition("=")[2] for pair in query.split("&"))
+        secrets += [query, *as_sent, *(value for _, value in parse_qsl(query))]
+    return secrets

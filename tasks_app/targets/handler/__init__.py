@@ -1,0 +1,1 @@
+"""Handlers: users' Python functions, run in child processes."""

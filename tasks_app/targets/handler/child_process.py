@@ -1,0 +1,174 @@
+"""The worker's side of one handler's process: it starts it, speaks the protocol, and says when it is worn."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import psutil
+from django.conf import settings
+
+from horus.sdk import protocol
+from horus.sdk.protocol import Message
+
+MAX_LEAKED_FILES = 200
+MAX_LEAKED_THREADS = 200
+
+_COMMAND = (sys.executable, "-P", "-u", "-m", "tasks_app.targets.handler.child_main")
+
+logger = logging.getLogger(__name__)
+
+
+class Crashed(Exception):
+    pass
+
+
+class _Call(NamedTuple):
+    address: Message
+    on_log: Callable[[str], None]
+
+
+class _Footprint(NamedTuple):
+    megabytes: float
+    files: int
+    threads: int
+
+
+class Child:
+    """A process that runs one handler at a time."""
+
+    def __init__(
+        self, process: asyncio.subprocess.Process, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self._process = process
+        self._reader = reader
+        self._writer = writer
+        self._calls = 0
+        self._unanswered: _Call | None = None
+        self._damage: str | None = None
+        self._when_ready: _Footprint | None = None
+        # The greeting, then each answer, and last the reason why there will be no more.
+        self._replies: asyncio.Queue[Message | Crashed] = asyncio.Queue()
+        self._exited = asyncio.create_task(self._outlive())
+        self._listening = asyncio.create_task(self._listen())
+
+    @classmethod
+    async def spawn(cls) -> "Child":
+        ours, theirs = socket.socketpair()
+        with theirs:
+            reader, writer = await asyncio.open_connection(sock=ours, limit=protocol.MAX_LINE_BYTES)
+            process = await asyncio.create_subprocess_exec(
+                *_COMMAND,
+                str(theirs.fileno()),
+                # Whatever the worker can import, as from the folder of manage.py, its child must too.
+                *sys.path,
+                stdin=asyncio.subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                # Its own group: Ctrl-C does not reach it, and one signal ends whatever it has started.
+                start_new_session=True,
+            )
+        return cls(process, reader, writer)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None and not self._listening.done()
+
+    async def ready(self) -> None:
+        if (version := (await self._reply()).get("protocol")) != protocol.VERSION:
+            raise Crashed(
+                f"The handler's process speaks protocol {version}, and its worker {protocol.VERSION}. "
+                "Restart the worker after an upgrade."
+            )
+        self._when_ready = self._footprint()
+
+    async def call(self, run_id: str, request: Message, on_log: Callable[[str], None]) -> Message:
+        self._calls += 1
+        request = request | {"run": run_id, "call": self._calls}
+        self._unanswered = _Call(protocol.address(request), on_log)
+        self._writer.write(protocol.encode(request))
+        try:
+            answer = await self._reply()
+        finally:
+            self._unanswered = None
+        self._damage = answer.get("damage")
+        return answer
+
+    def wear(self) -> str | None:
+        """Why the process must be replaced, if it must."""
+        if self._damage:
+            return self._damage
+        if 0 < settings.HORUS_TASK_MAX_RUNS <= self._calls:
+            return f"it has served {self._calls:,} runs"
+        before, now = self._when_ready, self._footprint()
+        if before is None or now is None:
+            return None
+        if 0 < settings.HORUS_TASK_MAX_GROWTH_MB < (growth := now.megabytes - before.megabytes):
+            return f"it has grown by {growth:,.0f} MB"
+        if now.files - before.files > MAX_LEAKED_FILES:
+            return f"it has {now.files:,} files open"
+        if now.threads - before.threads > MAX_LEAKED_THREADS:
+            return f"it has {now.threads:,} threads"
+        return None
+
+    async def kill(self) -> None:
+        self._kill_if_running()
+        self._listening.cancel()
+        self._writer.close()
+        await asyncio.shield(self._exited)
+
+    async def _reply(self) -> Message:
+        if isinstance(reply := await self._replies.get(), Crashed):
+            raise reply
+        return reply
+
+    async def _listen(self) -> None:
+        """Between calls too, so that a process which speaks then is gone before a run can be given to it."""
+        try:
+            self._replies.put_nowait(protocol.decode(await self._reader.readuntil()))
+            while True:
+                self._accept(protocol.decode(await self._reader.readuntil()))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            code = await self._process.wait()
+            how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+        except (ValueError, RecursionError, asyncio.LimitOverrunError):
+            # What it said may belong to another owner, so it is not repeated.
+            how = "sent a message out of turn, and was killed"
+            logger.warning("The handler's process %s %s.", self._process.pid, how)
+            self._kill_if_running()
+        self._replies.put_nowait(Crashed(f"The handler's process {how}."))
+
+    def _accept(self, message: Message) -> None:
+        call = self._unanswered
+        if call is None or protocol.address(message) != call.address:
+            raise ValueError("It is not about the call in progress.")
+        if "log" in message:
+            call.on_log(message["log"])
+        elif "output" in message or "error" in message:
+            self._unanswered = None
+            self._replies.put_nowait(message)
+        else:
+            raise ValueError("It is neither a log line nor an answer.")
+
+    def _footprint(self) -> _Footprint | None:
+        try:
+            process = psutil.Process(self._process.pid)
+            return _Footprint(process.memory_info().rss / 2**20, process.num_fds(), process.num_threads())
+        except psutil.Error:
+            return None
+
+    async def _outlive(self) -> None:
+        await self._process.wait()
+        self._kill_group()
+
+    def _kill_if_running(self) -> None:
+        if self._process.returncode is None:
+            self._kill_group()
+
+    def _kill_group(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)

@@ -1,0 +1,71 @@
+"""Checks, as a run starts, that its owner may still do this."""
+
+import asyncio
+import copy
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+from horus.accounts import owners, rights
+from horus.accounts.models import Account
+from horus.sdk import declarations
+from tasks_app.execution.base import Execution
+from tasks_app.lifecycle.work import Result, Work
+from tasks_app.models import Kind, RunStatus, SkipReason, Trigger
+
+logger = logging.getLogger(__name__)
+
+HOST_TIMEOUT_SECONDS = 30
+
+# A host that hangs must not use up the loop's own threads, which every other run needs.
+_host_calls = ThreadPoolExecutor(32, thread_name_prefix="horus-host")
+
+
+async def refusal(execution: Execution) -> Result | None:
+    """Why the run must not go ahead. If it may, its owner's credentials are put in place."""
+    work = execution.work
+    # An alert must reach an owner who has just lost the right to schedule.
+    if work.trigger == Trigger.DELIVERY:
+        return None
+    # What was approved for one agent must not be done by another, whose tool may only share the name.
+    if work.checkpoint and work.checkpoint["agent"] != str(work.job.agent_id):
+        return Result(RunStatus.CANCELLED, error="Its agent was replaced or deleted while it waited.")
+    if work.job.owner.is_active and owners.needs_resolving(work.job.owner):
+        try:
+            await _resolve_owner(execution)
+        except owners.OwnerRefused as refused:
+            return Result.skipped(SkipReason.SUSPENDED, str(refused))
+        except (owners.OwnerUnavailable, TimeoutError) as unavailable:
+            why = str(unavailable) or f"The host did not answer within {HOST_TIMEOUT_SECONDS} s."
+            logger.warning("The owner of run %s could not be resolved: %s", work.run_id, why)
+            return Result.skipped(SkipReason.OWNER_UNAVAILABLE, why)
+    reason = _lost_right(work, work.job.owner)
+    return Result.skipped(SkipReason.SUSPENDED, reason) if reason else None
+
+
+async def _resolve_owner(execution: Execution) -> None:
+    work = execution.work
+    # Runs of one batch share the stored account, and each gets the roles of its own resolving.
+    work.job.owner = copy.copy(work.job.owner)
+    with execution.not_working():
+        async with asyncio.timeout(HOST_TIMEOUT_SECONDS):
+            loop = asyncio.get_running_loop()
+            work.credentials = await loop.run_in_executor(_host_calls, owners.resolve, work.job.owner)
+    for value in work.credentials.values():
+        execution.secrets += [value, value.rpartition(" ")[2]]
+
+
+def _lost_right(work: Work, owner: Account) -> str | None:
+    # Chatting needs no right to schedule.
+    if (work.trigger != Trigger.CHAT or not owner.is_active) and (reason := rights.why_not_schedule(owner)):
+        return reason
+    if work.kind == Kind.AGENT:
+        agent = work.job.agent
+        if agent is None:
+            return "Its agent was deleted."
+        if not agent.usable_by(owner):
+            return f"The account {owner.name} may no longer use the agent {agent.name}."
+    if name := work.job.handler or work.job.gate:
+        handler = declarations.handlers().get(name)
+        if handler and not handler.usable_by(owner):
+            return f"The account {owner.name} may no longer use the handler {name}."
+    return None
