@@ -24,7 +24,7 @@ app.conf.update(
     task_default_queue=Kind.TASK.value,
     task_create_missing_queues=False,
     task_ignore_result=True,
-    beat_scheduler="schedules.beat:Scheduler",
+    beat_scheduler="schedules.beat.scheduler:Scheduler",
     worker_consumer="tasks_app.broker.consumer:Consumer",
     worker_pool="threads",
     worker_enable_remote_control=False,

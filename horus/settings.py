@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from horus import environment as env
 from horus.core.logs import logging_config
-from schedules.cron import zone
+from schedules.triggers.clock.cron import zone
 
 env.load_files()
 

@@ -11,8 +11,8 @@ from rest_framework import serializers
 from horus.accounts.operations import BudgetInput
 from horus.core.errors import ValidationError
 from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
-from schedules.cron import CronError, normalise, zone
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.cron import CronError, normalise, zone
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.targets.delivery.destinations import Destinations
 from tasks_app.targets.inputs import DAY_SECONDS, Payload, TargetInput
 

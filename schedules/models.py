@@ -6,9 +6,9 @@ from django.db.models import Q
 
 from horus.core.change_source import Way
 from horus.core.db.constraints import only
-from schedules.cron import CronError, describe
-from schedules.policies import CatchUp, Overlap
-from schedules.timing import NEVER, Timing
+from schedules.triggers.clock.cron import CronError, describe
+from schedules.triggers.clock.policies import CatchUp, Overlap
+from schedules.triggers.clock.timing import NEVER, Timing
 from tasks_app.models import Job
 
 # Beats share the table by locking these.

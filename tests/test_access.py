@@ -20,7 +20,8 @@ import horus
 from horus.accounts.operations import create_account
 from horus.cli import COMMANDS
 from horus.core import clock
-from schedules import entries, operations
+from schedules import operations
+from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
 from tasks_app.targets.agent import conversations
@@ -288,7 +289,9 @@ def test_every_schedule_tool_answers_each_chatter_as_listed(world, schedule_tool
 
         return world.outcomes(attempt)
 
-    declared = {name for name, function in schedule_tools.items() if function.__module__ == "schedules.tools"}
+    declared = {
+        name for name, function in schedule_tools.items() if function.__module__ == "schedules.agent_tools"
+    }
     assert {row.split()[0] for row in rows(TOOLS)} == declared
     assert surprises(TOOLS, outcomes) == []
 

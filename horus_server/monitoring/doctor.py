@@ -15,7 +15,7 @@ from horus.core import clock
 from horus.core.db import storage
 from horus.core.text import one_line
 from horus_server.processes import boot
-from schedules import clock_watch
+from schedules.beat import clock_jumps
 from schedules.models import Schedule
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Agent, Kind, Role, Run, Stage
@@ -99,7 +99,7 @@ def _clock() -> str:
         raise Problem(
             f"This host's clock is {skew:.0f} s from the database's, by which Horus fires. Turn on NTP."
         )
-    if trouble := clock_watch.recent_trouble(theirs):
+    if trouble := clock_jumps.recent_trouble(theirs):
         raise Problem(f"{trouble} Check how the database's host sets its time.")
     return "This host agrees with the database."
 

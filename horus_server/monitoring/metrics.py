@@ -17,7 +17,7 @@ from rest_framework.views import APIView
 
 from horus.core import clock, counters
 from horus.core.counters import Series
-from schedules import firing
+from schedules.beat import claiming
 from tasks_app.leases import heartbeats
 from tasks_app.metrics import LATENESS_BOUNDS
 from tasks_app.models import Kind, Role, Run, RunStatus, SkipReason, Stage
@@ -70,7 +70,7 @@ class _Deployment(Collector):
             "role",
             {role.value: heartbeats.alive(role, now).count() for role in Role},
         )
-        overdue = _age(min(firing.wake_times().values(), default=None), now)
+        overdue = _age(min(claiming.wake_times().values(), default=None), now)
         yield GaugeMetricFamily(
             "horus_overdue_seconds", "How long the oldest due slot has waited for beat.", overdue
         )

@@ -12,9 +12,9 @@ from horus.core import clock
 from horus.core.api.shapes import Shape
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
-from schedules.cron import warnings_about
 from schedules.models import Schedule
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.cron import warnings_about
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Kind
 from tasks_app.spending import usage
 from tasks_app.targets.handler.built_in import shell_env

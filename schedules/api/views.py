@@ -13,7 +13,7 @@ from horus.accounts.models import Account
 from horus.core.api import etags
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
 from horus.core.errors import PermissionDenied
-from schedules import entries, operations
+from schedules import operations
 from schedules.api.shapes import (
     EntrySerializer,
     PreviewSerializer,
@@ -23,6 +23,7 @@ from schedules.api.shapes import (
 )
 from schedules.inputs import EntryInput, PreviewInput, RunNowInput, ScheduleInput
 from schedules.models import Schedule
+from schedules.operations import entries
 from tasks_app.api.shapes import RunSerializer, show_run, show_runs
 
 

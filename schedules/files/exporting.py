@@ -8,10 +8,10 @@ from typing import Any
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
 from schedules.files import templates
+from schedules.files.reading.values import escaped, variables_in
 from schedules.files.report import as_json
 from schedules.files.secrets import Path, replaced
 from schedules.files.states import defaults_for, differences, state_of
-from schedules.files.values import escaped, variables_in
 from schedules.files.writing import as_yaml
 from schedules.models import Schedule
 from tasks_app.models import Agent

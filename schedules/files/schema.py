@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.core.inputs import Input
-from schedules.files.document import LabelInput, OwnedScheduleInput
+from schedules.files.reading.document import LabelInput, OwnedScheduleInput
 from tasks_app.targets.agent.profiles import AgentInput, FallbackInput
 
 _TYPES = {

@@ -7,7 +7,7 @@ from typing import Any
 from schedules import audit
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
-from schedules.policies import CatchUp, default_overlap
+from schedules.triggers.clock.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
 from tasks_app.targets.inputs import FIELDS_OF, PATIENCE
 

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from horus.core.text import cut
-from schedules.cron import zone
 from schedules.importers import celery_timing
 from schedules.importers.celery_dump import Dump
 from schedules.importers.report import LeftOut, Report, Unusable
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.cron import zone
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.targets.handler.built_in import celery_relay
 
 # It covers sending the message, not the task's own work.

@@ -8,8 +8,8 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.core.errors import Refusal, explain
-from schedules.cron import zone
 from schedules.importers.report import LeftOut, Unusable
+from schedules.triggers.clock.cron import zone
 
 _PREFIX = "django_celery_beat."
 _HOW = "Make the file with: python manage.py dumpdata django_celery_beat --output FILE"

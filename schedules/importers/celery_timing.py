@@ -8,9 +8,9 @@ from typing import Any
 
 from celery.schedules import ParseException, crontab
 
-from schedules.cron import Clock, zone
-from schedules.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
 from schedules.importers.report import LeftOut
+from schedules.triggers.clock.cron import Clock, zone
+from schedules.triggers.clock.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
 from tasks_app.targets.handler.built_in.celery_relay import WEEKDAYS
 
 CRONTAB_FIELDS = ("minute", "hour", "day_of_month", "month_of_year", "day_of_week")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from schedules.cron import normalise
-from schedules.cron.errors import quoted
-from schedules.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
-from schedules.files import pasted
+from schedules.files.reading import pasted
 from schedules.importers.report import LeftOut, Unusable
+from schedules.triggers.clock.cron import normalise
+from schedules.triggers.clock.cron.errors import quoted
+from schedules.triggers.clock.cron.fields import DAY, HOUR, MINUTE, MONTH, WEEKDAY, Field
 
 # The longest argument that Linux passes to a shell.
 MAX_LINE_BYTES = 128 * 1024

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from schedules.cron import zone
 from schedules.importers import curl, user_column
 from schedules.importers.cron_lines import Line, expression, read_lines, split_input
 from schedules.importers.naming import name_of
 from schedules.importers.report import LeftOut, Report, Unusable
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.cron import zone
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.targets.handler.built_in import shell
 from tasks_app.targets.inputs import DAY_SECONDS
 

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from horus.core.errors import Refusal, explain
-from schedules.cron import CronError
-from schedules.files.values import escaped
+from schedules.files.reading.values import escaped
 from schedules.files.writing import as_yaml
 from schedules.inputs import ScheduleInput
+from schedules.triggers.clock.cron import CronError
 
 
 class Unusable(Exception):

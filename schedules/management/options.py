@@ -11,7 +11,7 @@ from typer import Option
 from horus.core.cli import options
 from horus.core.cli.commands import given
 from horus.core.cli.options import option
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.targets.inputs import METHODS
 
 _WHEN, _WHAT, _LIMITS = "When", "Target: an agent, a callback or a handler", "Limits"

@@ -1,7 +1,8 @@
 import pytest
 
 from horus.accounts.operations import update_account
-from schedules import entries, operations
+from schedules import operations
+from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Job, Origin, RunStatus, SkipReason
 from tests.support import engine

@@ -1,5 +1,6 @@
-from schedules import audit, entries
+from schedules import audit
 from schedules.models import Change
+from schedules.operations import entries
 
 
 def changes():

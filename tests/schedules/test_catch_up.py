@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from schedules.cron.clock import COUNT_LIMIT
+from schedules.triggers.clock.cron.clock import COUNT_LIMIT
 from tests.support import engine
 from tests.support.engine import at
 from tests.support.plans import Plan

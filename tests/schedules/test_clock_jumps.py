@@ -8,9 +8,9 @@ import pytest
 from horus.celery import app
 from horus.core.ids import new_id
 from horus_server.monitoring import doctor
-from schedules import clock_recovery, clock_watch
-from schedules.beat import Scheduler
-from schedules.chores import Chores
+from schedules.beat import clock_jumps, clock_recovery
+from schedules.beat.scheduler import Scheduler
+from schedules.beat.upkeep import Chores
 from tasks_app import upkeep
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.execution import journal
@@ -58,9 +58,9 @@ class World:
 @pytest.fixture
 def world(time, monkeypatch):
     world = World(time)
-    monkeypatch.setattr(clock_watch, "steady_seconds", world.steady_seconds)
+    monkeypatch.setattr(clock_jumps, "steady_seconds", world.steady_seconds)
     monkeypatch.setattr(Dispatcher, "dispatch", lambda *_: None)
-    monkeypatch.setattr("schedules.chores._is_busy", lambda: False)
+    monkeypatch.setattr("schedules.beat.upkeep._is_busy", lambda: False)
     world.passes(0)
     return world
 
@@ -189,7 +189,7 @@ def test_a_clock_that_jumps_into_the_past_rewrites_nothing(world, time, operator
     world.passes(3600)
 
     assert (list(plan.tasks.values()), plan.row.next_run_at) == before
-    assert "Schedules wait until then" in clock_watch.recent_trouble(time.now)
+    assert "Schedules wait until then" in clock_jumps.recent_trouble(time.now)
 
 
 @pytest.mark.parametrize("restart", [False, True], ids=["sleep", "downtime"])
@@ -206,7 +206,7 @@ def test_time_that_truly_passed_is_no_jump(world, time, shop, caplog, restart):
 
     assert plan.history == ["20:00 pending"]
     world.minutes(2)
-    assert clock_watch.recent_trouble(time.now) is None
+    assert clock_jumps.recent_trouble(time.now) is None
     assert not Job.objects.filter(origin=Origin.DELIVERY).exists()
     assert "jumped" not in caplog.text
 

@@ -6,8 +6,8 @@ import pytest
 
 from horus.celery import app
 from horus.core.errors import ValidationError
-from schedules import firing
-from schedules.beat import Scheduler
+from schedules.beat import claiming
+from schedules.beat.scheduler import Scheduler
 from schedules.models import Schedule
 from tasks_app import lifecycle
 from tasks_app.models import Run, Task
@@ -166,7 +166,7 @@ def test_a_broken_row_is_suspended_alone_and_can_be_mended(time, api, operator, 
     Schedule.objects.filter(pk=broken.id).update(**damage)
     time.set("2026-06-01T12:01")
 
-    assert firing.fire_due(0).total() == 3
+    assert claiming.fire_due(0).total() == 3
 
     assert (before.history, broken.history, after.history) == (["12:01 pending"], [], ["12:01 pending"])
     shown = api(operator).get(f"/schedules/{broken.id}").json()
@@ -193,9 +193,9 @@ def test_the_minimum_interval_is_held_against_the_smallest_gap(time, owner, cron
 
 
 def test_a_lone_schedule_is_claimed_ahead_of_another_owners_older_herd(time, operator, shop, monkeypatch):
-    monkeypatch.setattr("schedules.revision.PARTITIONS", 1)
-    monkeypatch.setattr(firing, "BATCH", 3)
-    monkeypatch.setattr("schedules.beat.CROWD", 2)
+    monkeypatch.setattr("schedules.operations.edits.PARTITIONS", 1)
+    monkeypatch.setattr(claiming, "BATCH", 3)
+    monkeypatch.setattr("schedules.beat.scheduler.CROWD", 2)
     monkeypatch.setattr("tasks_app.broker.dispatch.Dispatcher.dispatch", lambda self, now: None)
     herd = [Plan(operator) for _ in range(9)]
     lone = Plan(shop, cron="1 * * * * *")

@@ -3,7 +3,7 @@
 import pytest
 from django.db import IntegrityError, transaction
 
-from schedules import firing
+from schedules.beat import claiming
 from tasks_app import lifecycle
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, RunStatus, Trigger
@@ -79,10 +79,10 @@ def test_a_schedule_that_waits_or_is_disabled_costs_beat_nothing(time, operator)
     Plan(operator, enabled=False)
     Plan(operator, overlap="wait")
     tick_each_minute(time, 1, 2)
-    assert firing.wake_times() == {}
+    assert claiming.wake_times() == {}
 
     engine.finish(engine.start())
-    assert list(firing.wake_times().values()) == [time.now]
+    assert list(claiming.wake_times().values()) == [time.now]
 
 
 def test_the_database_itself_refuses_a_second_active_run(time, operator):

@@ -1,7 +1,7 @@
 """What is kept of a schedule's past, and what goes with it. The time starts at 12:00:30."""
 
 from horus.core.ids import new_id
-from schedules import retention
+from schedules.beat import retention
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Awaiting, Conversation, Run, RunStatus, Step, Task, Usage
 from tests.support import engine

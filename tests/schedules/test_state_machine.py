@@ -23,8 +23,8 @@ from hypothesis.stateful import (
 
 from horus.core import ids
 from horus.core.errors import Conflict
-from schedules import firing
-from schedules.timing import NEVER
+from schedules.beat import claiming
+from schedules.triggers.clock.timing import NEVER
 from tasks_app import upkeep
 from tasks_app.leases import heartbeats
 from tasks_app.models import ACTIVE, Task
@@ -211,7 +211,7 @@ class Machine(RuleBasedStateMachine):
     def crash_beat_before_it_commits(self, seconds):
         self.jump(seconds)
         undecided = [plan.undecided() for plan in self.plans]
-        with patch.object(firing, "suspend", side_effect=ConnectionError), suppress(ConnectionError):
+        with patch.object(claiming, "suspend", side_effect=ConnectionError), suppress(ConnectionError):
             engine.tick()
         assert [plan.undecided() for plan in self.plans] == undecided
 

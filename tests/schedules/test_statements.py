@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from horus.accounts.operations import create_account
-from schedules import firing
+from schedules.beat import claiming
 from schedules.models import Schedule
 from tasks_app import lifecycle
 from tasks_app.lifecycle import staging
@@ -29,7 +29,7 @@ def statements_for(size, time):
     Schedule.objects.update(partition=0)
     time.advance(minutes=3)
 
-    assert count("tick", firing.fire_due, 0).total() == size
+    assert count("tick", claiming.fire_due, 0).total() == size
     with CaptureQueriesContext(connection) as statements:
         assert len(staging.take_ready(Kind.TASK, size, 0, time.now)) == size
     counts["dispatch"] = len(statements)
@@ -37,7 +37,7 @@ def statements_for(size, time):
     works = count("start", engine.start)
     for name in ("new overlap", "further overlap"):
         time.advance(minutes=1)
-        assert count(name, firing.fire_due, 0).total() == size
+        assert count(name, claiming.fire_due, 0).total() == size
     results = [Result(RunStatus.SUCCEEDED), FAILURE] * len(owners)
     endings = [
         Ending(work.run_id, work.job.pk, work.lease, result)

@@ -23,7 +23,9 @@ SAFEGUARDS = {
     ),
     "lease-expiry": Removal("drained", "tasks_app/upkeep.py", "list(lost[:BATCH])", "[]"),
     "skip-records": Removal("accounted", "tasks_app/lifecycle/skips.py", "if not skips:", "if True:"),
-    "catching-up": Removal("ordered", "schedules/catch_up.py", "situation.catch_up == CatchUp.ALL", "False"),
+    "catching-up": Removal(
+        "ordered", "schedules/triggers/clock/catch_up.py", "situation.catch_up == CatchUp.ALL", "False"
+    ),
     "stable-ids": Removal(
         "same-id",
         "tasks_app/targets/callback/executor.py",
@@ -32,7 +34,7 @@ SAFEGUARDS = {
     ),
     "one-at-a-time": Removal(
         "exclusive",
-        "schedules/catch_up.py",
+        "schedules/triggers/clock/catch_up.py",
         "if situation.busy_since:",
         "if False:",
         "DROP INDEX one_active_run_per_job",
@@ -41,7 +43,7 @@ SAFEGUARDS = {
         "exclusive", "tasks_app/worker/lease.py", "SAFETY_SECONDS = 5", "SAFETY_SECONDS = -600"
     ),
     "tick-guard": Removal(
-        "survived", "schedules/beat.py", 'log_failure(logger, "A tick failed", error)', "raise"
+        "survived", "schedules/beat/scheduler.py", 'log_failure(logger, "A tick failed", error)', "raise"
     ),
 }
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from schedules.cron import Clock
+from schedules.triggers.clock.cron import Clock
 from tests.soak import checker, snapshot
 from tests.soak.evidence import Delivery, Era, Evidence, Freeze, History, Run, Task, Timing
 from tests.soak.workload import PERIODS

@@ -4,7 +4,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 
 from horus.core import clock
-from schedules import firing
+from schedules.beat import claiming
 from tasks_app import lifecycle
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import staging
@@ -33,9 +33,9 @@ class Time:
 
 def tick():
     """Fire everything that is due, as beat would."""
-    while due := [part for part, moment in firing.wake_times().items() if moment <= clock.now()]:
+    while due := [part for part, moment in claiming.wake_times().items() if moment <= clock.now()]:
         for partition in due:
-            firing.fire_due(partition)
+            claiming.fire_due(partition)
 
 
 def ready_runs(kind):

@@ -108,7 +108,7 @@ def schedule_tools(settings, monkeypatch):
     """Turns HORUS_SCHEDULE_TOOLS on for one test, and returns the declared tools."""
     settings.HORUS_SCHEDULE_TOOLS = True
     monkeypatch.setattr(declarations, "_tools", dict(declarations.tools()))
-    sys.modules.pop("schedules.tools", None)
+    sys.modules.pop("schedules.agent_tools", None)
     apps.get_app_config("schedules").ready()
     return declarations.tools()
 

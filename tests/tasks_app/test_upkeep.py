@@ -7,8 +7,8 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.db import OperationalError
 
-from schedules.chores import Chores
-from schedules.clock_watch import ClockWatch
+from schedules.beat.clock_jumps import ClockWatch
+from schedules.beat.upkeep import Chores
 from tasks_app import lifecycle, upkeep
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import ending

@@ -14,7 +14,7 @@ from django.db import connection, transaction
 from horus.accounts import keys
 from horus.core import clock
 from horus.core.ids import new_id
-from schedules import entries
+from schedules.operations import entries
 from tasks_app import lifecycle
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Result

@@ -7,9 +7,10 @@ from django.core.management import CommandError
 from typer import Argument, Option
 
 from horus.core.cli import commands
-from schedules.files import applying, document, syntax
+from schedules.files.applying import apply
 from schedules.files.errors import FileError
 from schedules.files.progress import Bar
+from schedules.files.reading import document, syntax
 
 
 class Command(commands.DataCommand):
@@ -30,7 +31,7 @@ class Command(commands.DataCommand):
             data = _content(file)
             with Bar() as bar:
                 wanted = document.read(data, _label(file), bar)
-                report = applying.apply(wanted, bar, dry_run=dry_run, prune=prune, adopt=adopt)
+                report = apply.apply(wanted, bar, dry_run=dry_run, prune=prune, adopt=adopt)
         except FileError as error:
             raise CommandError(f"{'stdin' if file == '-' else file}: {error}") from None
         outcome = "Dry run, nothing was kept" if dry_run else "Applied"

@@ -11,9 +11,9 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from horus.core.cli import commands
-from schedules.cron import CronError, zone
 from schedules.importers import crontab
 from schedules.importers.report import Report, Unusable
+from schedules.triggers.clock.cron import CronError, zone
 
 MAX_MEGABYTES = 32
 

@@ -14,11 +14,11 @@ from horus.core.cli.commands import given, takes_options
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
-from schedules.cron import warnings_about, zone
 from schedules.management import display, waiting
 from schedules.management.options import REWORDINGS, Timezone, schedule_fields
 from schedules.models import Schedule
-from schedules.switching import switch_all
+from schedules.operations.bulk_enable import switch_all
+from schedules.triggers.clock.cron import warnings_about, zone
 from tasks_app.api.shapes import show_run, show_runs
 from tasks_app.management.display import how_to_answer
 from tasks_app.models import Outcome, Run, RunStatus, Task

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from schedules.cron import Clock, CronError, normalise, zone
+from schedules.triggers.clock.cron import Clock, CronError, normalise, zone
 from tests.schedules.cron import reference
 from tests.schedules.cron.reference import SECOND
 

@@ -9,7 +9,7 @@ from itertools import islice
 import pytest
 from dateutil.rrule import rrulestr
 
-from schedules.cron import Clock, CronError, intervals, normalise, warnings_about
+from schedules.triggers.clock.cron import Clock, CronError, intervals, normalise, warnings_about
 
 # A Monday.
 START = datetime(2026, 6, 1, tzinfo=UTC)

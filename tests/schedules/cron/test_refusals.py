@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schedules.cron import Clock, CronError, describe, normalise, zone
+from schedules.triggers.clock.cron import Clock, CronError, describe, normalise, zone
 from tests.support.engine import at
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from schedules.cron import describe, normalise
+from schedules.triggers.clock.cron import describe, normalise
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from schedules import operations, switching
+from schedules import operations
 from schedules.files import progress
 from schedules.files.states import state_of
 from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
+from schedules.operations import bulk_enable
 from tasks_app.models import Agent, Job
 from tasks_app.targets.agent import profiles
 from tasks_app.targets.inputs import FIELDS_OF
@@ -260,7 +261,7 @@ def test_statements_do_not_grow_with_the_schedules_of_a_chunk(file, horus, opera
 
 
 def test_switching_all_goes_through_every_chunk(file, horus, stored, monkeypatch):
-    monkeypatch.setattr(switching, "CHUNK", 2)
+    monkeypatch.setattr(bulk_enable, "CHUNK", 2)
     file.write(schedules=[TIDY | {"name": name, "enabled": False} for name in "abcde"]).apply()
     assert horus("schedule", "enable", "--all").out == "Enabled 5 schedules of admin.\n"
     assert not Schedule.objects.filter(wake_at=None).exists()

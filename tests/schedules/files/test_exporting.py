@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from schedules import operations
-from schedules.files import document
 from schedules.files.exporting import Export
 from schedules.files.progress import Bar
+from schedules.files.reading import document
 from tasks_app.models import Agent, Job
 from tasks_app.targets.agent import profiles
 from tests.schedules.files.test_applying import BRIEF, FULL, HELPER, SYNC, TIDY

@@ -2,9 +2,9 @@
 
 import pytest
 
-from schedules.files import document, syntax
 from schedules.files.errors import FileError
 from schedules.files.progress import Bar
+from schedules.files.reading import document, syntax
 
 CLEAN = """\
 schedules:

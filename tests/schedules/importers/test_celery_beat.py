@@ -7,10 +7,10 @@ import pytest
 from celery import Celery
 from celery.schedules import crontab
 
-from schedules.cron import zone
 from schedules.importers import celery_beat, celery_timing
 from schedules.importers.report import LeftOut
-from schedules.timing import Timing, counted_from
+from schedules.triggers.clock.cron import zone
+from schedules.triggers.clock.timing import Timing, counted_from
 from tasks_app.targets.handler.built_in.celery_relay import WEEKDAYS
 from tests.support.engine import at
 

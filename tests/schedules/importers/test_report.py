@@ -1,7 +1,7 @@
 import random
 
-from schedules.files import syntax
-from schedules.files.values import Values
+from schedules.files.reading import syntax
+from schedules.files.reading.values import Values
 from schedules.importers.report import Report
 
 PIECES = [

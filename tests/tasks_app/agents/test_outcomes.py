@@ -5,7 +5,7 @@ import json
 import pytest
 
 from horus.core.errors import ValidationError
-from schedules import retention
+from schedules.beat import retention
 from tasks_app.models import Report, Run
 from tasks_app.targets.agent.output_schema import checks
 from tests.support.model_server import Call, Say

@@ -8,8 +8,8 @@ from horus.core import clock, money
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from horus_server.console import formats
-from schedules.cron import warnings_about
 from schedules.models import Schedule
+from schedules.triggers.clock.cron import warnings_about
 from tasks_app.management.display import zone_of
 from tasks_app.models import Job, Kind, Report
 

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from horus.accounts.models import Account, Tenant
 from horus_server.console import outcomes
 from horus_server.console.lists import States
-from schedules.timing import NEVER
+from schedules.triggers.clock.timing import NEVER
 from tasks_app.models import Agent, Run
 
 SUSPENDED = Q(enabled=False, suspended_reason__isnull=False)

@@ -13,7 +13,7 @@ from horus_server.console.forms import OperationForm
 from schedules import audit, operations
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
-from schedules.policies import CatchUp, Overlap
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Agent
 from tasks_app.targets.handler.built_in import shell_env
 from tasks_app.targets.inputs import FIELDS_OF, METHODS

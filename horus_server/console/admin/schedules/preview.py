@@ -10,9 +10,9 @@ from django.shortcuts import render
 from horus.core import clock
 from horus.core.errors import Refusal, errors_by_field
 from schedules import operations
-from schedules.cron import warnings_about, zone
-from schedules.cron.intervals import is_interval
 from schedules.models import Schedule
+from schedules.triggers.clock.cron import warnings_about, zone
+from schedules.triggers.clock.cron.intervals import is_interval
 
 COUNT = 3
 

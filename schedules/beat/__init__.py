@@ -1,0 +1,1 @@
+"""Beat claims due slots, and does the upkeep."""

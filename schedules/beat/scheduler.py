@@ -1,0 +1,160 @@
+"""The Celery beat scheduler. Any number may run: they share the partitions, and none is the leader."""
+
+import contextlib
+import logging
+import random
+import time
+from collections import Counter
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from celery import Celery, beat
+from django.conf import settings
+from django.db import connection
+from redis.client import PubSub
+from redis.exceptions import LockError
+
+from horus.core import clock, gc_tuning, redis
+from horus.core.db.outages import log_failure
+from schedules.beat import claiming
+from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, ClockWatch
+from schedules.beat.upkeep import Chores
+from tasks_app.broker.dispatch import Dispatcher
+from tasks_app.leases import heartbeats, liveness
+from tasks_app.models import Role
+
+logger = logging.getLogger(__name__)
+
+LOCK_SECONDS = 5
+# How soon to look again at due work that another beat, or an edit, has locked.
+CONTENDED_SECONDS = 0.05
+# An owner with this many schedules in one full batch has a herd, and others are looked for this often.
+CROWD = 50
+PASSING_SECONDS = 0.2
+
+
+class Scheduler(beat.Scheduler):
+    # Celery builds a scheduler twice and closes it twice, so nothing starts before the first tick.
+    def __init__(self, app: Celery, *args: Any, **options: Any) -> None:
+        super().__init__(app, *args, **{**options, "lazy": True})
+        self._dispatcher = Dispatcher(app)
+        self._fires = not liveness.firing_is_disabled()
+        self._process: UUID | None = None
+        self._renew_at = 0.0
+        self._bell: PubSub | None = None
+        self._heard_at = 0.0
+        self._chores: Chores | None = None
+        self._watch = ClockWatch()
+        self._crowding: set[int] = set()
+        self._passed_at = 0.0
+
+    def tick(self, *args: Any, **options: Any) -> float:
+        """Look at the tables, then wait here rather than in Celery, so that a ring can end the wait."""
+        try:
+            self._listen()
+            self._keep_alive()
+            self._wait(self.look())
+        except Exception as error:
+            # Any exception would end beat.
+            log_failure(logger, "A tick failed", error)
+            self._disconnect()
+            return 1
+        return 0
+
+    def look(self) -> float:
+        """Fire and dispatch what is due. Returns the seconds until it is worth looking again."""
+        now, looked_at = clock.now(), time.monotonic()
+        self._watch.mark(now)
+        if not self._watch.trusts(now, FIRING_DOUBT_SECONDS):
+            return 1
+        wake_times = claiming.wake_times() if self._fires else {}
+        due = [partition for partition, moment in wake_times.items() if moment <= now]
+        random.shuffle(due)
+        claimed = 0
+        for partition in due:
+            if owners := self._claim(partition):
+                claimed += owners.total()
+                self._let_others_pass(owners)
+                self._dispatcher.dispatch(clock.now())
+        if claimed:
+            return 0
+        self._crowding.clear()
+        next_due_at = self._dispatcher.dispatch(now)
+        longest = min(settings.SCHEDULE_TICK_SECONDS or 1, heartbeats.RENEW_SECONDS)
+        waits = [_until(moment, now) for moment in (*wake_times.values(), next_due_at) if moment]
+        return float(min([longest, *waits]) - (time.monotonic() - looked_at))
+
+    def _let_others_pass(self, claimed: Counter[int]) -> None:
+        """Slots are claimed oldest first, so without this a lone schedule would wait out a whole herd."""
+        if claimed.total() == claiming.BATCH:
+            self._crowding |= {owner for owner, count in claimed.items() if count >= CROWD}
+        if self._crowding and time.monotonic() > self._passed_at + PASSING_SECONDS:
+            claiming.fire_due_except(self._crowding)
+            self._passed_at = time.monotonic()
+
+    def _claim(self, partition: int) -> Counter[int]:
+        lock = redis.client().lock(f"horus:partition:{partition}", timeout=LOCK_SECONDS)
+        if not lock.acquire(blocking=False):
+            return Counter()
+        try:
+            return claiming.fire_due(partition)
+        finally:
+            # A lock that has lapsed cost some time, and nothing else.
+            with contextlib.suppress(LockError):
+                lock.release()
+
+    def _keep_alive(self) -> None:
+        if time.monotonic() < self._renew_at:
+            return
+        if self._process is None or not heartbeats.renew(self._process):
+            self._process = heartbeats.register(Role.BEAT, [heartbeats.FIRING] if self._fires else [])
+        self._dispatcher.workers = max(heartbeats.alive(Role.WORKER, clock.now()).count(), 1)
+        self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
+        # Rings every beat, this one included, which is how `_listen` knows that it still hears.
+        redis.wake_beat()
+        if self._chores is None:
+            self._dispatcher.mark_broker()
+            self._chores = Chores(self._watch)
+            self._chores.start()
+            gc_tuning.calm()
+            logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
+
+    def _listen(self) -> None:
+        if self._bell is not None and time.monotonic() > self._heard_at + 3 * heartbeats.RENEW_SECONDS:
+            self._bell.close()
+            self._bell = None
+        if self._bell is None:
+            self._heard_at = time.monotonic()
+            self._bell = redis.client().pubsub()
+            self._bell.subscribe(redis.BELL)
+
+    def _wait(self, seconds: float) -> None:
+        assert self._bell is not None
+        rung = self._bell.get_message(timeout=max(seconds, 0))
+        while rung:
+            self._heard_at = time.monotonic()
+            rung = self._bell.get_message(timeout=0)
+
+    def _disconnect(self) -> None:
+        bell, self._bell = self._bell, None
+        for close in (connection.close, self._dispatcher.disconnect, *([bell.close] if bell else [])):
+            with contextlib.suppress(Exception):
+                close()
+
+    def close(self) -> None:
+        if self._chores is not None:
+            self._chores.stop()
+        process, self._process = self._process, None
+        if process is not None:
+            with contextlib.suppress(Exception):
+                heartbeats.retire(process)
+        self._disconnect()
+
+    @property
+    def info(self) -> str:
+        return "    . schedules -> the database"
+
+
+def _until(moment: datetime, now: datetime) -> float:
+    return (moment - now).total_seconds() if moment > now else CONTENDED_SECONDS

@@ -1,0 +1,87 @@
+"""Beat's upkeep, on a thread of its own so that it never delays a slot."""
+
+import logging
+import threading
+import time
+from datetime import datetime
+
+from django.db import connection
+
+from horus.core import clock
+from horus.core.db.outages import log_failure
+from schedules import audit
+from schedules.beat import claiming, clock_recovery, retention
+from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
+from tasks_app import upkeep
+from tasks_app.leases import heartbeats, liveness
+from tasks_app.lifecycle import staging
+from tasks_app.models import Run, RunStatus
+
+logger = logging.getLogger(__name__)
+
+# Pruning gives way to due work, and to the end of a herd, but not for ever.
+LONGEST_DEFERRAL_SECONDS = 60
+HERD = 1000
+# Finding the one-offs with many attempts reads every queued run, so it is done seldom.
+ATTEMPTS_INTERVAL_SECONDS = 60
+
+
+class Chores(threading.Thread):
+    def __init__(self, watch: ClockWatch) -> None:
+        super().__init__(name="horus-chores", daemon=True)
+        self._watch = watch
+        self._stopping = threading.Event()
+        self._pruned_at = time.monotonic()
+        self._prune_attempts_at = 0.0
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            next_round = time.monotonic() + heartbeats.RENEW_SECONDS
+            try:
+                self.do_round(until=next_round)
+            except Exception as error:
+                log_failure(logger, "Upkeep failed", error)
+                connection.close()
+            self._stopping.wait(next_round - time.monotonic())
+        connection.close()
+
+    def do_round(self, until: float) -> None:
+        if self._watch.trusts(now := clock.now(), FIRING_DOUBT_SECONDS):
+            clock_recovery.recover(now)
+            upkeep.interrupt_lost_runs()
+        if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
+            upkeep.expire_questions(now)
+        self._prune(until)
+
+    def _prune(self, until: float) -> None:
+        while time.monotonic() < until and not self._stopping.is_set():
+            if time.monotonic() < self._pruned_at + LONGEST_DEFERRAL_SECONDS and _is_busy():
+                self._stopping.wait(0.5)
+            elif not self._prune_batch(clock.now()):
+                self._pruned_at = time.monotonic()
+                return
+
+    def _prune_batch(self, now: datetime) -> bool:
+        """Returns whether there may be more."""
+        if not self._watch.trusts(now, PRUNING_DOUBT_SECONDS):
+            return False
+        by_age = (upkeep.prune_one_offs, upkeep.prune_reservations, upkeep.prune_sessions, audit.prune)
+        more = [retention.prune(), *(prune(now) for prune in by_age)]
+        if time.monotonic() >= self._prune_attempts_at:
+            if upkeep.prune_attempts():
+                return True
+            self._prune_attempts_at = time.monotonic() + ATTEMPTS_INTERVAL_SECONDS
+        return any(more)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(timeout=5)
+
+
+def _is_busy() -> bool:
+    now = clock.now()
+    overdue = any(moment <= now for moment in claiming.wake_times().values())
+    backlog = staging.backlog()
+    if (overdue and not liveness.firing_is_disabled()) or backlog.ready_kinds or backlog.first_sent_at:
+        return True
+    return Run.objects.filter(status=RunStatus.RUNNING)[HERD:].exists()

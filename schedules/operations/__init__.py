@@ -1,0 +1,140 @@
+"""What callers may do with schedules: the one way in for the API, command line, admin and agents' tools."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from horus.accounts import owners, rights
+from horus.accounts.models import Account
+from horus.core import clock
+from horus.core.errors import NotFound, PreconditionFailed, ValidationError
+from schedules import audit
+from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
+from schedules.models import Action, Schedule
+from schedules.operations.edits import Revision
+from schedules.triggers.clock.cron import CronError, describe, normalise
+from schedules.triggers.clock.timing import Timing, counted_from
+from tasks_app import lifecycle
+from tasks_app.models import Job, Origin, Run
+from tasks_app.operations import one, runs_for
+
+
+def schedules_for(actor: Account) -> QuerySet[Schedule]:
+    """Those that the actor may read and change."""
+    visible = Schedule.objects.filter(rights.owned_within_sight(actor, owner="job__owner"))
+    return visible.select_related("job__owner", "job__agent")
+
+
+def own_schedules(actor: Account) -> QuerySet[Schedule]:
+    return schedules_for(actor).filter(job__owner=actor, job__origin=Origin.SCHEDULE)
+
+
+def get_schedule(actor: Account, id: UUID) -> Schedule:
+    return one(schedules_for(actor), id, "schedule")
+
+
+def named(actor: Account, name: str) -> Schedule:
+    schedule = own_schedules(actor).filter(job__name=name).first()
+    if schedule is None:
+        raise NotFound(f"The account {actor.name} has no schedule named {name}.")
+    return schedule
+
+
+def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
+    rights.require_scheduling(actor)
+    fields = ScheduleInput.check(data)
+    with transaction.atomic():
+        rights.lock(actor)
+        _check_name_is_free(actor, fields["name"])
+        revision = Revision(actor)
+        schedule = revision.create(fields)
+        revision.save()
+    return schedule
+
+
+def lock_schedule(actor: Account, id: UUID, etags: Collection[str] | None = None) -> Schedule:
+    """Read it, and keep other editors out until the transaction ends. Given `etags`, it must have one."""
+    rights.lock(get_schedule(actor, id).job.owner)
+    lifecycle.lock_jobs([id])
+    schedule = get_schedule(actor, id)
+    if etags is not None and schedule.etag not in etags:
+        raise PreconditionFailed(
+            "The schedule has been edited since you read it, or If-Match is not its ETag with the quotes. "
+            "Read it again."
+        )
+    return schedule
+
+
+def update_schedule(
+    actor: Account, id: UUID, data: Mapping[str, Any], *, etags: Collection[str] | None = None
+) -> Schedule:
+    # To someone who cannot see it, it is not found, whatever their rights and input.
+    get_schedule(actor, id)
+    # Someone who has lost the right may still switch their schedule off.
+    if data != {"enabled": False}:
+        rights.require_scheduling(actor)
+    fields = ScheduleInput.check(data, partial=True)
+    with transaction.atomic():
+        schedule = lock_schedule(actor, id, etags)
+        owner = schedule.job.owner
+        if owner == actor:
+            # The actor's roles may be fresher than the stored ones.
+            schedule.job.owner = actor
+        if fields.get("name", schedule.job.name) != schedule.job.name:
+            _check_name_is_free(owner, fields["name"])
+        revision = Revision(actor)
+        revision.edit(schedule, fields)
+        revision.save()
+    return schedule
+
+
+def _check_name_is_free(owner: Account, name: str) -> None:
+    if Job.objects.filter(owner=owner, origin=Origin.SCHEDULE, name=name).exists():
+        raise ValidationError({"name": f"The account {owner.name} already has a schedule named {name}."})
+
+
+@transaction.atomic
+def delete_schedule(actor: Account, id: UUID, *, etags: Collection[str] | None = None) -> None:
+    delete_owned(lock_schedule(actor, id, etags).job.owner, [id], actor)
+
+
+def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = None) -> None:
+    """Delete schedules of an owner whose account is locked."""
+    doomed = Job.objects.filter(pk__in=ids).values_list("pk", "name")
+    audit.record(actor or owner, [audit.Entry(id, name, Action.DELETED) for id, name in doomed], clock.now())
+    lifecycle.delete_jobs(ids)
+    if ids and not _has_schedules(owner):
+        # The same transaction may go on to make others in their place.
+        transaction.on_commit(lambda: None if _has_schedules(owner) else owners.release(owner))
+
+
+def _has_schedules(owner: Account) -> bool:
+    return Job.objects.filter(owner=owner, origin=Origin.SCHEDULE).exists()
+
+
+@transaction.atomic
+def run_now(actor: Account, id: UUID, data: Mapping[str, Any] | None = None) -> Run:
+    get_schedule(actor, id)
+    rights.require_scheduling(actor)
+    run_id = lifecycle.run_now(id, trial=not RunNowInput.check({} if data is None else data)["deliver"])
+    Schedule.objects.filter(pk=id).update(last_run_at=clock.now())
+    return runs_for(actor).get(pk=run_id)
+
+
+def runs_of(actor: Account, id: UUID) -> QuerySet[Run]:
+    return runs_for(actor).filter(task__job=get_schedule(actor, id).pk)
+
+
+def preview(data: Mapping[str, Any]) -> dict[str, Any]:
+    fields = PreviewInput.check(data)
+    cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone()
+    after, starts_at = fields.get("after") or clock.now(), fields.get("starts_at")
+    timing = Timing(cron, timezone, starts_at, fields.get("ends_at"), counted_from(cron, starts_at or after))
+    try:
+        upcoming = timing.upcoming(after, fields["count"])
+    except CronError as error:
+        raise ValidationError({"cron": str(error)}) from None
+    return {"cron": cron, "cron_description": describe(cron), "timezone": timezone, "upcoming": upcoming}

@@ -1,0 +1,1 @@
+"""What makes a schedule's work due."""
