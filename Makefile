@@ -5,13 +5,13 @@ PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 # So that `make test` takes under five minutes, it leaves out SLOW and runs only ENGINE on PostgreSQL.
-SLOW := tests/browser tests/console tests/e2e/test_entries.py tests/client/test_mcp.py \
+SLOW := tests/browser tests/horus_server/console tests/e2e/test_entries.py tests/horus/client/test_mcp.py \
 	tests/cli/test_processes.py tests/api/test_openapi.py tests/schedules/importers/test_relay.py \
 	tests/test_access.py tests/schedules/test_state_machine.py
 ENGINE := tests/e2e/test_scaled.py \
 	$(patsubst %,tests/schedules/test_%.py,firing overlap retries statements) \
 	$(patsubst %,tests/tasks_app/test_%.py,dispatch leases stopping)
-QUICK := tests/core tests/api tests/cli tests/tasks_app tests/schedules/cron tests/schedules/test_firing.py
+QUICK := tests/horus/core tests/api tests/cli tests/tasks_app tests/schedules/triggers/clock/cron tests/schedules/beat/test_claiming.py
 
 .PHONY: help run test test-rest test-python test-faults soak bench test-package check format install
 

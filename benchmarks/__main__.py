@@ -16,7 +16,7 @@ from benchmarks.meter import PY_SPY
 from benchmarks.results import Result, Results
 from benchmarks.workloads import BASELINE, FLOOR, HORUS, PEERS, WORKLOADS
 from benchmarks.workloads.herds import HERD, Repeats
-from tests.support.services import Postgres, Redis
+from tests.support.servers.services import Postgres, Redis
 
 SYSTEMS = (HORUS, FLOOR, *PEERS)
 

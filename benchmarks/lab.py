@@ -15,7 +15,7 @@ from benchmarks.meter import Meter, Roles, profiled
 from benchmarks.processes import kill
 from benchmarks.receiver import Receiver
 from tests.support.deployment import Deployment
-from tests.support.services import Postgres, Redis
+from tests.support.servers.services import Postgres, Redis
 
 Database = psycopg.Connection[tuple[Any, ...]]
 

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.lateness import Arrivals
 from benchmarks.processes import launch
 from tests.support.deployment import Deployment
-from tests.support.services import HOST, free_port
+from tests.support.servers.services import HOST, free_port
 
 
 class Receiver:

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from tests.settings import DATABASE_VENDOR
-from tests.support.services import Postgres, Redis
+from tests.support.servers.services import Postgres, Redis
 from tests.support.skipping import require
 
 pytest_plugins = ["tests.support.fixtures"]

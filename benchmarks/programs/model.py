@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from tests.support.model_server import ModelServer, Say
+from tests.support.servers.model_server import ModelServer, Say
 
 if __name__ == "__main__":
     with ModelServer() as server:

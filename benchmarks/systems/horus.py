@@ -19,7 +19,7 @@ from benchmarks.processes import call
 from benchmarks.seeding import Seeder, tidy
 from benchmarks.systems.base import DAY, WARM_UP, System, in_time, names_of
 from tests.support.deployment import Deployment, Scaled
-from tests.support.services import HOST
+from tests.support.servers.services import HOST
 from tests.support.waiting import wait_for
 
 TEMPLATE = "horus_template"

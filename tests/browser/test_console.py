@@ -6,7 +6,7 @@ from schedules.models import Schedule
 from schedules.operations import run_now
 from tasks_app.models import Task
 from tests.browser.steps import add_agent, add_schedule, button, shows, work
-from tests.support.model_server import Call, Say
+from tests.support.servers.model_server import Call, Say
 
 SCRIPT = "<script>window.ran = 1</script>"
 IMAGE = '<img src="https://tracker.example/a.png" onerror="window.ran = 1">'

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from schedules.operations import run_now
 from tasks_app.models import Run, RunStatus
 from tests.browser.steps import add_agent, add_schedule, button, shows, work
-from tests.support.model_server import Call, Say
+from tests.support.servers.model_server import Call, Say
 
 SCRIPT = "<script>window.ran = 1</script>"
 IMAGE = '<img src="https://tracker.example/a.png" onerror="window.ran = 1">'

@@ -7,7 +7,7 @@ from horus_server.console.formats import address
 from schedules.operations import run_now
 from tasks_app.models import Conversation, Run
 from tests.browser.steps import add_agent, add_schedule, button, shows
-from tests.support.model_server import Call, Say
+from tests.support.servers.model_server import Call, Say
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from horus.accounts import keys
 from tasks_app.models import Run
 from tests.browser.steps import add_agent, button, shows, work
 from tests.support.deployment import ROOT, Process
-from tests.support.model_server import Say
+from tests.support.servers.model_server import Say
 
 
 @pytest.fixture

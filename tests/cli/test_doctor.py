@@ -8,7 +8,7 @@ from horus.core import redis
 from tasks_app.leases import heartbeats
 from tasks_app.models import Agent, Kind, Process, Role
 from tests.support import engine
-from tests.support.services import free_port
+from tests.support.servers.services import free_port
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from horus.client import Client
-from tests.support.receiver import Receiver
-from tests.support.tls import certify
+from tests.support.servers.receiver import Receiver
+from tests.support.servers.tls import certify
 
 
 def test_a_callback_needs_a_trusted_certificate_for_its_own_name(embedded, tmp_path):

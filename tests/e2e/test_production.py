@@ -12,9 +12,9 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.support.deployment import ROOT, Process
-from tests.support.services import free_port
+from tests.support.servers.services import free_port
+from tests.support.servers.tls import certify
 from tests.support.skipping import require
-from tests.support.tls import certify
 from tests.support.waiting import wait_for
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")

@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from tests.support.model_server import Say
-from tests.support.receiver import HANG
+from tests.support.servers.model_server import Say
+from tests.support.servers.receiver import HANG
 from tests.support.waiting import wait_for
 
 

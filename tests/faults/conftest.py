@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.deployment import Scaled
-from tests.support.proxy import Proxy
-from tests.support.services import Postgres
+from tests.support.servers.proxy import Proxy
+from tests.support.servers.services import Postgres
 from tests.support.skipping import require
 
 

@@ -6,11 +6,11 @@ import subprocess
 import pytest
 import redis
 
-from tests.support import mcp_server
 from tests.support.ledger import count, rows
-from tests.support.model_server import Call, Hang, Say
-from tests.support.receiver import HANG
-from tests.support.services import find_program, free_port
+from tests.support.servers import mcp_server
+from tests.support.servers.model_server import Call, Hang, Say
+from tests.support.servers.receiver import HANG
+from tests.support.servers.services import find_program, free_port
 from tests.support.waiting import wait_for
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tests.faults.steps import one_off, statuses, wait_for_a_new_slot
 from tests.support.deployment import ROOT, Embedded, Scaled
-from tests.support.services import find_program
+from tests.support.servers.services import find_program
 from tests.support.waiting import wait_for
 
 DUMP = "dumpdata -e contenttypes -e auth.permission -e admin -e sessions -e tasks_app.process"

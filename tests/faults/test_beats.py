@@ -7,8 +7,8 @@ import redis
 
 from tests.faults.steps import deliveries, one_off, statuses, wait_for_a_new_slot, wait_until_completed
 from tests.support.ledger import count, rows
-from tests.support.receiver import HANG
-from tests.support.services import FAKETIME
+from tests.support.servers.receiver import HANG
+from tests.support.servers.services import FAKETIME
 from tests.support.skipping import require
 from tests.support.waiting import wait_for
 

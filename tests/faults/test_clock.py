@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.support.ledger import count
-from tests.support.services import FAKETIME, Postgres
+from tests.support.servers.services import FAKETIME, Postgres
 from tests.support.skipping import require
 from tests.support.waiting import wait_for
 

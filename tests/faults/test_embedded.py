@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.faults.steps import one_off, statuses, wait_for_a_new_slot
-from tests.support.receiver import HANG
+from tests.support.servers.receiver import HANG
 from tests.support.waiting import wait_for
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 from tests.faults.steps import Gate, deliveries, one_off, statuses, wait_for_a_new_slot, wait_until_completed
 from tests.support.ledger import count
-from tests.support.receiver import HANG
+from tests.support.servers.receiver import HANG
 from tests.support.waiting import wait_for
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from tests.packaging.installers import INSTALLERS
-from tests.support import mcp_server
 from tests.support.deployment import Scaled
 from tests.support.ledger import rows
-from tests.support.model_server import Call, Say
-from tests.support.services import PgBouncer, TlsRedis
+from tests.support.servers import mcp_server
+from tests.support.servers.model_server import Call, Say
+from tests.support.servers.services import PgBouncer, TlsRedis
+from tests.support.servers.tls import certify
 from tests.support.skipping import require
-from tests.support.tls import certify
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(900)

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from tests.support.deployment import BIN, ROOT
-from tests.support.model_server import Call, Say
-from tests.support.services import free_port
+from tests.support.servers.model_server import Call, Say
+from tests.support.servers.services import free_port
 
 
 @pytest.fixture

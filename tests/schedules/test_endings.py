@@ -3,7 +3,7 @@
 from tasks_app import upkeep
 from tests.support import engine
 from tests.support.plans import Plan
-from tests.support.receiver import HANG
+from tests.support.servers.receiver import HANG
 
 
 def test_after_every_kind_of_ending_the_next_slot_and_run_now_work(

@@ -21,9 +21,9 @@ from tests.soak.witness import MODEL, Witness
 from tests.soak.workload import AGENT, KINDS, Workload
 from tests.support.deployment import Scaled
 from tests.support.ledger import count, rows
-from tests.support.model_server import ModelServer
-from tests.support.receiver import Receiver
-from tests.support.services import Postgres, Redis
+from tests.support.servers.model_server import ModelServer
+from tests.support.servers.receiver import Receiver
+from tests.support.servers.services import Postgres, Redis
 
 SECONDS_BETWEEN_FAULTS = (2, 6)
 RECOVERY_SECONDS = 3 * LEASE_SECONDS

@@ -10,7 +10,7 @@ import redis
 
 from tests.soak.evidence import Freeze
 from tests.support.ledger import rows
-from tests.support.proxy import Proxy
+from tests.support.servers.proxy import Proxy
 
 LEASE_SECONDS = 30
 PAST_THE_LEASE = LEASE_SECONDS + 8

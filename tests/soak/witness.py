@@ -9,7 +9,7 @@ from collections import defaultdict
 from aiohttp import web
 
 from tests.soak.evidence import Delivery
-from tests.support.model_server import Say
+from tests.support.servers.model_server import Say
 
 # Seconds for which a reply is held, and how often. The longest outlasts a lease.
 HOLDS = {0: 70, 0.3: 20, 2: 7, 7: 2, 50: 1}

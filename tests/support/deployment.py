@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from tests.support.services import free_port
+from tests.support.servers.services import free_port
 from tests.support.waiting import wait_for
 
 BIN = Path(sys.executable).parent

@@ -15,9 +15,9 @@ from tests.support import engine
 from tests.support.agents import Assistant
 from tests.support.deployment import Embedded, Scaled
 from tests.support.host import Host
-from tests.support.mailbox import Mailbox
-from tests.support.model_server import ModelServer
-from tests.support.receiver import Receiver
+from tests.support.servers.mailbox import Mailbox
+from tests.support.servers.model_server import ModelServer
+from tests.support.servers.receiver import Receiver
 
 
 class Api:

@@ -9,7 +9,7 @@ from django.db import connection
 from tasks_app.models import Agent, Run, Task, Usage
 from tasks_app.targets.agent.profiles import create_agent
 from tasks_app.targets.delivery.channels import create_channel, update_channel
-from tests.support.model_server import Call, Say
+from tests.support.servers.model_server import Call, Say
 
 
 def calls_by_agent(assistant):

@@ -22,8 +22,8 @@ from tasks_app.models import Origin, Run, RunStatus, SkipReason, Stage, Task, Ta
 from tasks_app.spending import budgets
 from tasks_app.targets.delivery.channels import create_channel
 from tests.support import engine
-from tests.support.model_server import Call, Say
 from tests.support.plans import FAILURE, Plan
+from tests.support.servers.model_server import Call, Say
 from tests.upgrades import contract, stored
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support.services import find_program
+from tests.support.servers.services import find_program
 
 RELEASES = Path(__file__).parent / "releases"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.model_server import Say
+from tests.support.servers.model_server import Say
 from tests.support.waiting import wait_for
 from tests.upgrades import stored
 

@@ -1,0 +1,69 @@
+import re
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from horus_server.console.formats import address
+from schedules.models import Schedule
+from tasks_app.models import Usage
+from tests.horus_server.console.rows import add_rows, pages
+
+HOSTILE = "<script>x()</script><img src=//t.example/a> [a](javascript:x()) ![](https://t.example/b)"
+LIVE_MARKUP = re.compile(r"""<script>x|<img[^>]*t\.example|href=["']?javascript:x""")
+
+
+def read(console, page):
+    response = console.get(page)
+    assert response.status_code == 200, page
+    return response.text
+
+
+def test_markup_stays_text_on_every_page(console):
+    add_rows(HOSTILE)
+    texts = {page: read(console, page) for page in pages(rows_of_each=3)}
+    assert [page for page, text in texts.items() if LIVE_MARKUP.search(text)] == []
+    assert sum("&lt;script&gt;x" in text for text in texts.values()) > len(texts) / 2
+
+
+def test_no_page_makes_more_queries_for_more_rows(console):
+    def count(page):
+        with CaptureQueriesContext(connection) as queries:
+            read(console, page)
+        return len(queries)
+
+    add_rows("first")
+    before = {page: count(page) for page in pages(rows_of_each=1)}
+    add_rows("second")
+    add_rows("third")
+    assert {page: count(page) for page in before} == before
+
+
+def test_links_to_filtered_lists_lead_somewhere(console):
+    add_rows("shop")
+    text = "".join(read(console, page) for page in pages(rows_of_each=1) if page.endswith("/change/"))
+    links = dict(re.findall(r'href="(/admin/[^"?]+\?\w+=)([^"&]+)"', text))
+    assert len(links) > 5
+    for start, value in links.items():
+        read(console, start + value)
+
+
+def test_only_operators_are_let_in(client, manager):
+    add_rows("shop")
+    client.force_login(manager)
+    for page in [*pages(rows_of_each=1), "/admin/schedules/schedule/preview/"]:
+        assert client.get(page).url.startswith("/admin/login/"), page
+
+
+def test_a_ranking_of_spend_says_when_it_leaves_calls_out(console, monkeypatch):
+    add_rows("shop")
+    assert "<strong>$0.0300" in read(console, address(Usage))
+    monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 2)
+    text = read(console, address(Usage))
+    assert "the latest 2 calls" in text and "<strong>$0.0200" in text
+
+
+def test_schedules_are_filtered_by_tenant_and_state(console):
+    add_rows("shop")
+    add_rows("research")
+    listing = console.get(address(Schedule, tenant="shop", state="failing")).context["cl"]
+    assert [str(schedule) for schedule in listing.result_list] == ["shop failed"]

@@ -1,0 +1,59 @@
+import asyncio
+from types import SimpleNamespace
+from uuid import UUID
+
+import pytest
+from django.db.models import F
+
+from horus.core import clock
+from tasks_app.lifecycle import caps
+from tasks_app.models import Run
+from tasks_app.targets.callback.host_limits import Hosts
+from tests.support.servers.receiver import HANG, Receiver
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(autouse=True)
+def two_places(settings, monkeypatch):
+    settings.HORUS_HOST_CONCURRENCY = 2
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.PATIENCE_SECONDS", 0.1)
+
+
+def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(tasks, worker, receiver):
+    with Receiver() as stuck:
+        stuck.script("/hook", HANG)
+        ids = [tasks.add(handler_url=stuck.url()) for _ in range(5)]
+        others = [tasks.add(handler_url=receiver.url()) for _ in range(2)]
+        worker.begin()
+
+        wait_for(lambda: Run.objects.filter(stage="capped", attempt=1, started_at=None).count() == 2)
+        wait_for(lambda: all(tasks.run(task)["status"] == "succeeded" for task in others))
+        assert len(stuck.wait_for(2)) == 2
+        caps.release(clock.now() + caps.SITTING_OUT)
+        assert Run.objects.filter(stage="ready", due_at=F("task__created_at")).count() == 2
+        assert [(task["status"], task["trace_id"]) for task in map(tasks.task, ids[3:])] == [
+            ("pending", None)
+        ] * 2
+
+
+def test_owners_take_turns_and_each_ones_oldest_run_goes_first():
+    async def served(*runs):
+        hosts, order = Hosts(), []
+
+        async def call(owner, age):
+            assert await hosts.enter(
+                "host", SimpleNamespace(run_id=UUID(int=age), job=SimpleNamespace(owner_id=owner))
+            )
+            order.append((owner, age))
+            await asyncio.sleep(0)
+            hosts.leave("host")
+
+        await asyncio.gather(*(call(*run) for run in runs))
+        return order[2:]
+
+    assert asyncio.run(served((1, 8), (1, 9), (1, 7), (1, 5), (1, 6), (2, 10))) == [
+        (1, 5),
+        (2, 10),
+        (1, 6),
+        (1, 7),
+    ]
