@@ -8,9 +8,9 @@ PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 SLOW := tests/browser tests/horus_server/console tests/e2e/test_entries.py tests/horus/client/test_mcp.py \
 	tests/cli/test_processes.py tests/api/test_openapi.py tests/schedules/importers/test_relay.py \
 	tests/test_access.py tests/schedules/test_state_machine.py
-ENGINE := tests/e2e/test_scaled.py \
-	$(patsubst %,tests/schedules/test_%.py,firing overlap retries statements) \
-	$(patsubst %,tests/tasks_app/test_%.py,dispatch leases stopping)
+ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
+	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
+	tests/tasks_app/test_leases.py tests/tasks_app/test_stopping.py
 QUICK := tests/horus/core tests/api tests/cli tests/tasks_app tests/schedules/triggers/clock/cron tests/schedules/beat/test_claiming.py
 
 .PHONY: help run test test-rest test-python test-faults soak bench test-package check format install

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from horus.core import clock
-from horus.core.outages import is_outage
+from horus.core.db.outages import is_outage
 from tasks_app import lifecycle
 from tasks_app.lifecycle.work import Ending, Result
 from tasks_app.models import ACTIVE, Conversation, Process, Reservation, Run, RunStatus, Task, Trigger

@@ -158,8 +158,8 @@ def _differences(row: Mapping[str, Any], timing: Timing, queue: str | None) -> l
         )
     if not (row["queue"] or queue or (row["exchange"] and row["routing_key"])):
         differences.append(
-            f"It names no queue, and goes to '{celery_relay.DEFAULT_QUEUE}'. The dump lacks your app's routes: "
-            "if they send it elsewhere, change its queue or give --queue."
+            f"It names no queue, and goes to '{celery_relay.DEFAULT_QUEUE}'. The dump lacks your app's "
+            "routes: if they send it elsewhere, change its queue or give --queue."
         )
     if bool(row["exchange"]) != bool(row["routing_key"]):
         differences.append(
