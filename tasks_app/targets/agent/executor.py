@@ -8,16 +8,16 @@ from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
 
 if TYPE_CHECKING:
-    from tasks_app.targets.agent.runtime import Equipment
+    from tasks_app.targets.agent.runtime import AgentRuntime
 
 
 class AgentExecutor:
     def __init__(self) -> None:
         self._loading: asyncio.Task[object] | None = None
-        self._equipment: Equipment | None = None
+        self._runtime: AgentRuntime | None = None
 
     async def execute(self, execution: Execution) -> Result:
-        if self._equipment is None:
+        if self._runtime is None:
             self._loading = self._loading or asyncio.create_task(
                 asyncio.to_thread(import_module, "tasks_app.targets.agent.loop.turn")
             )
@@ -26,9 +26,9 @@ class AgentExecutor:
         from tasks_app.targets.agent import runtime
         from tasks_app.targets.agent.loop import turn
 
-        self._equipment = self._equipment or runtime.Equipment()
-        return await turn.take(execution, self._equipment)
+        self._runtime = self._runtime or runtime.AgentRuntime()
+        return await turn.take(execution, self._runtime)
 
     async def close(self) -> None:
-        if self._equipment is not None:
-            await self._equipment.close()
+        if self._runtime is not None:
+            await self._runtime.close()

@@ -12,7 +12,7 @@ from tasks_app.targets.agent.providers.clients import Providers
 from tasks_app.targets.handler.executor import HandlerExecutor
 
 
-class Equipment:
+class AgentRuntime:
     def __init__(self) -> None:
         self.providers = Providers()
         self.client = Client()

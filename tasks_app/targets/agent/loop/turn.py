@@ -18,12 +18,12 @@ from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Awaiting, RunStatus, SkipReason, StepType, Trigger
 from tasks_app.spending import budgets
 from tasks_app.targets.agent import memory
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import prompts
 from tasks_app.targets.agent.loop.history import History
 from tasks_app.targets.agent.output_schema import checks
 from tasks_app.targets.agent.providers.calls import Caller
-from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import approvals, outcomes
 from tasks_app.targets.agent.tools.base import Question, ToolError
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
@@ -32,14 +32,14 @@ MAX_RESULT_CHARACTERS = 100_000
 MAX_MISFITS = 3
 
 
-async def take(execution: Execution, equipment: Equipment) -> Result:
+async def take(execution: Execution, runtime: AgentRuntime) -> Result:
     agent = execution.work.job.agent
     assert agent is not None
-    turn = Turn(execution, equipment, agent, await History.of(execution))
+    turn = Turn(execution, runtime, agent, await History.of(execution))
     async with AsyncExitStack() as exits:
         try:
             return await turn.run(exits)
-        except End as end:
+        except EndTurn as end:
             return end.result
         except budgets.Spent as spent:
             if spent.is_periodic and not turn.steps and execution.work.trigger != Trigger.CHAT:
@@ -48,20 +48,20 @@ async def take(execution: Execution, equipment: Equipment) -> Result:
 
 
 class Turn:
-    def __init__(self, execution: Execution, equipment: Equipment, agent: Agent, history: History) -> None:
+    def __init__(self, execution: Execution, runtime: AgentRuntime, agent: Agent, history: History) -> None:
         self._execution = execution
         self._work = execution.work
-        self._equipment = equipment
+        self._runtime = runtime
         self._agent = agent
         self._history = history
-        self._caller = Caller(execution, agent, equipment.providers)
+        self._caller = Caller(execution, agent, runtime.providers)
         self._misfits = 0
         self.steps: int = (self._work.checkpoint or {}).get("steps", 0)
 
     async def run(self, exits: AsyncExitStack) -> Result:
         if self._work.checkpoint is None:
             await self._begin()
-        toolbox = await open_toolbox(self._agent, self._execution, self._equipment, exits)
+        toolbox = await open_toolbox(self._agent, self._execution, self._runtime, exits)
         offered = [tool.definition for tool in toolbox.tools.values()]
         instructions = prompts.instructions(self._agent, self._work)
         if self._work.checkpoint is not None:
@@ -70,7 +70,7 @@ class Turn:
             for call in self._history.open_calls():
                 await self._use(call, toolbox)
             if self.steps >= self._agent.max_steps:
-                raise End.failure(f"The agent had no answer after {self.steps} model calls (max_steps).")
+                raise EndTurn.failure(f"The agent had no answer after {self.steps} model calls (max_steps).")
             response = await self._caller.respond(self._history.instructed(instructions), offered)
             self.steps += 1
             if response.parts:
@@ -95,12 +95,12 @@ class Turn:
     async def _pass_gate(self, gate: str) -> Any:
         # A gate may note what it has seen, and must not do so for a run that cannot go on.
         await self._caller.meter.check()
-        async with self._equipment.child(self._execution) as child:
+        async with self._runtime.child(self._execution) as child:
             result = await child.call(self._execution, gate, None)
         if result.status != RunStatus.SUCCEEDED:
-            raise End.failure(f"The gate {gate} failed: {result.error}")
+            raise EndTurn.failure(f"The gate {gate} failed: {result.error}")
         if not result.output:
-            raise End(outcomes.nothing())
+            raise EndTurn(outcomes.nothing())
         return self._execution.storable(result.output, prompts.MAX_GATE_CHARACTERS)
 
     async def _take_answer(self, toolbox: Toolbox) -> None:
@@ -135,7 +135,7 @@ class Turn:
                 raise self._pause(question, Awaiting.APPROVAL, arguments=as_text(arguments))
             try:
                 output = await toolbox.tools[call.tool_name].call(arguments)
-            except End:
+            except EndTurn:
                 trace()
                 self._history.add_result(call, "The run has ended.")
                 raise
@@ -153,23 +153,23 @@ class Turn:
             trace(output)
             self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
 
-    def _pause(self, question: str, awaiting: Awaiting, **kept: str) -> End:
+    def _pause(self, question: str, awaiting: Awaiting, **kept: str) -> EndTurn:
         # The calls are made later from the stored conversation, in which credentials are masked.
         arguments = [call.args for call in self._history.open_calls()]
         if redact(arguments, self._execution.secrets) != arguments:
-            return End.failure(approvals.REPEATS_A_CREDENTIAL)
+            return EndTurn.failure(approvals.REPEATS_A_CREDENTIAL)
         checkpoint = {"steps": self.steps, "agent": str(self._agent.pk), **kept}
-        return End(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
+        return EndTurn(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
 
     async def _conclude(self, response: ModelResponse) -> Result | None:
         """The result that a response without calls amounts to, or None if the model is to try again."""
         text, schema = response.text or "", self._work.job.output_schema
         if response.finish_reason == "content_filter":
             reason = (response.provider_details or {}).get("refusal") or text or "it gave no reason."
-            raise End.failure(f"The provider refused: {reason}")
+            raise EndTurn.failure(f"The provider refused: {reason}")
         if not text.strip():
             hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
-            raise End.failure(f"The model's answer was empty.{hint}")
+            raise EndTurn.failure(f"The model's answer was empty.{hint}")
         if schema is None:
             return outcomes.report(
                 text + "\n\n[cut: the model ran out of tokens]" * (response.finish_reason == "length")
@@ -189,7 +189,7 @@ class Turn:
     def _count_misfit(self, cause: str) -> None:
         self._misfits += 1
         if self._misfits >= MAX_MISFITS:
-            raise End.failure(cause)
+            raise EndTurn.failure(cause)
 
 
 def _arguments_of(call: ToolCallPart) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import history
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.meter import Meter
@@ -48,7 +48,7 @@ class Caller:
             except (Failed, NoKey) as failure:
                 # The rest of the run stays with the fallback, rather than wait for this one at each step.
                 causes.append(f"{self._endpoints.pop(0).model}: {failure}")
-        raise End.failure(" ".join(causes))
+        raise EndTurn.failure(" ".join(causes))
 
     async def _persist(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]

@@ -14,7 +14,7 @@ from tasks_app.models import Agent, Usage
 from tasks_app.spending import budgets, prices
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 
 # A call without a limit on its answer has no greatest cost.
 OUTPUT_TOKENS_UNDER_BUDGET = 8192
@@ -67,7 +67,7 @@ class Meter:
                     else f"horus agent edit {self._agent.name} --input-price USD --output-price USD"
                 )
                 cause = f"A budget applies, and the price of {endpoint.model} is not known. To set one: {how}"
-                raise End.failure(cause, retryable=False)
+                raise EndTurn.failure(cause, retryable=False)
 
     async def settle(self, permit: Permit, endpoint: Endpoint, usage: RequestUsage) -> None:
         job, owner = self._execution.work.job, self._execution.work.job.owner

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from horus.core.text import as_text, redact
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.tools.base import Arguments, ToolError
 
 # Well within what a run stores of a question, so that none of it is cut.
@@ -24,7 +24,7 @@ def question_about(tool: str, arguments: Arguments, secrets: Collection[str]) ->
         raise ToolError("The arguments are too long to be shown for approval.")
     # A mask would hide a part of what is approved.
     if redact([arguments, question], secrets) != [arguments, question]:
-        raise End.failure(REPEATS_A_CREDENTIAL)
+        raise EndTurn.failure(REPEATS_A_CREDENTIAL)
     return question
 
 

@@ -10,14 +10,14 @@ from pydantic import ValidationError, validate_call
 
 from horus.sdk import declarations
 from tasks_app.execution.base import Execution
-from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
 
 # Horus's own tools are a few queries each, and need no process to themselves.
 _OWN_PACKAGE = "schedules."
 
 
-def declared(name: str, execution: Execution, equipment: Equipment) -> Tool:
+def declared(name: str, execution: Execution, runtime: AgentRuntime) -> Tool:
     function = declarations.tools()[name]
     described = _describe(name, function)
 
@@ -32,7 +32,7 @@ def declared(name: str, execution: Execution, equipment: Equipment) -> Tool:
                 )
             except ValidationError as error:
                 raise ToolError(str(error)) from None
-        async with equipment.child(execution) as child:
+        async with runtime.child(execution) as child:
             answer = await child.call_in_child(execution, tool=name, payload=arguments)
         if "error" in answer:
             raise ToolError(answer["error"], answer.get("traceback"))

@@ -15,7 +15,7 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.outbound.rules import mask
 from horus.core.text import cut, one_line
 from tasks_app.execution.base import Execution
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.providers.clients import key_of
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
 
@@ -29,7 +29,7 @@ async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncE
         offered = await (await exits.enter_async_context(client)).list_tools()
     except Exception as error:
         name = mask(server["url"]) if "url" in server else shlex.split(server["command"])[0]
-        raise End.failure(f"The MCP server {name} cannot be used: {_cause(error)}") from None
+        raise EndTurn.failure(f"The MCP server {name} cannot be used: {_cause(error)}") from None
     prefix = f"{server['prefix']}_" if "prefix" in server else ""
     return [
         Tool(

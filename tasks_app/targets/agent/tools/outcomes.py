@@ -7,7 +7,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Outcome, RunStatus
-from tasks_app.targets.agent.ends import End
+from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.output_schema import checks
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, define, text_argument
 
@@ -23,20 +23,20 @@ def nothing() -> Result:
 
 
 async def _say_nothing(arguments: Arguments) -> None:
-    raise End(nothing())
+    raise EndTurn(nothing())
 
 
 async def _fail(arguments: Arguments) -> None:
-    raise End.failure(text_argument(arguments, "reason"))
+    raise EndTurn.failure(text_argument(arguments, "reason"))
 
 
 NOTHING_TO_REPORT = Tool(
-    define("nothing_to_report", "End the run without a message, when there is nothing new to tell."),
+    define("nothing_to_report", "EndTurn the run without a message, when there is nothing new to tell."),
     _say_nothing,
 )
 REPORT_FAILURE = Tool(
     define(
-        "report_failure", "End the run as failed, when you cannot do the task.", reason="What went wrong."
+        "report_failure", "EndTurn the run as failed, when you cannot do the task.", reason="What went wrong."
     ),
     _fail,
 )
@@ -55,9 +55,9 @@ def final_result(schema: dict[str, Any]) -> Tool:
         value = arguments.get("result") if is_wrapped else arguments
         if fault := await asyncio.to_thread(checks.fault, schema, value):
             raise ToolError(f"The result does not fit its schema. {fault}")
-        raise End(report(value))
+        raise EndTurn(report(value))
 
-    description = "End the run with its result."
+    description = "EndTurn the run with its result."
     return Tool(
         ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept
     )

@@ -7,8 +7,8 @@ from importlib import import_module
 from horus.sdk import declarations
 from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, Trigger
-from tasks_app.targets.agent.ends import End
-from tasks_app.targets.agent.runtime import Equipment
+from tasks_app.targets.agent.errors import EndTurn
+from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import built_in, functions, outcomes
 from tasks_app.targets.agent.tools.base import Tool
 
@@ -20,20 +20,20 @@ class Toolbox:
         self.tools: dict[str, Tool] = {}
         for tool in (*tools, *endings):
             if self.tools.setdefault(tool.definition.name, tool) is not tool:
-                raise End.failure(
+                raise EndTurn.failure(
                     f"Two tools are named {tool.definition.name}. Give its MCP server a prefix."
                 )
         # A misspelt name would otherwise let its tool run unapproved.
         if unknown := sorted(set(needs_approval) - {*self.tools, EVERY_TOOL}):
-            raise End.failure(f"The agent wants approval for {unknown[0]}, but has no tool of that name.")
+            raise EndTurn.failure(f"The agent wants approval for {unknown[0]}, but has no tool of that name.")
         acting = {tool.definition.name for tool in tools if tool is not built_in.ASK_HUMAN}
         self.needs_approval = acting if EVERY_TOOL in needs_approval else acting & set(needs_approval)
 
 
 async def open_toolbox(
-    agent: Agent, execution: Execution, equipment: Equipment, exits: AsyncExitStack
+    agent: Agent, execution: Execution, runtime: AgentRuntime, exits: AsyncExitStack
 ) -> Toolbox:
-    tools = [_named(name, agent, execution, equipment) for name in agent.tools]
+    tools = [_named(name, agent, execution, runtime) for name in agent.tools]
     if agent.mcp_servers:
         with execution.not_working():
             servers = await asyncio.to_thread(import_module, "tasks_app.targets.agent.tools.mcp_servers")
@@ -47,13 +47,13 @@ async def open_toolbox(
     return Toolbox(tools, endings, agent.needs_approval)
 
 
-def _named(name: str, agent: Agent, execution: Execution, equipment: Equipment) -> Tool:
+def _named(name: str, agent: Agent, execution: Execution, runtime: AgentRuntime) -> Tool:
     if name == "ask_human":
         return built_in.ASK_HUMAN
     if name == "fetch_url":
-        return built_in.fetch_url(agent, equipment.client)
+        return built_in.fetch_url(agent, runtime.client)
     if name not in declarations.tools():
-        raise End.failure(
+        raise EndTurn.failure(
             f"This worker has no tool named {name}. Check its HORUS_TASK_MODULES and HORUS_SCHEDULE_TOOLS."
         )
-    return functions.declared(name, execution, equipment)
+    return functions.declared(name, execution, runtime)
