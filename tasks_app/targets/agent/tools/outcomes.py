@@ -31,12 +31,12 @@ async def _fail(arguments: Arguments) -> None:
 
 
 NOTHING_TO_REPORT = Tool(
-    define("nothing_to_report", "EndTurn the run without a message, when there is nothing new to tell."),
+    define("nothing_to_report", "End the run without a message, when there is nothing new to tell."),
     _say_nothing,
 )
 REPORT_FAILURE = Tool(
     define(
-        "report_failure", "EndTurn the run as failed, when you cannot do the task.", reason="What went wrong."
+        "report_failure", "End the run as failed, when you cannot do the task.", reason="What went wrong."
     ),
     _fail,
 )
@@ -57,7 +57,7 @@ def final_result(schema: dict[str, Any]) -> Tool:
             raise ToolError(f"The result does not fit its schema. {fault}")
         raise EndTurn(report(value))
 
-    description = "EndTurn the run with its result."
+    description = "End the run with its result."
     return Tool(
         ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept
     )
