@@ -10,7 +10,7 @@ from horus.core import change_source
 from horus.core.db import bulk
 from horus.core.ids import new_id
 from schedules.models import Action, Change, Schedule
-from tasks_app import upkeep
+from tasks_app import pruning
 
 KEPT = timedelta(days=365)
 
@@ -49,4 +49,4 @@ def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:
 
 
 def prune(now: datetime) -> bool:
-    return upkeep.delete_batch(Change.objects.filter(created_at__lt=now - KEPT))
+    return pruning.delete_batch(Change.objects.filter(created_at__lt=now - KEPT))

@@ -1,72 +1,27 @@
-"""Chores that keep the tables true and small. Any number of processes may do them at once."""
+"""Deletes old rows, and gives up on old questions. Any number of processes may do so at once."""
 
-import logging
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
-from horus.core import clock
-from horus.core.db.outages import is_outage
 from tasks_app import lifecycle
-from tasks_app.lifecycle.work import Ending, Result
-from tasks_app.models import ACTIVE, Conversation, Process, Reservation, Run, RunStatus, Task, Trigger
+from tasks_app.models import ACTIVE, Conversation, Reservation, Run, RunStatus, Task, Trigger
 from tasks_app.spending.usage import start_of_month
-
-logger = logging.getLogger(__name__)
 
 BATCH = 500
 QUESTION_LIFE = timedelta(days=7)
-
-_LOST = Result(RunStatus.INTERRUPTED, error="Its worker stopped answering.")
-
-
-def interrupt_lost_runs() -> None:
-    """End the runs whose lease has lapsed, or that are a whole lease past their deadline."""
-    now = clock.now()
-    # Deleting the row settles the race with a late renewal: one of the two finds nothing to change.
-    lapsed = Process.objects.filter(expires_at__lte=now)
-    if lapsed.exists():
-        lapsed.delete()
-    overdue = Q(deadline__lt=now - timedelta(seconds=settings.SCHEDULE_CLAIM_SECONDS))
-    unleased = ~Exists(Process.objects.filter(pk=OuterRef("lease")))
-    _end_all(Run.objects.filter(overdue | unleased, status=RunStatus.RUNNING), _interrupt)
-
-
-def _interrupt(runs: QuerySet[Run]) -> None:
-    ended = lifecycle.finish([Ending(*row, _LOST) for row in runs.values_list("pk", "job", "lease")])
-    logger.warning("Interrupted %d runs whose worker stopped answering.", len(ended))
 
 
 def expire_questions(now: datetime) -> None:
     asked_by = now - QUESTION_LIFE
     stale = Run.objects.filter(status=RunStatus.PAUSED, answer__isnull=True, paused_at__lt=asked_by)
-    _end_all(stale, lambda runs: lifecycle.cancel(runs, f"Nobody answered within {QUESTION_LIFE.days} days."))
-
-
-def _end_all(runs: QuerySet[Run], end: Callable[[QuerySet[Run]], object]) -> None:
-    """A batch that fails is halved until the run at fault stands alone, so that it holds up no other."""
-
-    def end_batch(batch: list[UUID]) -> None:
-        try:
-            end(runs.filter(pk__in=batch))
-        except Exception as error:
-            if is_outage(error):
-                raise
-            if half := len(batch) // 2:
-                end_batch(batch[:half])
-                end_batch(batch[half:])
-            else:
-                logger.exception("Run %s could not be ended, and will be tried again.", batch[0])
-
-    ids = list(runs.values_list("pk", flat=True))
-    for start in range(0, len(ids), BATCH):
-        end_batch(ids[start : start + BATCH])
+    lifecycle.end_all(
+        stale, lambda runs: lifecycle.cancel(runs, f"Nobody answered within {QUESTION_LIFE.days} days.")
+    )
 
 
 # Each pruner deletes a batch, and returns whether there may be more.

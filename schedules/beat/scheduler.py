@@ -19,7 +19,7 @@ from horus.core import clock, gc_tuning, redis
 from horus.core.db.outages import log_failure
 from schedules.beat import claiming
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, ClockWatch
-from schedules.beat.upkeep import Chores
+from schedules.beat.upkeep import Upkeep
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Role
@@ -44,7 +44,7 @@ class Scheduler(beat.Scheduler):
         self._renew_at = 0.0
         self._bell: PubSub | None = None
         self._heard_at = 0.0
-        self._chores: Chores | None = None
+        self._upkeep: Upkeep | None = None
         self._watch = ClockWatch()
         self._crowding: set[int] = set()
         self._passed_at = 0.0
@@ -113,10 +113,10 @@ class Scheduler(beat.Scheduler):
         self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
         # Rings every beat, this one included, which is how `_listen` knows that it still hears.
         redis.wake_beat()
-        if self._chores is None:
+        if self._upkeep is None:
             self._dispatcher.mark_broker()
-            self._chores = Chores(self._watch)
-            self._chores.start()
+            self._upkeep = Upkeep(self._watch)
+            self._upkeep.start()
             gc_tuning.calm()
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
@@ -143,8 +143,8 @@ class Scheduler(beat.Scheduler):
                 close()
 
     def close(self) -> None:
-        if self._chores is not None:
-            self._chores.stop()
+        if self._upkeep is not None:
+            self._upkeep.stop()
         process, self._process = self._process, None
         if process is not None:
             with contextlib.suppress(Exception):

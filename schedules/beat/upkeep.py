@@ -12,8 +12,8 @@ from horus.core.db.outages import log_failure
 from schedules import audit
 from schedules.beat import claiming, clock_recovery, retention
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
-from tasks_app import upkeep
-from tasks_app.leases import heartbeats, liveness
+from tasks_app import pruning
+from tasks_app.leases import expiry, heartbeats, liveness
 from tasks_app.lifecycle import staging
 from tasks_app.models import Run, RunStatus
 
@@ -26,9 +26,9 @@ HERD = 1000
 ATTEMPTS_INTERVAL_SECONDS = 60
 
 
-class Chores(threading.Thread):
+class Upkeep(threading.Thread):
     def __init__(self, watch: ClockWatch) -> None:
-        super().__init__(name="horus-chores", daemon=True)
+        super().__init__(name="horus-upkeep", daemon=True)
         self._watch = watch
         self._stopping = threading.Event()
         self._pruned_at = time.monotonic()
@@ -48,9 +48,9 @@ class Chores(threading.Thread):
     def do_round(self, until: float) -> None:
         if self._watch.trusts(now := clock.now(), FIRING_DOUBT_SECONDS):
             clock_recovery.recover(now)
-            upkeep.interrupt_lost_runs()
+            expiry.interrupt_lost_runs()
         if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
-            upkeep.expire_questions(now)
+            pruning.expire_questions(now)
         self._prune(until)
 
     def _prune(self, until: float) -> None:
@@ -65,10 +65,10 @@ class Chores(threading.Thread):
         """Returns whether there may be more."""
         if not self._watch.trusts(now, PRUNING_DOUBT_SECONDS):
             return False
-        by_age = (upkeep.prune_one_offs, upkeep.prune_reservations, upkeep.prune_sessions, audit.prune)
+        by_age = (pruning.prune_one_offs, pruning.prune_reservations, pruning.prune_sessions, audit.prune)
         more = [retention.prune(), *(prune(now) for prune in by_age)]
         if time.monotonic() >= self._prune_attempts_at:
-            if upkeep.prune_attempts():
+            if pruning.prune_attempts():
                 return True
             self._prune_attempts_at = time.monotonic() + ATTEMPTS_INTERVAL_SECONDS
         return any(more)

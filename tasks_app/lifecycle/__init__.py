@@ -19,7 +19,7 @@ from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release
 from tasks_app.lifecycle.rewinding import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.starting import extend_deadlines, start
-from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task
+from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all
 
 __all__ = [
     "Ended",
@@ -30,6 +30,7 @@ __all__ = [
     "delete_jobs",
     "delete_runs",
     "delete_task",
+    "end_all",
     "enqueue",
     "extend_deadlines",
     "finish",

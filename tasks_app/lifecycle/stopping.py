@@ -1,15 +1,21 @@
 """Cancelling and deleting. A worker notices either within a second, and stops the work."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Callable, Collection
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from horus.core.db.outages import is_outage
 from tasks_app.lifecycle.ending import Case, delete_runs, settle, states
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Job, Origin, Run, RunStatus, Task
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
 
 
 @transaction.atomic
@@ -44,3 +50,23 @@ def delete_task(task: Task) -> None:
     settle([Case(run, Result(RunStatus.CANCELLED)) for run in unfinished])
     delete_runs(Run.objects.filter(task=task))
     Task.objects.filter(pk=task.pk).delete()
+
+
+def end_all(runs: QuerySet[Run], end: Callable[[QuerySet[Run]], object]) -> None:
+    """A batch that fails is halved until the run at fault stands alone, so that it holds up no other."""
+
+    def end_batch(batch: list[UUID]) -> None:
+        try:
+            end(runs.filter(pk__in=batch))
+        except Exception as error:
+            if is_outage(error):
+                raise
+            if half := len(batch) // 2:
+                end_batch(batch[:half])
+                end_batch(batch[half:])
+            else:
+                logger.exception("Run %s could not be ended, and will be tried again.", batch[0])
+
+    ids = list(runs.values_list("pk", flat=True))
+    for start in range(0, len(ids), BATCH):
+        end_batch(ids[start : start + BATCH])

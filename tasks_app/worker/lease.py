@@ -10,10 +10,10 @@ from uuid import UUID
 from django.conf import settings
 
 from horus.core.db.outages import log_failure
-from tasks_app import lifecycle, upkeep
+from tasks_app import lifecycle
 from tasks_app.execution.base import Execution
 from tasks_app.execution.database import Database
-from tasks_app.leases import heartbeats
+from tasks_app.leases import expiry, heartbeats
 from tasks_app.lifecycle.verdicts import CANCELLED
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import Role, Run, RunStatus
@@ -48,7 +48,7 @@ class Lease:
             for duty, seconds in (
                 (self._renew, heartbeats.RENEW_SECONDS),
                 (self._extend_deadlines, heartbeats.RENEW_SECONDS),
-                (partial(self._shared.once, upkeep.interrupt_lost_runs), heartbeats.RENEW_SECONDS),
+                (partial(self._shared.once, expiry.interrupt_lost_runs), heartbeats.RENEW_SECONDS),
                 (self._stop_unwanted, WATCH_SECONDS),
                 (self._stop_uncovered, WATCH_SECONDS),
             )

@@ -1,6 +1,6 @@
 """However a run ends, its schedule is free again. These use a real worker and a real receiver."""
 
-from tasks_app import upkeep
+from tasks_app.leases import expiry
 from tests.support import engine
 from tests.support.plans import Plan
 from tests.support.servers.receiver import HANG
@@ -29,7 +29,7 @@ def test_after_every_kind_of_ending_the_next_slot_and_run_now_work(
 
     cancelled.cancel()
     worker.wait()
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
 
     endings = ["succeeded", "failed", "failed", "cancelled", "interrupted"]
     assert [plan.statuses for plan in plans] == [[ending] for ending in endings]

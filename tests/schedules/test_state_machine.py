@@ -25,8 +25,7 @@ from horus.core import ids
 from horus.core.errors import Conflict
 from schedules.beat import claiming
 from schedules.triggers.clock.timing import NEVER
-from tasks_app import upkeep
-from tasks_app.leases import heartbeats
+from tasks_app.leases import expiry, heartbeats
 from tasks_app.models import ACTIVE, Task
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
@@ -200,7 +199,7 @@ class Machine(RuleBasedStateMachine):
             heartbeats.retire(plan.running.lease)
             self.lost.append(plan.running)
             plan.running = None
-        upkeep.interrupt_lost_runs()
+        expiry.interrupt_lost_runs()
 
     @precondition(lambda self: self.lost)
     @rule()

@@ -21,7 +21,9 @@ SAFEGUARDS = {
     "resending": Removal(
         "drained", "tasks_app/broker/dispatch.py", "lost += staging.resend(", "lost += 0 and staging.resend("
     ),
-    "lease-expiry": Removal("drained", "tasks_app/upkeep.py", "list(lost[:BATCH])", "[]"),
+    "lease-expiry": Removal(
+        "drained", "tasks_app/leases/expiry.py", "filter(overdue | unleased, ", "none().filter("
+    ),
     "skip-records": Removal("accounted", "tasks_app/lifecycle/skips.py", "if not skips:", "if True:"),
     "catching-up": Removal(
         "ordered", "schedules/triggers/clock/catch_up.py", "situation.catch_up == CatchUp.ALL", "False"

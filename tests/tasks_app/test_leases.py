@@ -2,8 +2,8 @@
 
 import pytest
 
-from tasks_app import lifecycle, upkeep
-from tasks_app.leases import heartbeats
+from tasks_app import lifecycle
+from tasks_app.leases import expiry, heartbeats
 from tasks_app.models import Kind, Role
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
@@ -27,10 +27,10 @@ def test_a_lapsed_lease_interrupts_the_run_and_spends_an_attempt(time, plan):
     for after_the_lapse in (["interrupted", "queued"], ["interrupted", "interrupted"]):
         engine.start()
         time.advance(seconds=29)
-        upkeep.interrupt_lost_runs()
+        expiry.interrupt_lost_runs()
         assert plan.statuses[-1] == "running"
         time.advance(seconds=1)
-        upkeep.interrupt_lost_runs()
+        expiry.interrupt_lost_runs()
         assert plan.statuses == after_the_lapse
 
     assert plan.history == ["manual error"]
@@ -43,7 +43,7 @@ def test_a_renewed_lease_covers_a_run_until_it_is_a_whole_lease_past_its_timeout
     for _ in range(7):
         time.advance(seconds=20)
         assert heartbeats.renew(work.lease)
-        upkeep.interrupt_lost_runs()
+        expiry.interrupt_lost_runs()
         seen.append(plan.statuses[0])
 
     assert seen == ["running"] * 6 + ["interrupted"]
@@ -61,7 +61,7 @@ def test_a_lapsed_lease_cannot_be_renewed_and_starts_nothing(time, plan):
 def test_the_late_result_of_an_interrupted_run_is_discarded(time, plan):
     lost = engine.start()
     time.advance(seconds=30)
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
     engine.start()
 
     assert engine.finish(lost) == []
@@ -85,5 +85,5 @@ def test_a_start_may_be_repeated_only_by_the_lease_that_made_it(plan):
 def test_racing_workers_start_a_run_once_and_racing_checks_interrupt_it_once(transactional_db, time, plan):
     assert sum(map(len, at_once([engine.start] * 3))) == 1
     time.advance(seconds=30)
-    at_once([upkeep.interrupt_lost_runs] * 3)
+    at_once([expiry.interrupt_lost_runs] * 3)
     assert plan.statuses == ["interrupted", "queued"]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tasks_app import lifecycle, upkeep
+from tasks_app import lifecycle, pruning
+from tasks_app.leases import expiry
 from tasks_app.lifecycle.verdicts import CANCELLED
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Run, RunStatus, Task
@@ -64,7 +65,7 @@ def test_a_cancel_holds_when_the_worker_dies_before_it_hears(time, plan, setting
     engine.start()
     plan.cancel()
     time.advance(seconds=settings.SCHEDULE_CLAIM_SECONDS)
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
     assert (plan.history, plan.statuses) == (["12:01 cancelled"], ["cancelled"])
 
 
@@ -82,11 +83,11 @@ def test_deleting_a_task_whose_worker_is_silent_frees_its_schedule(plan, operato
 def test_a_question_is_cancelled_after_seven_days(time, plan):
     engine.work(QUESTION)
     time.advance(days=7)
-    upkeep.expire_questions(time.now)
+    pruning.expire_questions(time.now)
     assert plan.statuses == ["paused"]
 
     time.advance(seconds=1)
-    upkeep.expire_questions(time.now)
+    pruning.expire_questions(time.now)
     assert (plan.history, plan.runs[0].error) == (["12:01 cancelled"], "Nobody answered within 7 days.")
 
 
@@ -100,7 +101,7 @@ def test_a_one_off_is_kept_for_thirty_days_from_its_end(time, plan, operator):
     engine.finish(engine.start())
     time.advance(days=29)
 
-    upkeep.prune_one_offs(time.now)
+    pruning.prune_one_offs(time.now)
 
     assert {task.pk for task in Task.objects.all()} == {recent, waiting, plan.tasks.get().pk}
     assert not Run.objects.filter(task=old).exists()

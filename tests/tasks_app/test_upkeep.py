@@ -8,10 +8,10 @@ from django.contrib.sessions.models import Session
 from django.db import OperationalError
 
 from schedules.beat.clock_jumps import ClockWatch
-from schedules.beat.upkeep import Chores
-from tasks_app import lifecycle, upkeep
-from tasks_app.leases import heartbeats
-from tasks_app.lifecycle import ending
+from schedules.beat.upkeep import Upkeep
+from tasks_app import lifecycle, pruning
+from tasks_app.leases import expiry, heartbeats
+from tasks_app.lifecycle import ending, stopping
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Kind, Run, RunStatus, Task
 from tasks_app.operations import create_one_off
@@ -32,7 +32,7 @@ def test_a_task_that_is_tried_again_as_pruning_picks_it_is_spared(time, operator
 
     monkeypatch.setattr(lifecycle, "lock_jobs", lock_after_a_retry)
 
-    upkeep.prune_one_offs(time.now)
+    pruning.prune_one_offs(time.now)
 
     assert list(Task.objects.values_list("pk", "status")) == [(retried.pk, "running")]
 
@@ -40,7 +40,7 @@ def test_a_task_that_is_tried_again_as_pruning_picks_it_is_spared(time, operator
 def test_beat_prunes_expired_sessions_and_the_early_attempts_of_a_one_off(
     transactional_db, time, operator, settings, monkeypatch
 ):
-    monkeypatch.setattr(upkeep, "BATCH", 2)
+    monkeypatch.setattr(pruning, "BATCH", 2)
     settings.SCHEDULE_RUNS_KEPT = 2
     create_one_off(operator, {"task": "echo", "max_attempts": None, "retry_delay_secs": 1})
     for _ in range(7):
@@ -49,11 +49,11 @@ def test_beat_prunes_expired_sessions_and_the_early_attempts_of_a_one_off(
     for days in (-3, -2, -1, 1):
         Session.objects.create(session_key=str(days), expire_date=time.now + timedelta(days=days))
 
-    (chores := Chores(ClockWatch())).start()
+    (upkeep := Upkeep(ClockWatch())).start()
     try:
         wait_for(lambda: Run.objects.count() <= 3 and Session.objects.count() <= 1)
     finally:
-        chores.stop()
+        upkeep.stop()
 
     assert [run.attempt for run in Run.objects.order_by("attempt")] == [6, 7, 8]
     assert Session.objects.get().pk == "1"
@@ -63,7 +63,7 @@ def test_a_lease_is_renewed_while_lost_runs_are_being_recovered(transactional_db
     recovering, recovered, renewals = threading.Event(), threading.Event(), []
     monkeypatch.setattr(heartbeats, "RENEW_SECONDS", 0.01)
     monkeypatch.setattr(heartbeats, "renew", lambda lease: renewals.append(recovering.is_set()) or True)
-    monkeypatch.setattr(upkeep, "interrupt_lost_runs", lambda: recovering.set() or recovered.wait(30))
+    monkeypatch.setattr(expiry, "interrupt_lost_runs", lambda: recovering.set() or recovered.wait(30))
     worker = engine.Worker({Kind.HTTP: 1})
     try:
         wait_for(lambda: sum(renewals) >= 3, 5)
@@ -74,7 +74,7 @@ def test_a_lease_is_renewed_while_lost_runs_are_being_recovered(transactional_db
 
 @pytest.fixture
 def five_runs(time, operator, monkeypatch):
-    monkeypatch.setattr(upkeep, "BATCH", 3)
+    monkeypatch.setattr(stopping, "BATCH", 3)
     for _ in range(5):
         create_one_off(operator, {"task": "echo", "max_attempts": 1})
     return list(Run.objects.order_by("pk"))
@@ -96,7 +96,7 @@ def test_a_lost_run_that_cannot_be_ended_holds_up_no_other(time, five_runs, monk
     time.advance(days=1)
     refuse_to_end(monkeypatch, five_runs[1], ValueError())
 
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
 
     assert list(Run.objects.exclude(status="interrupted")) == [five_runs[1]]
     assert f"Run {five_runs[1].pk} could not be ended" in caplog.text
@@ -107,7 +107,7 @@ def test_an_old_question_that_cannot_be_ended_holds_up_no_other(time, five_runs,
     time.advance(days=8)
     refuse_to_end(monkeypatch, five_runs[1], ValueError())
 
-    upkeep.expire_questions(time.now)
+    pruning.expire_questions(time.now)
 
     assert list(Run.objects.filter(status="paused")) == [five_runs[1]]
 
@@ -118,4 +118,4 @@ def test_an_outage_is_not_blamed_on_a_run(time, five_runs, monkeypatch):
     refuse_to_end(monkeypatch, five_runs[0], OperationalError("The connection is lost."))
 
     with pytest.raises(OperationalError):
-        upkeep.interrupt_lost_runs()
+        expiry.interrupt_lost_runs()

@@ -10,11 +10,10 @@ from horus.core.ids import new_id
 from horus_server.monitoring import doctor
 from schedules.beat import clock_jumps, clock_recovery
 from schedules.beat.scheduler import Scheduler
-from schedules.beat.upkeep import Chores
-from tasks_app import upkeep
+from schedules.beat.upkeep import Upkeep
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.execution import journal
-from tasks_app.leases import heartbeats
+from tasks_app.leases import expiry, heartbeats
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Awaiting, Job, Kind, Origin, Role, Run, RunStatus, Task, Usage
 from tasks_app.operations import create_one_off
@@ -45,7 +44,7 @@ class World:
     def passes(self, seconds):
         self.time.advance(seconds=seconds)
         self.beat.look()
-        Chores(self.beat._watch).do_round(until=monotonic() + 5)
+        Upkeep(self.beat._watch).do_round(until=monotonic() + 5)
         self.beat.look()
 
     def minutes(self, count):
@@ -135,7 +134,7 @@ def test_retries_leases_and_spending_return_to_the_true_time(world, time, operat
     retried.run_now()
     engine.start()
     world.jump(AHEAD)
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
     orphaned.run_now()
     engine.start(heartbeats.register(Role.WORKER, Kind.values))
     Usage.objects.create(id=new_id(), run_id=new_id(), owner_id=1, tenant_id=1, created_at=time.now)

@@ -2,7 +2,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from horus.accounts.operations import update_account
-from tasks_app import upkeep
+from tasks_app import pruning
 from tasks_app.models import Run, Task
 from tasks_app.targets.agent.profiles import create_agent
 from tasks_app.targets.delivery.channels import create_channel, update_channel
@@ -68,7 +68,7 @@ def test_a_delivery_backs_off_ten_times_outside_its_schedule(time, assistant, re
     assert [task["status"] for task in deliveries(assistant)] == ["error"]
 
     time.advance(days=31)
-    upkeep.prune_one_offs(time.now)
+    pruning.prune_one_offs(time.now)
     assert not Task.objects.exists()
 
 
