@@ -13,8 +13,9 @@ from horus.core.errors import ValidationError
 from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
 from schedules.triggers.clock.cron import CronError, normalise, zone
 from schedules.triggers.clock.policies import CatchUp, Overlap
+from tasks_app.targets.base import Payload
 from tasks_app.targets.delivery.destinations import Destinations
-from tasks_app.targets.inputs import DAY_SECONDS, Payload, TargetInput
+from tasks_app.targets.inputs import DAY_SECONDS, TargetInput
 
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 

@@ -18,7 +18,8 @@ from horus.core.inputs import Flag, Input, Moment, Name, Text
 from horus.core.redis import wake_beat
 from tasks_app import decisions, lifecycle
 from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task, TaskStatus, Trigger
-from tasks_app.targets.inputs import MAX_PROMPT_CHARACTERS, TargetInput, apply_target
+from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
+from tasks_app.targets.inputs import TargetInput, apply_target
 
 M = TypeVar("M", bound=Model)
 

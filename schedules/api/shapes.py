@@ -17,8 +17,9 @@ from schedules.triggers.clock.cron import warnings_about
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Kind
 from tasks_app.spending import usage
+from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.inputs import FIELDS_OF, METHODS
+from tasks_app.targets.inputs import FIELDS_OF
 
 
 class CronWarnings(fields.ListField):

@@ -9,7 +9,8 @@ from typing import Any
 
 from horus.core.outbound import rules
 from horus.core.text import MASK
-from tasks_app.targets.inputs import DAY_SECONDS, METHODS
+from tasks_app.targets.callback.target import METHODS
+from tasks_app.targets.inputs import DAY_SECONDS
 
 TIMEOUT_SECONDS = 3600
 

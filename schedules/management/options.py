@@ -12,7 +12,7 @@ from horus.core.cli import options
 from horus.core.cli.commands import given
 from horus.core.cli.options import option
 from schedules.triggers.clock.policies import CatchUp, Overlap
-from tasks_app.targets.inputs import METHODS
+from tasks_app.targets.callback.target import METHODS
 
 _WHEN, _WHAT, _LIMITS = "When", "Target: an agent, a callback or a handler", "Limits"
 _RESULTS = "Results"

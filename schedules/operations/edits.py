@@ -24,8 +24,9 @@ from schedules.triggers.clock.policies import CatchUp, default_overlap
 from schedules.triggers.clock.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.models import Job, Kind, Origin, SkipReason
+from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.delivery import destinations
-from tasks_app.targets.inputs import apply_target, usable_agent
+from tasks_app.targets.inputs import apply_target
 
 _PLAIN_FIELDS = (
     *("timezone", "starts_at", "ends_at", "jitter_secs"),

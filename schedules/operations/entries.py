@@ -19,7 +19,7 @@ from schedules.triggers.clock.cron import warnings_about
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin
-from tasks_app.targets.inputs import check_handler
+from tasks_app.targets.handler.target import check_handler
 
 MAX_ENTRIES = 1000
 

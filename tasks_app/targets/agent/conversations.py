@@ -18,7 +18,7 @@ from horus.core.text import one_line
 from tasks_app import decisions, lifecycle
 from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Trigger
 from tasks_app.operations import ReplyInput, one, runs_for
-from tasks_app.targets.inputs import MAX_PROMPT_CHARACTERS, TargetInput, usable_agent
+from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS, AgentFields, usable_agent
 
 TITLE_CHARACTERS = 80
 
@@ -37,7 +37,7 @@ class MessageInput(_MessageText, ReplyInput):
 
 
 class ChatInput(_MessageText):
-    aliases = TargetInput.aliases
+    aliases = AgentFields.aliases
 
     agent = Name()
 

@@ -15,8 +15,9 @@ from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Agent
+from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.inputs import FIELDS_OF, METHODS
+from tasks_app.targets.inputs import FIELDS_OF
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
 _JSON_FIELDS = ("body", "payload", "output_schema")
