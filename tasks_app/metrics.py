@@ -3,20 +3,18 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from horus.core import counters
 from horus.core.counters import Series
+from tasks_app.lifecycle import Ended
 from tasks_app.models import RunStatus, Usage
 from tasks_app.spending.usage import TOKENS
-
-if TYPE_CHECKING:
-    from tasks_app.lifecycle import Ended, Skip
 
 LATENESS_BOUNDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, float("inf"))
 
 
-def count_endings(ended: Sequence["Ended"], **signal: Any) -> None:
+def count_endings(ended: Sequence[Ended], **signal: Any) -> None:
     amounts: dict[Series, float] = defaultdict(float)
     for end in ended:
         if end.result.skip or end.result.status == RunStatus.QUEUED:
@@ -27,13 +25,6 @@ def count_endings(ended: Sequence["Ended"], **signal: Any) -> None:
             seconds = max((run.started_at - run.due_at).total_seconds(), 0)
             amounts["lateness", run.kind, str(bisect_left(LATENESS_BOUNDS, seconds))] += 1
             amounts["lateness_sum", run.kind] += seconds
-    counters.add(amounts)
-
-
-def count_skips(skips: Iterable["Skip"]) -> None:
-    amounts: dict[Series, float] = defaultdict(float)
-    for skip in skips:
-        amounts["skipped", skip.reason] += skip.count
     counters.add(amounts)
 
 

@@ -24,7 +24,7 @@ from schedules import operations
 from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
-from tasks_app.targets.agent import conversations
+from tasks_app.operations import conversations
 from tests.support import engine
 
 # A manager is a schedule admin, a guest has no role, the shop is an app, the outsider another tenant's admin.

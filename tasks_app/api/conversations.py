@@ -14,11 +14,10 @@ from horus.accounts import owners
 from horus.accounts.authentication import caller
 from horus.core.api.markdown import to_html
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
-from tasks_app import decisions
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
-from tasks_app.operations import one
-from tasks_app.targets.agent import conversations, transcript
+from tasks_app.operations import conversations, decisions, one
+from tasks_app.targets.agent import transcript
 
 
 class AgentSerializer(Serializer[Any]):

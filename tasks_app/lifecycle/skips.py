@@ -1,5 +1,6 @@
 """No slot vanishes: those that are dropped leave a cancelled task that counts them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,9 +9,9 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 
+from horus.core import counters
 from horus.core.db import bulk
 from horus.core.ids import new_id
-from tasks_app import metrics
 from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger
 
 
@@ -33,7 +34,9 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     open_records = _open_records([skip.job_id for skip in skips], now)
     new: list[dict[str, Any]] = []
     extended: list[dict[str, Any]] = []
+    dropped: dict[counters.Series, float] = defaultdict(float)
     for skip in skips:
+        dropped["skipped", skip.reason] += skip.count
         record = open_records.get(skip.job_id)
         if record and record.reason == skip.reason and record.last_slot and record.last_slot < skip.first:
             exact = record.missed_slots_exact and skip.exact
@@ -52,7 +55,7 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
                     "created_at": now,
                 }
             )
-    metrics.count_skips(skips)
+    counters.add(dropped)
     bulk.update(Task, extended)
     bulk.insert(Task, new, skip_duplicates=True)
 

@@ -16,8 +16,9 @@ from horus.core.errors import Conflict, NotFound, PermissionDenied, ValidationEr
 from horus.core.ids import new_id
 from horus.core.inputs import Flag, Input, Moment, Name, Text
 from horus.core.redis import wake_beat
-from tasks_app import decisions, lifecycle
+from tasks_app import lifecycle
 from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task, TaskStatus, Trigger
+from tasks_app.operations import decisions
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
 from tasks_app.targets.inputs import TargetInput, apply_target
 

@@ -15,9 +15,9 @@ from horus.core.ids import new_id
 from horus.core.inputs import Input, Name, Text
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
-from tasks_app import decisions, lifecycle
+from tasks_app import lifecycle
 from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Trigger
-from tasks_app.operations import ReplyInput, one, runs_for
+from tasks_app.operations import ReplyInput, decisions, one, runs_for
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS, AgentFields, usable_agent
 
 TITLE_CHARACTERS = 80

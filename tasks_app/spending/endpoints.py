@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from decimal import Decimal
 
 from tasks_app.models import Agent
-from tasks_app.targets.agent.variable_names import mask_key
 
 PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 PRICES = ("input_price", "output_price", "cache_read_price", "cache_write_price")
@@ -46,11 +45,3 @@ def endpoints_of(agent: Agent) -> list[Endpoint]:
         for fallback in agent.fallbacks
     )
     return [own, *(Endpoint(**fallback) for fallback in fallbacks)]
-
-
-def key_variables(agent: Agent) -> set[str]:
-    """The variables that a worker needs for this agent, as they may be shown."""
-    names = [endpoint.key_variable for endpoint in endpoints_of(agent)]
-    for server in agent.mcp_servers:
-        names += [server.get("api_key_env", ""), *server.get("env", ())]
-    return {mask_key(name) for name in names if name}

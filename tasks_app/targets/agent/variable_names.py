@@ -7,6 +7,8 @@ from typing import Any
 
 from horus.core.errors import ValidationError
 from horus.core.text import MASK
+from tasks_app.models import Agent
+from tasks_app.spending.endpoints import endpoints_of
 
 IDENTIFIER = re.compile(r"\A[A-Za-z_]\w*\Z", re.ASCII)
 
@@ -56,3 +58,11 @@ def mask_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name in shown.keys() & {"fallbacks", "mcp_servers"}:
         shown[name] = [mask_keys(item) for item in shown[name]]
     return shown
+
+
+def key_variables(agent: Agent) -> set[str]:
+    """The variables that a worker needs for this agent, as they may be shown."""
+    names = [endpoint.key_variable for endpoint in endpoints_of(agent)]
+    for server in agent.mcp_servers:
+        names += [server.get("api_key_env", ""), *server.get("env", ())]
+    return {mask_key(name) for name in names if name}

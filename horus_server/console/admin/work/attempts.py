@@ -7,7 +7,8 @@ from horus_server.console import formats, outcomes, timeline
 from horus_server.console.screens import Button
 from tasks_app import traces
 from tasks_app.models import Conversation, Job, Origin, Run, Task, TaskStatus, Usage
-from tasks_app.targets.agent import conversations, transcript
+from tasks_app.operations import conversations
+from tasks_app.targets.agent import transcript
 
 ATTEMPTS_SHOWN = 20
 CALLS_SHOWN = 200

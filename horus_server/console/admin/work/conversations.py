@@ -10,7 +10,8 @@ from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
 from horus_server.console.screens import Screen
 from tasks_app.models import Conversation, Report
-from tasks_app.targets.agent import conversations, transcript
+from tasks_app.operations import conversations
+from tasks_app.targets.agent import transcript
 
 
 class ConversationStates(States):

@@ -11,13 +11,12 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from horus.core.text import as_text, cut, one_line
+from horus.core.text import as_text, clean_json, cut, one_line
 from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
-from tasks_app.targets.agent.loop import history
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.meter import Meter
 
@@ -76,14 +75,14 @@ class Caller:
         since, output, error = execution.now(), None, "Stopped before it answered."
         try:
             response = await model.request(model.prepare_messages(messages, parameters), limits, parameters)
-            history.make_storable(response)
+            _make_storable(response)
             output, error = _shown(response), ""
         except (exceptions.AgentRunError, exceptions.UserError, ValueError) as raised:
             error = str(failure := _explain(raised))
             await self.meter.give_up(permit, may_be_billed=_may_be_billed(raised))
             raise failure from None
         finally:
-            sent = history.text_of(messages[-1])
+            sent = _text_of(messages[-1])
             execution.step(
                 StepType.MODEL, endpoint.model, since, input=sent, output=output, error=error or None
             )
@@ -126,3 +125,15 @@ def _may_be_billed(error: Exception) -> bool:
     if isinstance(error, exceptions.ModelHTTPError):
         return error.in_stream
     return not isinstance(error, exceptions.UserError)
+
+
+def _make_storable(response: ModelResponse) -> None:
+    """A lone surrogate could be neither saved nor sent back."""
+    response.provider_details = clean_json(response.provider_details)
+    for part in response.parts:
+        for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
+            setattr(part, name, clean_json(getattr(part, name)))
+
+
+def _text_of(message: ModelMessage) -> str:
+    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)
