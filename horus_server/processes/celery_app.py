@@ -11,11 +11,8 @@ from kombu import Exchange, Queue
 from horus import cli
 from horus.core.brokers import tls_options
 from horus.core.redis import TIMEOUT_SECONDS
-
-cli.set_up_django()
-
-from horus_server.processes import boot  # noqa: E402
-from tasks_app.models import Kind  # noqa: E402
+from horus_server.processes import boot
+from tasks_app.models import Kind
 
 # Celery's Django fix-up would put the current folder on the import path.
 app = Celery("horus", fixups=[])

@@ -10,6 +10,8 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import connection
 
+from horus.core.redis import ring
+
 logger = logging.getLogger(__name__)
 
 
@@ -29,8 +31,7 @@ def web(listener: socket.socket) -> Service:
 def beat() -> Service:
     from celery.beat import Service as Beat
 
-    from horus.celery import app
-    from horus.core.redis import ring
+    from horus_server.processes.celery_app import app
 
     service = Beat(app, scheduler_cls=app.conf.beat_scheduler)
 
@@ -44,7 +45,7 @@ def beat() -> Service:
 def worker(queues: Sequence[str] | None = None, concurrency: int | None = None) -> Service:
     from celery.worker import state
 
-    from horus.celery import app
+    from horus_server.processes.celery_app import app
 
     controller: Any = app.WorkController(queues=queues, concurrency=concurrency)
     return Service("worker", controller.start, lambda: setattr(state, "should_stop", 0))
