@@ -10,7 +10,7 @@ SLOW := tests/browser tests/horus_server/console tests/e2e/test_entries.py tests
 	tests/test_access.py tests/schedules/test_state_machine.py
 ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
-	tests/tasks_app/test_leases.py tests/tasks_app/test_stopping.py
+	tests/tasks_app/leases/test_expiry.py tests/tasks_app/lifecycle/test_stopping.py
 QUICK := tests/horus/core tests/api tests/cli tests/tasks_app tests/schedules/triggers/clock/cron tests/schedules/beat/test_claiming.py
 
 .PHONY: help run test test-rest test-python test-faults soak bench test-package check format install

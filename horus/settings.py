@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from horus import environment as env
-from horus.core.logs import logging_config
+from horus.logs import logging_config
 from schedules.triggers.clock.cron import zone
 
 env.load_files()

@@ -8,11 +8,11 @@ class SchedulesConfig(AppConfig):
     name = "schedules"
 
     def ready(self) -> None:
-        from schedules import renamed_channels, run_endings
+        from schedules import signal_receivers
         from tasks_app.lifecycle import runs_ended
         from tasks_app.targets.delivery.renaming import channel_renamed
 
-        runs_ended.connect(run_endings.note_endings)
-        channel_renamed.connect(renamed_channels.revise_schedules)
+        runs_ended.connect(signal_receivers.note_endings)
+        channel_renamed.connect(signal_receivers.revise_schedules)
         if settings.HORUS_SCHEDULE_TOOLS:
             import_module("schedules.agent_tools")

@@ -1,8 +1,11 @@
-"""Brings schedules up to date with their runs' endings, inside the transaction that stores them."""
+"""Brings schedules up to date with what tasks_app announces, inside the transaction that stores it."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
+
+from django.db.models import F
 
 from horus.core.db import bulk
 from schedules import alerts
@@ -11,6 +14,7 @@ from schedules.suspension import suspend
 from tasks_app.lifecycle import Ended
 from tasks_app.lifecycle.verdicts import Verdict
 from tasks_app.models import Origin, SkipReason
+from tasks_app.targets.delivery.renaming import renamed
 
 
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
@@ -35,3 +39,11 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)
     refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED]
     suspend({end.run.job_id: end.result.error or "" for end in refused}, now)
+
+
+def revise_schedules(job_ids: Sequence[UUID], old: str, new: str, **signal: Any) -> None:
+    """The rename is an edit of each of these schedules, whichever of its lists names the channel."""
+    schedules = Schedule.objects.filter(job_id__among=job_ids)
+    schedules.update(version=F("version") + 1)
+    lists = schedules.values_list("pk", "alert_to")
+    bulk.update(Schedule, [{"job_id": id, "alert_to": renamed(to, old, new)} for id, to in lists if to])

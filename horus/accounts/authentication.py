@@ -9,7 +9,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from horus.accounts import keys, people, plugins
+from horus.accounts import host_accounts, keys, plugins
 from horus.accounts.identity import Identity, IdentityResolver, Unverifiable
 from horus.accounts.models import Account
 from horus.core.errors import PermissionDenied, Refusal
@@ -56,8 +56,8 @@ def _person(resolver: IdentityResolver, request: Request) -> Account | None:
         if identity is None:
             return None
         _refuse_forgery(request)
-        account = people.account_of(identity)
-    except people.BadIdentity as error:
+        account = host_accounts.account_of(identity)
+    except host_accounts.BadIdentity as error:
         raise AuthenticationFailed(str(error)) from None
     if not account.is_active:
         raise AuthenticationFailed(f"The account {account.name} is inactive.")
@@ -66,10 +66,10 @@ def _person(resolver: IdentityResolver, request: Request) -> Account | None:
 
 def _identity(resolver: IdentityResolver, request: Request) -> Identity | None:
     try:
-        return people.identify(resolver, request.headers)
+        return host_accounts.identify(resolver, request.headers)
     except Unverifiable:
         return None
-    except people.BadIdentity:
+    except host_accounts.BadIdentity:
         raise
     except Exception as error:
         # Its message may quote a token.

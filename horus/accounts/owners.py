@@ -8,7 +8,7 @@ import logging
 from django.db import connection
 from django.http import HttpRequest
 
-from horus.accounts import people, plugins
+from horus.accounts import host_accounts, plugins
 from horus.accounts.identity import Credentials
 from horus.accounts.models import Account
 
@@ -34,8 +34,8 @@ def resolve(owner: Account) -> Credentials:
     try:
         credentials = provider.credentials_for(owner, request=None)
         credentials = None if credentials is None else _headers(credentials)
-        identity = None if credentials is None else people.identify(resolver, credentials)
-    except people.BadIdentity as error:
+        identity = None if credentials is None else host_accounts.identify(resolver, credentials)
+    except host_accounts.BadIdentity as error:
         raise OwnerRefused(str(error)) from None
     except Exception as error:
         raise OwnerUnavailable(f"The owner could not be resolved ({type(error).__name__}).") from None

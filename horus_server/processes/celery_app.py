@@ -9,7 +9,7 @@ from django.conf import settings
 from kombu import Exchange, Queue
 
 from horus import cli
-from horus.core.brokers import tls_options
+from horus.core.broker_tls import tls_options
 from horus.core.redis import TIMEOUT_SECONDS
 from horus_server.processes import boot
 from tasks_app.models import Kind

@@ -9,7 +9,7 @@ from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from horus.core.open_files import allow_open_files
+from horus.core.process_tuning import allow_open_files
 
 CLIENT_TIMEOUT_SECONDS = 30.0
 MAX_CONNECTIONS = 1000

@@ -13,8 +13,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from horus.core import gc_tuning
 from horus.core.errors import TooLarge
+from horus.core.process_tuning import freeze_gc
 from horus_server.processes.connection_limits import limited_protocol
 
 THREADS = 10
@@ -45,7 +45,7 @@ def listen(host: str, port: int) -> socket.socket:
 def server() -> uvicorn.Server:
     application = WholeBodies(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
-    gc_tuning.calm()
+    freeze_gc()
     config = uvicorn.Config(
         CollectsGarbage(application),
         interface="asgi3",
@@ -67,7 +67,7 @@ class CollectsGarbage:
 
     DRF's views, responses and serializers all refer to each other, so there is no one cycle to break.
     By itself the collector runs after a number of objects, whatever their size, and
-    `collector.calm` makes that rare.
+    `freeze_gc` makes that rare.
     """
 
     def __init__(self, application: Callable[..., Awaitable[None]]) -> None:

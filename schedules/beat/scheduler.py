@@ -15,8 +15,9 @@ from django.db import connection
 from redis.client import PubSub
 from redis.exceptions import LockError
 
-from horus.core import clock, gc_tuning, redis
+from horus.core import clock, redis
 from horus.core.db.outages import log_failure
+from horus.core.process_tuning import freeze_gc
 from schedules.beat import claiming
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, ClockWatch
 from schedules.beat.upkeep import Upkeep
@@ -117,7 +118,7 @@ class Scheduler(beat.Scheduler):
             self._dispatcher.mark_broker()
             self._upkeep = Upkeep(self._watch)
             self._upkeep.start()
-            gc_tuning.calm()
+            freeze_gc()
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
     def _listen(self) -> None:

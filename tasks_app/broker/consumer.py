@@ -20,9 +20,8 @@ from celery.worker.consumer import Consumer as CeleryConsumer
 from django.conf import settings
 from kombu import Message
 
-from horus.core import gc_tuning
 from horus.core.db.outages import log_failure
-from horus.core.open_files import allow_open_files
+from horus.core.process_tuning import allow_open_files, freeze_gc
 from tasks_app.broker.dispatch import TASK_NAME
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.runner import Runner
@@ -63,7 +62,7 @@ class Consumer(CeleryConsumer):
     def start(self: Any) -> None:
         runner = Consumer.runner = Runner(self.controller.capacities)
         runner.open()
-        gc_tuning.calm()
+        freeze_gc()
         self.update_strategies()
         stopping = threading.Event()
         intakes = [

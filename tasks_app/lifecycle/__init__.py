@@ -13,10 +13,10 @@ message, a repeated commit, or a worker that has lost its lease therefore writes
 Whatever takes a batch uses a number of statements that does not depend on the batch's size.
 """
 
+from tasks_app.lifecycle.clock_recovery import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.ending import Ended, delete_runs, finish, runs_ended
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
-from tasks_app.lifecycle.rewinding import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.starting import extend_deadlines, start
 from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all

@@ -1,9 +1,9 @@
 """Warnings about an expression that is valid, but may not mean what its writer meant."""
 
 from schedules.triggers.clock.cron.days import Days
+from schedules.triggers.clock.cron.descriptions import weekdays_in_words
 from schedules.triggers.clock.cron.dialects.quartz import with_names
 from schedules.triggers.clock.cron.errors import CronError
-from schedules.triggers.clock.cron.words import weekdays_in_words
 
 
 def warnings_about(cron: str) -> list[str]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from schedules.triggers.clock.cron.changes import change_over, instant_of, wall_time
+from schedules.triggers.clock.cron.daylight_saving import change_over, instant_of, wall_time
 from schedules.triggers.clock.cron.errors import CronError
 from schedules.triggers.clock.cron.parser import parse
 from schedules.triggers.clock.cron.pattern import HORIZON_YEARS, Pattern

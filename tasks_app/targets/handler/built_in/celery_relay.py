@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from rest_framework import serializers
 
-from horus.core.brokers import expect_next_host, tls_options
+from horus.core.broker_tls import expect_next_host, tls_options
 from horus.core.inputs import Input, Moment, Name, Whole
 from horus.sdk.declarations import Context, task
 from tasks_app.targets.handler.built_in.payloads import checked
