@@ -9,7 +9,7 @@ Arrivals = dict[str, list[float]]
 Figures = dict[str, float]
 
 
-def tally(slots: Mapping[int, Arrivals], names: Sequence[str], cut_off: float) -> Figures:
+def summarise(slots: Mapping[int, Arrivals], names: Sequence[str], cut_off: float) -> Figures:
     """Each name is owed at each slot. One that is missing counts as late until `cut_off`, a lower bound."""
     late, missing, repeated, early = [], 0, 0, 0
     for slot, arrivals in slots.items():

@@ -14,7 +14,7 @@ from tasks_app.models import Job, RunStatus, SkipReason
 from tasks_app.targets.delivery import outbox
 from tasks_app.targets.delivery.messages import Event, Message
 
-# A schedule that has stopped altogether is news even to someone who knows that it was failing.
+# A schedule that has stopped altogether is alert even to someone who knows that it was failing.
 _STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
 _HEADLINES = {
     Trouble.FAILING: "is failing",
@@ -25,7 +25,7 @@ _HEADLINES = {
 }
 
 
-class News(NamedTuple):
+class Alert(NamedTuple):
     schedule_id: UUID
     # None for a success.
     trouble: Trouble | None
@@ -35,33 +35,33 @@ class News(NamedTuple):
     started_at: datetime | None = None
 
 
-def of_skip(skip: lifecycle.Skip) -> News:
+def of_skip(skip: lifecycle.Skip) -> Alert:
     count = (
         "A slot was" if skip.count == 1 else f"{'' if skip.exact else 'At least '}{skip.count:,} slots were"
     )
     text = f"{count} dropped, from {clock.iso(skip.first)}. Reason: {skip.reason}."
-    return News(skip.job_id, Trouble.MISSING, text)
+    return Alert(skip.job_id, Trouble.MISSING, text)
 
 
-def of_ending(end: lifecycle.Ended) -> News | None:
+def of_ending(end: lifecycle.Ended) -> Alert | None:
     run, result = end.run, end.result
     about = run.task_id, run.id, run.started_at
     if run.trial or result.skip == SkipReason.SUSPENDED:
         return None
     if result.out_of_budget:
-        return News(run.job_id, Trouble.BUDGET, result.error or "")
+        return Alert(run.job_id, Trouble.BUDGET, result.error or "")
     if result.skip:
-        return News(run.job_id, Trouble.MISSING, result.error or "")
+        return Alert(run.job_id, Trouble.MISSING, result.error or "")
     if result.status in (RunStatus.FAILED, RunStatus.INTERRUPTED):
-        return News(run.job_id, Trouble.FAILING, f"Attempt {run.attempt} failed: {result.error}", *about)
+        return Alert(run.job_id, Trouble.FAILING, f"Attempt {run.attempt} failed: {result.error}", *about)
     return (
-        News(run.job_id, None, "A run succeeded.", *about) if result.status == RunStatus.SUCCEEDED else None
+        Alert(run.job_id, None, "A run succeeded.", *about) if result.status == RunStatus.SUCCEEDED else None
     )
 
 
-def announce(news: Iterable[News | None], now: datetime) -> None:
+def announce(alerts: Iterable[Alert | None], now: datetime) -> None:
     """The schedules' jobs must be locked."""
-    if not (items := [item for item in news if item]):
+    if not (items := [item for item in alerts if item]):
         return
     alerting = Schedule.objects.filter(pk__in=[item.schedule_id for item in items], alert_to__isnull=False)
     schedules = {schedule.id: schedule for schedule in alerting.select_related("job")}
@@ -87,7 +87,7 @@ def announce(news: Iterable[News | None], now: datetime) -> None:
 
 
 def announce_to_all(subject: str, text: str, now: datetime) -> None:
-    """News of the whole installation, once for each destination of each owner."""
+    """An alert about the whole installation, once for each destination of each owner."""
     sources: dict[tuple[int, str], UUID] = {}
     alerting = Schedule.objects.filter(alert_to__isnull=False).values_list("job_id", "owner_id", "alert_to")
     for job, owner, destinations in alerting.iterator():
@@ -99,17 +99,17 @@ def announce_to_all(subject: str, text: str, now: datetime) -> None:
         outbox.post([outbox.Letter(jobs[job], to, message) for (_, to), job in batch if job in jobs], now)
 
 
-def _is_a_change(schedule: Schedule, news: News, now: datetime) -> bool:
-    """Note the news on the schedule, and say whether it deserves a message."""
+def _is_a_change(schedule: Schedule, alert: Alert, now: datetime) -> bool:
+    """Note the alert on the schedule, and say whether it deserves a message."""
     known = schedule.trouble
-    if news.trouble is None:
+    if alert.trouble is None:
         # A run that was so slow that slots were dropped meanwhile is the trouble, not the end of it.
-        if not known or (news.started_at or now) < (schedule.troubled_at or now):
+        if not known or (alert.started_at or now) < (schedule.troubled_at or now):
             return False
         schedule.trouble = schedule.troubled_at = None
         return True
     schedule.troubled_at = now
-    if known and (news.trouble == known or news.trouble not in _STOPPED):
+    if known and (alert.trouble == known or alert.trouble not in _STOPPED):
         return False
-    schedule.trouble = news.trouble
+    schedule.trouble = alert.trouble
     return True

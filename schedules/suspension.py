@@ -24,6 +24,6 @@ def suspend(reasons: Mapping[UUID, str], now: datetime) -> None:
     bulk.update(Schedule, [{"job_id": id, "suspended_reason": why, **stopped} for id, why in reasons.items()])
     Schedule.objects.filter(job__among=list(reasons)).update(version=F("version") + 1)
     lifecycle.hold(list(reasons))
-    alerts.announce((alerts.News(id, Trouble.SUSPENDED, why) for id, why in reasons.items()), now)
+    alerts.announce((alerts.Alert(id, Trouble.SUSPENDED, why) for id, why in reasons.items()), now)
     for id, why in reasons.items():
         logger.warning("Suspended schedule %s: %s", id, one_line(why), extra={"schedule_id": id})

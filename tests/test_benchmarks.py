@@ -4,7 +4,7 @@ import sys
 from xml.etree import ElementTree
 
 from benchmarks import report
-from benchmarks.lateness import tally
+from benchmarks.lateness import summarise
 from benchmarks.results import Result, Results
 from benchmarks.workloads import HEADLINE, HORUS, PEERS, WORKLOADS
 from tests.support.deployment import ROOT
@@ -13,7 +13,7 @@ from tests.support.deployment import ROOT
 def test_missing_repeated_and_early_deliveries_are_counted():
     arrivals = {"punctual": [101], "twice": [102, 103], "early": [99.5], "after-the-cut-off": [111]}
 
-    figures = tally({100: arrivals}, [*arrivals, "never"], cut_off=110)
+    figures = summarise({100: arrivals}, [*arrivals, "never"], cut_off=110)
 
     counts = {"delivered": 3, "missing": 2, "repeated": 1, "early": 1}
     assert figures == {"p50_s": 2, "p99_s": 10, "last_s": 10, **counts}

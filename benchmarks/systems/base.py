@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from benchmarks.lab import Lab
-from benchmarks.lateness import Arrivals, Figures, tally
+from benchmarks.lateness import Arrivals, Figures, summarise
 from benchmarks.meter import Roles
 
 DAY = 86_400
@@ -71,7 +71,7 @@ class System(ABC):
         """Measure these schedules falling due together. Only the `awaited` ones count, by default all."""
         names = names_of(awaited or numbers)
         self.slot = slot = self.aim(numbers)
-        give_up_at = slot + self.patience(len(numbers))
+        give_up_at = slot + self.longest_wait(len(numbers))
         meter = self.lab.meter(self.roles)
         with self.lab.profiling(self.roles):
             while not (complete := self.lab.receiver.count(slot) >= len(names)) and time.time() < give_up_at:
@@ -83,10 +83,10 @@ class System(ABC):
             stored_at = self.conclude(complete)
             costs = costs or meter.read()
         self.arrivals: Arrivals = self.lab.receiver.take(slot)
-        figures = tally({slot: self.arrivals}, names, cut_off)
+        figures = summarise({slot: self.arrivals}, names, cut_off)
         if stored_at is not None:
             figures["stored_s"] = stored_at - slot - figures["last_s"]
         return figures | costs
 
-    def patience(self, size: int) -> float:
+    def longest_wait(self, size: int) -> float:
         return self.lab.options.cap_seconds

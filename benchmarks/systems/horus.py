@@ -112,8 +112,8 @@ class Horus(System):
             {"cron": daily_at(slot), "slot": slot, "ids": [self.seeder.id_of(number) for number in numbers]},
         )
 
-    def patience(self, size: int) -> float:
-        return max(super().patience(size), size / SLOWEST_RATE)
+    def longest_wait(self, size: int) -> float:
+        return max(super().longest_wait(size), size / SLOWEST_RATE)
 
     def conclude(self, complete: bool) -> float:
         self.hanging_requests = self.lab.receiver.release()

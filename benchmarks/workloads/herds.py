@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from importlib import import_module
 
 from benchmarks.lab import Lab
-from benchmarks.lateness import Figures, tally
+from benchmarks.lateness import Figures, summarise
 from benchmarks.seeding import literal
 from benchmarks.systems import embedded, horus
 from benchmarks.systems.base import names_of
@@ -72,7 +72,9 @@ def tenants(lab: Lab) -> Repeats:
         system.warm_up(numbers)
         while True:
             figures = system.herd(numbers)
-            alone = tally({system.slot: system.arrivals}, names_of([single]), system.slot + figures["last_s"])
+            alone = summarise(
+                {system.slot: system.arrivals}, names_of([single]), system.slot + figures["last_s"]
+            )
             yield {"single_s": alone["last_s"]} | figures
 
 

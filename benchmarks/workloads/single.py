@@ -6,7 +6,7 @@ import time
 from itertools import count
 
 from benchmarks.lab import Lab
-from benchmarks.lateness import tally
+from benchmarks.lateness import summarise
 from benchmarks.systems import embedded, horus
 from benchmarks.systems.base import DAY, POLL_SECONDS
 from benchmarks.workloads.herds import Repeats
@@ -38,7 +38,7 @@ def _listen(lab: Lab, deployment: Deployment) -> Repeats:
     while True:
         slots = range(first, first + max(lab.scaled(SLOTS), 2))
         time.sleep(max(slots[-1] + 0.8 - time.time(), 0))
-        yield tally({slot: lab.receiver.take(slot) for slot in slots}, ["one"], time.time())
+        yield summarise({slot: lab.receiver.take(slot) for slot in slots}, ["one"], time.time())
         first = slots.stop
 
 

@@ -12,7 +12,7 @@ from django.db import transaction
 if TYPE_CHECKING:
     from redis import Redis
 
-BELL = "horus:wake"
+WAKE_CHANNEL = "horus:wake"
 TIMEOUT_SECONDS = 3
 
 _avoid_until = 0.0
@@ -49,11 +49,11 @@ def if_available() -> Iterator["Redis | None"]:
 
 def wake_beat() -> None:
     """Have beat look at once when this transaction commits. If the call is lost, it looks within a tick."""
-    transaction.on_commit(ring)
+    transaction.on_commit(wake_beat_now)
 
 
-def ring() -> None:
+def wake_beat_now() -> None:
     """Wake beat now. Unlike `wake_beat`, this needs no database."""
     with if_available() as redis:
         if redis is not None:
-            redis.publish(BELL, "")
+            redis.publish(WAKE_CHANNEL, "")

@@ -10,7 +10,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import connection
 
-from horus.core.redis import ring
+from horus.core.redis import wake_beat_now
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def beat() -> Service:
 
     def stop() -> None:
         service.stop()
-        ring()
+        wake_beat_now()
 
     return Service("beat", service.start, stop)
 

@@ -43,7 +43,7 @@ class Scheduler(beat.Scheduler):
         self._fires = not liveness.firing_is_disabled()
         self._process: UUID | None = None
         self._renew_at = 0.0
-        self._bell: PubSub | None = None
+        self._wake_calls: PubSub | None = None
         self._heard_at = 0.0
         self._upkeep: Upkeep | None = None
         self._watch = ClockWatch()
@@ -122,23 +122,23 @@ class Scheduler(beat.Scheduler):
             logger.info("Beat ready%s.", "" if self._fires else "; firing is disabled")
 
     def _listen(self) -> None:
-        if self._bell is not None and time.monotonic() > self._heard_at + 3 * heartbeats.RENEW_SECONDS:
-            self._bell.close()
-            self._bell = None
-        if self._bell is None:
+        if self._wake_calls is not None and time.monotonic() > self._heard_at + 3 * heartbeats.RENEW_SECONDS:
+            self._wake_calls.close()
+            self._wake_calls = None
+        if self._wake_calls is None:
             self._heard_at = time.monotonic()
-            self._bell = redis.client().pubsub()
-            self._bell.subscribe(redis.BELL)
+            self._wake_calls = redis.client().pubsub()
+            self._wake_calls.subscribe(redis.WAKE_CHANNEL)
 
     def _wait(self, seconds: float) -> None:
-        assert self._bell is not None
-        rung = self._bell.get_message(timeout=max(seconds, 0))
+        assert self._wake_calls is not None
+        rung = self._wake_calls.get_message(timeout=max(seconds, 0))
         while rung:
             self._heard_at = time.monotonic()
-            rung = self._bell.get_message(timeout=0)
+            rung = self._wake_calls.get_message(timeout=0)
 
     def _disconnect(self) -> None:
-        bell, self._bell = self._bell, None
+        bell, self._wake_calls = self._wake_calls, None
         for close in (connection.close, self._dispatcher.disconnect, *([bell.close] if bell else [])):
             with contextlib.suppress(Exception):
                 close()

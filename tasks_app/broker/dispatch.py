@@ -90,8 +90,8 @@ class Dispatcher:
         lease = timedelta(seconds=settings.SCHEDULE_CLAIM_SECONDS)
         lost = 0
         for kind in Kind:
-            patience = timedelta(0) if emptied else lease if self._length(kind) else LOST_AFTER
-            lost += staging.resend(kind, sent_before=now - patience)
+            grace = timedelta(0) if emptied else lease if self._length(kind) else LOST_AFTER
+            lost += staging.resend(kind, sent_before=now - grace)
         if lost:
             logger.warning("Sending %d runs again that no worker has started.", lost)
         return lost > 0

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 # This many items in this time are a rush, during which an item waits this long at most.
 RUSH, RUSH_SECONDS = 150, 0.6
-PATIENCE_SECONDS = 4
+MAX_DEFERRAL_SECONDS = 4
 # A call that times out or exhausts the memory this often is taken to be the cause.
 MAX_OVERLOADS = 5
 
@@ -107,7 +107,7 @@ class Batcher(Generic[T, R]):
                 future.set_result(answer)
 
 
-class PatientBatcher(Batcher[T, R]):
+class DeferringBatcher(Batcher[T, R]):
     """During a rush it writes each item a little later, and leaves the processor to what causes them."""
 
     def __init__(self, database: Database, write: Callable[[Sequence[T]], Sequence[R]]) -> None:
@@ -123,7 +123,7 @@ class PatientBatcher(Batcher[T, R]):
         del self._arrivals[: -len(self._waiting) - RUSH]
         while len(self._arrivals) > RUSH and self._arrivals[-RUSH] > time.monotonic() - RUSH_SECONDS:
             waited = self._arrivals[-len(self._waiting) :]
-            if waited[0] < (cutoff := time.monotonic() - PATIENCE_SECONDS):
+            if waited[0] < (cutoff := time.monotonic() - MAX_DEFERRAL_SECONDS):
                 return bisect_left(waited, cutoff + RUSH_SECONDS)
             await asyncio.sleep(0.05)
         return len(self._waiting)

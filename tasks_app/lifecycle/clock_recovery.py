@@ -6,7 +6,7 @@ from uuid import UUID
 
 from horus.core.db import bulk
 from horus.core.ids import new_id
-from tasks_app.lifecycle.skips import tally
+from tasks_app.lifecycle.skips import skip_columns
 from tasks_app.models import ACTIVE, Run, RunStatus, Task
 
 
@@ -28,4 +28,6 @@ def take_back_skips(
 ) -> None:
     """Delete some skip records, and give others an earlier last slot with its count and its exactness."""
     Task.objects.filter(pk__among=withdrawn).only("pk").delete()
-    bulk.update(Task, [tally(id, last, max(count, 1), exact, now) for id, last, count, exact in shortened])
+    bulk.update(
+        Task, [skip_columns(id, last, max(count, 1), exact, now) for id, last, count, exact in shortened]
+    )

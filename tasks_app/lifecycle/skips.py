@@ -40,11 +40,11 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
         record = open_records.get(skip.job_id)
         if record and record.reason == skip.reason and record.last_slot and record.last_slot < skip.first:
             exact = record.missed_slots_exact and skip.exact
-            extended.append(tally(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
+            extended.append(skip_columns(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
         else:
             new.append(
                 {
-                    **tally(new_id(now), skip.last, skip.count, skip.exact, now),
+                    **skip_columns(new_id(now), skip.last, skip.count, skip.exact, now),
                     "job_id": skip.job_id,
                     "owner_id": skip.owner_id,
                     "kind": skip.kind,
@@ -69,7 +69,7 @@ def _open_records(job_ids: list[UUID], now: datetime) -> dict[UUID, Task]:
     }
 
 
-def tally(id: UUID, last: datetime, count: int, exact: bool, now: datetime) -> dict[str, Any]:
+def skip_columns(id: UUID, last: datetime, count: int, exact: bool, now: datetime) -> dict[str, Any]:
     return {
         "id": id,
         "last_slot": last,

@@ -14,7 +14,7 @@ from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
 from tasks_app.execution.base import Execution, Executor, NotStored
-from tasks_app.execution.database import Batcher, Database, PatientBatcher
+from tasks_app.execution.database import Batcher, Database, DeferringBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
@@ -51,7 +51,7 @@ class Runner:
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
         # In a herd of callbacks, sending the rest comes before storing the results of the first.
         self._endings = {
-            kind: (PatientBatcher if kind == Kind.HTTP else Batcher)(self._database, _finish)
+            kind: (DeferringBatcher if kind == Kind.HTTP else Batcher)(self._database, _finish)
             for kind in self.lanes
         }
         self._returns = Batcher(self._database, _hand_back)

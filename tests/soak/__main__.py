@@ -80,10 +80,10 @@ def soak(options, folder, cleanup):
     while any(member.relief for member in cluster.members):
         cluster.tend(0.5)
     witness.is_kind = True
-    calm = time.time()
+    faults_end = time.time()
     say("The faults are over.")
-    recover(horus, cluster, calm)
-    recovery = round(time.time() - calm)
+    recover(horus, cluster, faults_end)
+    recovery = round(time.time() - faults_end)
     drain(horus, cluster)
 
     audit.fill_in(workload.histories, horus, witness.log())
@@ -91,12 +91,14 @@ def soak(options, folder, cleanup):
     mishaps += [
         f"No {kind} run succeeded after the faults."
         for kind in KINDS
-        if not count(horus, f"kind = '{kind}' AND status = 'succeeded' AND started_at > to_timestamp({calm})")
+        if not count(
+            horus, f"kind = '{kind}' AND status = 'succeeded' AND started_at > to_timestamp({faults_end})"
+        )
     ]
     mishaps += [
         f"{log.name} has a traceback." for log in folder.glob("*.log") if "Traceback" in log.read_text()
     ]
-    return Evidence(workload.histories, calm, cluster.freezes, mishaps), {
+    return Evidence(workload.histories, faults_end, cluster.freezes, mishaps), {
         "faults": {"in all": cluster.struck.total(), **dict(sorted(cluster.struck.items()))},
         "changes": {"in all": workload.changes.total(), **workload.changes},
         "processes": {
@@ -132,9 +134,9 @@ def storm(cluster, options):
             say(done)
 
 
-def recover(horus, cluster, calm):
+def recover(horus, cluster, faults_end):
     """The processes that went through the faults must all work again, and catch up unaided."""
-    since = f"to_timestamp({calm})"
+    since = f"to_timestamp({faults_end})"
 
     def is_idle(member):
         leases = f"SELECT id FROM tasks_app_process WHERE pid = {member.process.pid} AND seen_at > {since}"
@@ -148,7 +150,7 @@ def recover(horus, cluster, calm):
             horus, owed, "tasks_app_task"
         )
 
-    while time.time() < calm + RECOVERY_SECONDS and (is_behind() or any(map(is_idle, cluster.members))):
+    while time.time() < faults_end + RECOVERY_SECONDS and (is_behind() or any(map(is_idle, cluster.members))):
         cluster.tend(1)
     cluster.mishaps += [f"A {member.role} no longer works." for member in filter(is_idle, cluster.members)]
 

@@ -149,7 +149,7 @@ def drained(history, evidence):
         if history.tasks:
             yield "its tasks outlived it"
         return
-    if history.eras and history.next_slot < evidence.calm:
+    if history.eras and history.next_slot < evidence.faults_end:
         yield f"it is stuck at the slot {history.next_slot}"
     if not history.eras and [task.status for task in history.tasks] != ["completed"]:
         yield f"the one-off became {history.tasks}"

@@ -87,7 +87,7 @@ class Freeze(NamedTuple):
 class Evidence:
     histories: list[History]
     # When the last fault was lifted.
-    calm: float
+    faults_end: float
     freezes: list[Freeze] = field(default_factory=list)
     # Processes that died unasked or logged a traceback, and requests that were answered wrongly.
     mishaps: list[str] = field(default_factory=list)
