@@ -70,7 +70,7 @@ def _failing(failing: QuerySet[Schedule]) -> list[Any]:
             error=Subquery(last.values("error")), failed_at=Subquery(last.values("finished_at"))
         )
     )
-    strips = outcomes.strips([schedule.pk for schedule in found])
+    strips = outcomes.history_strips([schedule.pk for schedule in found])
     for schedule in found:
         schedule.strip, schedule.error = strips.get(schedule.pk, ""), outcomes.summary(schedule.error)
     return found

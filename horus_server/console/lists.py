@@ -13,7 +13,7 @@ from django.http import HttpRequest
 from horus.core.db.row_sizes import long_columns
 
 
-class KeysFirst(Paginator):  # type: ignore[type-arg]
+class KeysFirstPaginator(Paginator):  # type: ignore[type-arg]
     """Finds a page's keys before its rows, so that a late page does not join all the rows that it skips."""
 
     def page(self, number: Any) -> "Page[Any]":

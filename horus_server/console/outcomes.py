@@ -58,13 +58,13 @@ def outcome(run: Run | None) -> str | None:
     return "Nothing to report" if run.outcome == Outcome.NOTHING else run.get_outcome_display()
 
 
-def said(run: Run) -> Any:
+def main_text(run: Run) -> Any:
     if run.status == RunStatus.PAUSED:
         return run.question
     if run.outcome == Outcome.NOTHING:
         return outcome(run)
     if run.outcome == Outcome.REPORT and isinstance(run.output, str):
-        return gist(run.output)
+        return first_paragraph(run.output)
     return run.error or run.output
 
 
@@ -72,7 +72,7 @@ def summary(value: Any) -> str:
     return "" if value is None else brief(value, 110)
 
 
-def gist(report: str) -> str:
+def first_paragraph(report: str) -> str:
     """Markdown's first paragraph, without its commonest marks."""
     return report.strip().partition("\n\n")[0].lstrip("# ").replace("**", "")
 
@@ -97,12 +97,12 @@ def describe_tasks(tasks: Sequence[Any]) -> None:
     for task in tasks:
         task.latest = runs.get(task.pk)
         task.state = task_state(task, task.latest)
-        task.summary = why_skipped(task) or summary(task.latest and said(task.latest))
+        task.summary = why_skipped(task) or summary(task.latest and main_text(task.latest))
         paid = costs[task.pk]
         task.cost = formats.dollars(None if None in paid else sum(paid)) if paid else formats.NOTHING
 
 
-def strips(job_ids: Collection[UUID]) -> dict[UUID, str]:
+def history_strips(job_ids: Collection[UUID]) -> dict[UUID, str]:
     """Each job's latest tasks as a row of marks, oldest first."""
     rank = Window(RowNumber(), partition_by=F("job"), order_by="-pk")
     recent = Task.objects.filter(job__in=job_ids).annotate(rank=rank).filter(rank__lte=STRIP_LENGTH)

@@ -28,7 +28,7 @@ from horus.accounts.models import Account
 from horus.core.errors import NotFound, Refusal, explain
 from horus_server.console.formats import NOTHING, address
 from horus_server.console.forms import OperationForm
-from horus_server.console.lists import KeysFirst, Listing
+from horus_server.console.lists import KeysFirstPaginator, Listing
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Screen(ModelAdmin):  # type: ignore[misc]
     empty_value_display = NOTHING
     list_per_page = 50
     ordering: tuple[str, ...] = ("-pk",)
-    paginator = KeysFirst
+    paginator = KeysFirstPaginator
     show_facets = ShowFacets.NEVER
     show_full_result_count = False
 

@@ -43,11 +43,11 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def server() -> uvicorn.Server:
-    application = WholeBodies(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
+    application = BodyBufferMiddleware(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
     freeze_gc()
     config = uvicorn.Config(
-        CollectsGarbage(application),
+        GarbageCollectionMiddleware(application),
         interface="asgi3",
         http=limited_protocol(),
         lifespan="off",
@@ -62,7 +62,7 @@ def server() -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-class CollectsGarbage:
+class GarbageCollectionMiddleware:
     """Frees large requests and answers, which stay in memory until the garbage collector runs.
 
     DRF's views, responses and serializers all refer to each other, so there is no one cycle to break.
@@ -92,7 +92,7 @@ class CollectsGarbage:
             gc.collect()
 
 
-class WholeBodies:
+class BodyBufferMiddleware:
     """Reads a body, up to the limit, before Django is called, so that a slow sender holds no thread."""
 
     def __init__(self, application: Callable[..., Awaitable[None]]) -> None:

@@ -57,7 +57,7 @@ class ScheduleAdmin(Screen):
 
     def prepare(self, rows: Sequence[Any]) -> None:
         ids = [schedule.pk for schedule in rows]
-        strips, costs = outcomes.strips(ids), usage.month_costs(ids)
+        strips, costs = outcomes.history_strips(ids), usage.month_costs(ids)
         for schedule in rows:
             schedule.strip, schedule.cost = strips.get(schedule.pk), costs.get(schedule.pk)
 

@@ -68,7 +68,7 @@ class ReportAdmin(Screen):
         return attempts.source(report.job)
 
     def report(self, report: Report) -> str:
-        return formats.muted(outcomes.summary(outcomes.gist(report.text)))
+        return formats.muted(outcomes.summary(outcomes.first_paragraph(report.text)))
 
     def facts(self, report: Report) -> Mapping[str, Any]:
         return {"Schedule": self.schedule(report), "Written": self.written(report)}

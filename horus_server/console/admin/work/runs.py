@@ -63,7 +63,9 @@ class RunAdmin(Screen):
         return formats.dollars(run.usage["cost_usd"]) if run.usage else formats.NOTHING
 
     def result(self, run: Run) -> str:
-        return formats.muted(run.get_stage_display() if run.stage else outcomes.summary(outcomes.said(run)))
+        return formats.muted(
+            run.get_stage_display() if run.stage else outcomes.summary(outcomes.main_text(run))
+        )
 
     def facts(self, run: Any) -> Mapping[str, Any]:
         zone = zone_of(run.job)
