@@ -14,7 +14,7 @@ from tasks_app.models import Job, RunStatus, SkipReason
 from tasks_app.targets.delivery import outbox
 from tasks_app.targets.delivery.messages import Event, Message
 
-# A schedule that has stopped altogether is alert even to someone who knows that it was failing.
+# A schedule that has stopped altogether is worth telling even to one who knows that it was failing.
 _STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
 _HEADLINES = {
     Trouble.FAILING: "is failing",

@@ -132,14 +132,18 @@ class Scheduler(beat.Scheduler):
 
     def _wait(self, seconds: float) -> None:
         assert self._wake_calls is not None
-        rung = self._wake_calls.get_message(timeout=max(seconds, 0))
-        while rung:
+        woken = self._wake_calls.get_message(timeout=max(seconds, 0))
+        while woken:
             self._heard_at = time.monotonic()
-            rung = self._wake_calls.get_message(timeout=0)
+            woken = self._wake_calls.get_message(timeout=0)
 
     def _disconnect(self) -> None:
-        bell, self._wake_calls = self._wake_calls, None
-        for close in (connection.close, self._dispatcher.disconnect, *([bell.close] if bell else [])):
+        subscription, self._wake_calls = self._wake_calls, None
+        for close in (
+            connection.close,
+            self._dispatcher.disconnect,
+            *([subscription.close] if subscription else []),
+        ):
             with contextlib.suppress(Exception):
                 close()
 
