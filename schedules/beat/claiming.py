@@ -57,6 +57,7 @@ def fire_due_except(owners: Collection[int]) -> Counter[int]:
 def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     now = clock.now()
     due = schedules.filter(wake_at__lte=now).order_by("wake_at")
+    # Locks each schedule and, by the join for job__kind, its job. With values_list, `of` cannot name a join.
     rows = list(due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH])
     busy_since, questions = _activity([row[0] for row in rows])
     grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))

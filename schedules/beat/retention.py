@@ -22,8 +22,8 @@ def prune() -> bool:
     if not grown.exists():
         return False
     with transaction.atomic():
-        locked = grown.select_for_update(no_key=True, skip_locked=True).values_list("job_id", "job__kind")
-        jobs = [job for job, _ in locked[:BATCH]]
+        locked = grown.select_for_update(of=("self", "job"), no_key=True, skip_locked=True)
+        jobs = [schedule.pk for schedule in locked.select_related("job").only("job__id")[:BATCH]]
         _prune(jobs)
         Schedule.objects.filter(pk__among=jobs).update(needs_pruning=False)
     return len(jobs) == BATCH

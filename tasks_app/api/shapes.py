@@ -12,7 +12,6 @@ from horus.core.api.shapes import Shape
 from tasks_app import traces
 from tasks_app.models import (
     Awaiting,
-    Kind,
     Outcome,
     Run,
     RunStatus,
@@ -62,7 +61,7 @@ class RunSerializer(Shape):
 
 def show_runs(runs: Iterable[Run]) -> list[dict[str, Any]]:
     runs = list(runs)
-    totals = usage.by_run(run.pk for run in runs if run.kind == Kind.AGENT)
+    totals = usage.by_run(run.pk for run in runs)
     return list(RunSerializer(runs, many=True, context={"usage": totals}).data)
 
 

@@ -15,7 +15,7 @@ from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
 from tasks_app.lifecycle.work import Work
-from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
 
 _CIRCUMSTANCES = {
     "trial": F("task__trial"),
@@ -25,7 +25,7 @@ _CIRCUMSTANCES = {
 
 
 @transaction.atomic
-def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
+def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = False) -> list[Work]:
     """Start those of the runs that may start, under the lease. The rest are someone else's, or gone."""
     named = Run.objects.filter(pk__among=run_ids)
     jobs = {job.pk: job for job in locked(Job.objects.filter(pk__in=named.values("job")))}
@@ -48,13 +48,13 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
         trigger=F("task__trigger"),
         slot=F("task__slot"),
         message=F("task__message"),
-        **({} if kind == Kind.HTTP else _CIRCUMSTANCES),
+        **({} if bare else _CIRCUMSTANCES),
     )
     works, first_started_at = [], {}
     for row in (dict[str, Any](row) for row in rows):
         first_started_at[row["run_id"]] = row.pop("started_at")
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
-    if kind == Kind.AGENT:
+    if any(work.job.agent_id for work in works):
         works = caps.admit(works)
     runs = [
         {
@@ -78,8 +78,8 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID) -> list[Work]:
 
 def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
     owners = Account.objects.select_related("tenant").in_bulk({job.owner_id for job in jobs})
-    # Nothing about an app's or an operator's callback depends on roles.
-    judged = {job.owner_id for job in jobs if job.kind != Kind.HTTP}
+    # An app's or an operator's roles matter only to the use of an agent or a handler.
+    judged = {job.owner_id for job in jobs if job.agent_id or job.handler}
     prefetch_related_objects(
         [owner for owner in owners.values() if owner.kind == AccountKind.PERSON or owner.pk in judged],
         "groups",

@@ -8,12 +8,12 @@ from urllib.parse import parse_qsl, quote
 from horus.accounts import rights
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, mask
-from horus.core.outbound.signing import signature_headers
 from horus.core.text import as_bytes, cut, redact
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import Origin, RunStatus
-from tasks_app.targets.callback.host_limits import Hosts
+from tasks_app.targets.callback.host_limits import HostLimits
+from tasks_app.targets.callback.signing import signature_headers
 from tasks_app.targets.delivery import executor
 from tasks_app.targets.delivery.destinations import is_url
 
@@ -24,7 +24,7 @@ _BODILESS_METHODS = ("GET", "HEAD")
 class CallbackExecutor:
     def __init__(self) -> None:
         self._client = Client()
-        self._hosts = Hosts()
+        self._hosts = HostLimits()
 
     async def execute(self, execution: Execution) -> Result:
         job = execution.work.job

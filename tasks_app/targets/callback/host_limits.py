@@ -9,7 +9,7 @@ from django.conf import settings
 from tasks_app.lifecycle.work import Work
 
 # A run that has waited this long gives its place in the lane to runs for other hosts, and is queued again.
-PATIENCE_SECONDS = 2
+MAX_WAIT_SECONDS = 2
 
 
 class Waiter(NamedTuple):
@@ -24,41 +24,41 @@ class Host:
 
     def __init__(self) -> None:
         self.taken = 0
-        self._lines: dict[int, list[Waiter]] = {}
+        self._queues: dict[int, list[Waiter]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     def wait(self, work: Work) -> "asyncio.Future[bool]":
         loop = asyncio.get_running_loop()
-        waiter = Waiter(work.run_id.int, loop.time() + PATIENCE_SECONDS, loop.create_future())
-        heapq.heappush(self._lines.setdefault(work.job.owner_id, []), waiter)
-        self._timer = self._timer or loop.call_later(PATIENCE_SECONDS, self._turn_away)
+        waiter = Waiter(work.run_id.int, loop.time() + MAX_WAIT_SECONDS, loop.create_future())
+        heapq.heappush(self._queues.setdefault(work.job.owner_id, []), waiter)
+        self._timer = self._timer or loop.call_later(MAX_WAIT_SECONDS, self._expire_waiters)
         return waiter.turn
 
-    def pass_on(self) -> None:
-        while self._lines:
-            line = self._lines.pop(owner := next(iter(self._lines)))
-            turn = heapq.heappop(line).turn
-            if line:
-                self._lines[owner] = line
+    def release(self) -> None:
+        while self._queues:
+            queue = self._queues.pop(owner := next(iter(self._queues)))
+            turn = heapq.heappop(queue).turn
+            if queue:
+                self._queues[owner] = queue
             if not turn.done():
                 turn.set_result(True)
                 return
         self.taken -= 1
 
-    def _turn_away(self) -> None:
+    def _expire_waiters(self) -> None:
         """Each owner's oldest run stays, or a slow host could starve it for ever."""
         loop = asyncio.get_running_loop()
-        for line in self._lines.values():
-            oldest, *others = sorted(line)
+        for queue in self._queues.values():
+            oldest, *others = sorted(queue)
             for waiter in others:
                 if waiter.until <= loop.time() and not waiter.turn.done():
                     waiter.turn.set_result(False)
-            line[:] = [waiter for waiter in (oldest, *others) if not waiter.turn.done()]
-        self._lines = {owner: line for owner, line in self._lines.items() if line}
-        self._timer = loop.call_later(PATIENCE_SECONDS / 10, self._turn_away) if self._lines else None
+            queue[:] = [waiter for waiter in (oldest, *others) if not waiter.turn.done()]
+        self._queues = {owner: queue for owner, queue in self._queues.items() if queue}
+        self._timer = loop.call_later(MAX_WAIT_SECONDS / 10, self._expire_waiters) if self._queues else None
 
 
-class Hosts:
+class HostLimits:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
 
@@ -79,6 +79,6 @@ class Hosts:
 
     def leave(self, name: str) -> None:
         host = self._hosts[name]
-        host.pass_on()
+        host.release()
         if not host.taken:
             del self._hosts[name]

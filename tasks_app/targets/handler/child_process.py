@@ -1,4 +1,4 @@
-"""The worker's side of one handler's process: it starts it, speaks the protocol, and says when it is worn."""
+"""The worker's side of one handler's process: it starts it, speaks the protocol, and watches for leaks."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ class _Call(NamedTuple):
     on_log: Callable[[str], None]
 
 
-class _Footprint(NamedTuple):
+class _ResourceUse(NamedTuple):
     megabytes: float
     files: int
     threads: int
@@ -51,10 +51,10 @@ class Child:
         self._calls = 0
         self._unanswered: _Call | None = None
         self._damage: str | None = None
-        self._when_ready: _Footprint | None = None
+        self._when_ready: _ResourceUse | None = None
         # The greeting, then each answer, and last the reason why there will be no more.
         self._replies: asyncio.Queue[Message | Crashed] = asyncio.Queue()
-        self._exited = asyncio.create_task(self._outlive())
+        self._exited = asyncio.create_task(self._kill_group_on_exit())
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
@@ -84,7 +84,7 @@ class Child:
                 f"The handler's process speaks protocol {version}, and its worker {protocol.VERSION}. "
                 "Restart the worker after an upgrade."
             )
-        self._when_ready = self._footprint()
+        self._when_ready = self._resource_use()
 
     async def call(self, run_id: str, request: Message, on_log: Callable[[str], None]) -> Message:
         self._calls += 1
@@ -98,13 +98,12 @@ class Child:
         self._damage = answer.get("damage")
         return answer
 
-    def wear(self) -> str | None:
-        """Why the process must be replaced, if it must."""
+    def reason_to_replace(self) -> str | None:
         if self._damage:
             return self._damage
         if 0 < settings.HORUS_TASK_MAX_RUNS <= self._calls:
             return f"it has served {self._calls:,} runs"
-        before, now = self._when_ready, self._footprint()
+        before, now = self._when_ready, self._resource_use()
         if before is None or now is None:
             return None
         if 0 < settings.HORUS_TASK_MAX_GROWTH_MB < (growth := now.megabytes - before.megabytes):
@@ -154,14 +153,14 @@ class Child:
         else:
             raise ValueError("It is neither a log line nor an answer.")
 
-    def _footprint(self) -> _Footprint | None:
+    def _resource_use(self) -> _ResourceUse | None:
         try:
             process = psutil.Process(self._process.pid)
-            return _Footprint(process.memory_info().rss / 2**20, process.num_fds(), process.num_threads())
+            return _ResourceUse(process.memory_info().rss / 2**20, process.num_fds(), process.num_threads())
         except psutil.Error:
             return None
 
-    async def _outlive(self) -> None:
+    async def _kill_group_on_exit(self) -> None:
         await self._process.wait()
         self._kill_group()
 

@@ -60,8 +60,8 @@ class HandlerExecutor:
                 request | {"context": context.as_json(), "seconds": execution.seconds_left},
                 on_log=lambda line: execution.step(StepType.LOG, "log", output=line),
             )
-            if wear := child.wear():
-                logger.info("A handler's process is replaced after run %s: %s.", context.run_id, wear)
+            if reason := child.reason_to_replace():
+                logger.info("A handler's process is replaced after run %s: %s.", context.run_id, reason)
             else:
                 self._idle.append(child)
                 child = None

@@ -8,7 +8,7 @@ from django.db.models import F
 from horus.core import clock
 from tasks_app.lifecycle import caps
 from tasks_app.models import Run
-from tasks_app.targets.callback.host_limits import Hosts
+from tasks_app.targets.callback.host_limits import HostLimits
 from tests.support.servers.receiver import HANG, Receiver
 from tests.support.waiting import wait_for
 
@@ -16,7 +16,7 @@ from tests.support.waiting import wait_for
 @pytest.fixture(autouse=True)
 def two_places(settings, monkeypatch):
     settings.HORUS_HOST_CONCURRENCY = 2
-    monkeypatch.setattr("tasks_app.targets.callback.host_limits.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.MAX_WAIT_SECONDS", 0.1)
 
 
 def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(tasks, worker, receiver):
@@ -38,7 +38,7 @@ def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(task
 
 def test_owners_take_turns_and_each_ones_oldest_run_goes_first():
     async def served(*runs):
-        hosts, order = Hosts(), []
+        hosts, order = HostLimits(), []
 
         async def call(owner, age):
             assert await hosts.enter(

@@ -118,7 +118,7 @@ def converse(monkeypatch):
                 answers = [await child.call("mine", {"payload": c, "seconds": 30}, log.append) for c in codes]
                 while until_killed and child.is_alive:
                     await asyncio.sleep(0.01)
-            return answers, log, child.wear()
+            return answers, log, child.reason_to_replace()
         finally:
             await child.kill()
 

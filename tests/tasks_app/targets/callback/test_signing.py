@@ -3,7 +3,8 @@ import time
 import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from horus.core.outbound.signing import new_secret, signature_headers
+from horus.core.outbound.signing import new_secret
+from tasks_app.targets.callback.signing import signature_headers
 
 BODY = '{"name": "café"}'.encode()
 
