@@ -12,7 +12,7 @@ from schedules.models import Schedule, Trouble
 from tasks_app import lifecycle
 from tasks_app.models import Job, RunStatus, SkipReason
 from tasks_app.targets.delivery import outbox
-from tasks_app.targets.delivery.messages import Event, Message
+from tasks_app.targets.delivery.outbox import Delivery, Event, Message
 
 # A schedule that has stopped altogether is worth telling even to one who knows that it was failing.
 _STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
@@ -65,7 +65,7 @@ def announce(alerts: Iterable[Alert | None], now: datetime) -> None:
         return
     alerting = Schedule.objects.filter(pk__in=[item.schedule_id for item in items], alert_to__isnull=False)
     schedules = {schedule.id: schedule for schedule in alerting.select_related("job")}
-    letters = []
+    deliveries = []
     for item in items:
         if (schedule := schedules.get(item.schedule_id)) and _is_a_change(schedule, item, now):
             message = Message(
@@ -75,7 +75,7 @@ def announce(alerts: Iterable[Alert | None], now: datetime) -> None:
                 task_id=item.task_id,
                 run_id=item.run_id,
             )
-            letters += [outbox.Letter(schedule.job, to, message) for to in schedule.alert_to or ()]
+            deliveries += [Delivery(schedule.job, to, message) for to in schedule.alert_to or ()]
     bulk.update(
         Schedule,
         [
@@ -83,7 +83,7 @@ def announce(alerts: Iterable[Alert | None], now: datetime) -> None:
             for id, row in schedules.items()
         ],
     )
-    outbox.post(letters, now)
+    outbox.enqueue(deliveries, now)
 
 
 def announce_to_all(subject: str, text: str, now: datetime) -> None:
@@ -96,7 +96,7 @@ def announce_to_all(subject: str, text: str, now: datetime) -> None:
     # In batches, so that the transaction is never idle for long.
     while batch := list(islice(pending, 500)):
         jobs = Job.objects.in_bulk([job for _, job in batch])
-        outbox.post([outbox.Letter(jobs[job], to, message) for (_, to), job in batch if job in jobs], now)
+        outbox.enqueue([Delivery(jobs[job], to, message) for (_, to), job in batch if job in jobs], now)
 
 
 def _is_a_change(schedule: Schedule, alert: Alert, now: datetime) -> bool:

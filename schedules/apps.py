@@ -10,7 +10,7 @@ class SchedulesConfig(AppConfig):
     def ready(self) -> None:
         from schedules import signal_receivers
         from tasks_app.lifecycle import runs_ended
-        from tasks_app.targets.delivery.renaming import channel_renamed
+        from tasks_app.targets.delivery.channels import channel_renamed
 
         runs_ended.connect(signal_receivers.note_endings)
         channel_renamed.connect(signal_receivers.revise_schedules)

@@ -14,7 +14,7 @@ from schedules.suspension import suspend
 from tasks_app.lifecycle import Ended
 from tasks_app.lifecycle.verdicts import Verdict
 from tasks_app.models import Origin, SkipReason
-from tasks_app.targets.delivery.renaming import renamed
+from tasks_app.targets.delivery.channels import renamed
 
 
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:

@@ -12,7 +12,7 @@ class TasksConfig(AppConfig):
         from tasks_app.targets.delivery import outbox
 
         for listener in (
-            outbox.post_results,
+            outbox.enqueue_results,
             memory.keep_reports,
             renaming.rename_late_usage,
             metrics.count_endings,

@@ -6,18 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.dispatch import Signal
 from rest_framework import serializers
 
+from horus.core.db import bulk
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Input, Name
 from horus.core.text import MASK
-from tasks_app.models import Channel
+from tasks_app.lifecycle.locks import locked
+from tasks_app.models import Channel, Job, Origin
 from tasks_app.targets.delivery.destinations import EMAIL
-from tasks_app.targets.delivery.renaming import follow_rename
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
+
+# Sent with `old`, `new` and `job_ids`: the jobs that name the channel, which are locked.
+channel_renamed = Signal()
 
 
 class ChannelInput(Input):
@@ -48,7 +54,9 @@ def update_channel(channel: Channel, data: Mapping[str, Any]) -> Channel:
     old_name = channel.name
     _save(channel, ChannelInput.check(data, partial=True))
     if channel.name != old_name:
-        follow_rename(old_name, channel.name)
+        _rename_in_jobs(old_name, channel.name)
+        # A run that ended before its job was locked may have queued one more delivery under the old name.
+        _rename_in_jobs(old_name, channel.name)
     return channel
 
 
@@ -59,6 +67,23 @@ def _save(channel: Channel, fields: Mapping[str, Any]) -> Channel:
     except IntegrityError:
         raise ValidationError({"name": f"A channel named {channel.name} already exists."}) from None
     return channel
+
+
+def _rename_in_jobs(old: str, new: str) -> None:
+    """Schedules and deliveries name their channels, so a channel's new name is written into them."""
+    # Compared here, because SQLite cannot search a JSON list.
+    sending = Job.objects.filter(Q(deliver_to__isnull=False) | Q(schedule__alert_to__isnull=False))
+    rows = sending.values_list("pk", "deliver_to", "schedule__alert_to")
+    job_ids = [id for id, results, alerts in rows if old in (results or ()) or old in (alerts or ())]
+    jobs = Job.objects.filter(pk__among=job_ids)
+    lists = locked(jobs).values_list("pk", "deliver_to")
+    bulk.update(Job, [{"id": id, "deliver_to": renamed(to, old, new)} for id, to in lists if to])
+    jobs.filter(origin=Origin.DELIVERY).update(description=f"To {new}")
+    channel_renamed.send(None, job_ids=job_ids, old=old, new=new)
+
+
+def renamed(destinations: list[str] | None, old: str, new: str) -> list[str] | None:
+    return destinations and list(dict.fromkeys(new if each == old else each for each in destinations))
 
 
 def named(name: str) -> Channel:

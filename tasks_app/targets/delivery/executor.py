@@ -13,7 +13,7 @@ from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import RunStatus
 from tasks_app.targets.delivery import channels, destinations
-from tasks_app.targets.delivery.messages import as_text
+from tasks_app.targets.delivery.outbox import Event
 
 # Mail and Apprise block, and a service that hangs must not use up the loop's own threads.
 _senders = ThreadPoolExecutor(32, thread_name_prefix="horus-delivery")
@@ -51,3 +51,8 @@ def _message_id(work: Work) -> str:
     """The same on every try and from every worker, so that a mailbox can drop a repeat."""
     _, sender = parseaddr(settings.DEFAULT_FROM_EMAIL)
     return f"<{work.task_id}@{punycode(sender.rpartition('@')[2])}>"
+
+
+def as_text(message: dict[str, Any]) -> str:
+    invitation = "Answer it here" if message["event"] == Event.QUESTION else "Open in Horus"
+    return f"{message['text']}\n\n{invitation}: {message['link']}\n"

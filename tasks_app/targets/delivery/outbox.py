@@ -1,70 +1,117 @@
 """Queues deliveries in the transaction that stores what they tell of: neither comes without the other."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from horus.core.db import bulk
 from horus.core.ids import new_id
+from horus.core.links import link
 from horus.core.outbound.rules import mask
 from horus.core.redis import wake_beat
-from horus.core.text import as_text
+from horus.core.text import as_text, one_line
 from tasks_app import lifecycle
 from tasks_app.models import Job, Kind, Origin, Outcome, RunStatus, Trigger
 from tasks_app.models.runs import question_id_of
-from tasks_app.targets.delivery.messages import Event, Message
 
 ATTEMPTS = 10
 TIMEOUT_SECONDS = 60
 
 
-class Letter(NamedTuple):
+class Event(StrEnum):
+    REPORT = "report"
+    QUESTION = "question"
+    ALERT = "alert"
+    RECOVERY = "recovery"
+
+
+@dataclass(frozen=True)
+class Message:
+    """What a delivery says. It carries a copy, since its run may be pruned before it arrives."""
+
+    event: Event
+    subject: str
+    text: str
+    output: Any = None
+    task_id: UUID | None = None
+    run_id: UUID | None = None
+    thread_id: UUID | None = None
+    question_id: UUID | None = None
+
+    @property
+    def path(self) -> str:
+        query = f"?question={self.question_id}" if self.question_id else ""
+        return f"/{query}#/conversations/{self.thread_id}" if self.thread_id else "/"
+
+    def as_json(self, source: Job) -> dict[str, Any]:
+        """Also the body that a URL receives."""
+        ids = {
+            "schedule_id": source.schedule_id,
+            "task_id": self.task_id,
+            "run_id": self.run_id,
+            "question_id": self.question_id,
+        }
+        return {
+            "event": self.event,
+            "name": source.name,
+            "subject": one_line(self.subject),
+            "text": self.text,
+            "output": self.output,
+            "link": link(self.path),
+            **{name: id and str(id) for name, id in ids.items()},
+        }
+
+
+class Delivery(NamedTuple):
     source: Job
     to: str
     message: Message
 
 
-def post(letters: Sequence[Letter], now: datetime) -> None:
-    jobs = [_job(letter, now) for letter in letters]
+def enqueue(deliveries: Sequence[Delivery], now: datetime) -> None:
+    jobs = [_job(delivery, now) for delivery in deliveries]
     tasks = [
-        lifecycle.NewTask(job.pk, job.owner_id, job.kind, Trigger.DELIVERY, parent_id=letter.message.task_id)
-        for job, letter in zip(jobs, letters, strict=True)
+        lifecycle.NewTask(job.pk, job.owner_id, job.kind, Trigger.DELIVERY, parent_id=each.message.task_id)
+        for job, each in zip(jobs, deliveries, strict=True)
     ]
     bulk.insert(Job, bulk.rows_of(jobs))
     if lifecycle.enqueue(tasks, now):
         wake_beat()
 
 
-def _job(letter: Letter, now: datetime) -> Job:
-    message = letter.message.as_json(letter.source)
+def _job(delivery: Delivery, now: datetime) -> Job:
+    message = delivery.message.as_json(delivery.source)
     return Job(
         id=new_id(now),
         origin=Origin.DELIVERY,
-        owner_id=letter.source.owner_id,
+        owner_id=delivery.source.owner_id,
         name=message["subject"][:200],
-        description=f"To {mask(letter.to)}",
+        description=f"To {mask(delivery.to)}",
         kind=Kind.HTTP,
-        deliver_to=[letter.to],
+        deliver_to=[delivery.to],
         body=message,
         timeout_secs=TIMEOUT_SECONDS,
         max_attempts=ATTEMPTS,
-        retry_delay_secs=letter.source.retry_delay_secs,
+        retry_delay_secs=delivery.source.retry_delay_secs,
         created_at=now,
     )
 
 
-def post_results(ended: Sequence[lifecycle.Ended], now: datetime, **signal: Any) -> None:
-    news = [end for end in ended if end.run.delivers and _is_news(end)]
-    jobs = Job.objects.in_bulk([end.run.job_id for end in news])
-    letters = []
-    for end in news:
+def enqueue_results(ended: Sequence[lifecycle.Ended], now: datetime, **signal: Any) -> None:
+    worth_sending = [end for end in ended if end.run.delivers and _is_worth_sending(end)]
+    jobs = Job.objects.in_bulk([end.run.job_id for end in worth_sending])
+    deliveries = []
+    for end in worth_sending:
         job = jobs[end.run.job_id]
         message = _message(end, job, now)
-        letters += [Letter(job, to, message) for to in job.deliver_to or ()]
-    post(letters, now)
+        deliveries += [Delivery(job, to, message) for to in job.deliver_to or ()]
+    enqueue(deliveries, now)
 
 
-def _is_news(end: lifecycle.Ended) -> bool:
+def _is_worth_sending(end: lifecycle.Ended) -> bool:
     result = end.result
     if result.status == RunStatus.SUCCEEDED:
         return result.outcome != Outcome.NOTHING and result.output is not None

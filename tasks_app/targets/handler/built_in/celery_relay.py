@@ -9,7 +9,7 @@ from rest_framework import serializers
 from horus.core.broker_tls import expect_next_host, tls_options
 from horus.core.inputs import Input, Moment, Name, Whole
 from horus.sdk.declarations import Context, task
-from tasks_app.targets.handler.built_in.payloads import checked
+from tasks_app.targets.handler.built_in import checked_payload
 
 NAME = "horus.celery"
 DEFAULT_QUEUE = "celery"
@@ -40,7 +40,7 @@ class RelayInput(Input):
 @task(NAME)
 def send_task(ctx: Context, payload: Any) -> dict[str, Any]:
     """Succeeds once the broker has the message. What the task then does is not followed."""
-    options = checked(RelayInput, payload)
+    options = checked_payload(RelayInput, payload)
     if (only_on := options.pop("only_on", None)) and ctx.slot:
         weekday = WEEKDAYS[ctx.slot.astimezone(ZoneInfo(only_on["timezone"])).isoweekday() % 7]
         if weekday not in only_on["weekdays"]:

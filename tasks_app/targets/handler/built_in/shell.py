@@ -15,8 +15,7 @@ from horus.core.errors import PermissionDenied
 from horus.core.inputs import Input, Text
 from horus.core.text import MASK, maskable
 from horus.sdk.declarations import Context, switched_task
-from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.handler.built_in.payloads import checked
+from tasks_app.targets.handler.built_in import checked_payload, shell_env
 
 NAME = shell_env.HANDLER
 MAX_OUTPUT_BYTES = 16_000
@@ -42,7 +41,7 @@ def _require_on() -> None:
 def run_command(ctx: Context, payload: Any) -> str:
     """Return the end of what the command printed. A non-zero exit fails the run."""
     _require_on()
-    job = checked(ShellInput, payload)
+    job = checked_payload(ShellInput, payload)
     account = _account(job["user"])
     # Nothing is inherited: the worker's environment holds Horus's own secrets.
     defaults = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin", "HOME": account.pw_dir, "USER": account.pw_name}
