@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -9,20 +10,15 @@ from horus.accounts.models import Account
 from horus.core import change_source
 from horus.core.db import bulk
 from horus.core.ids import new_id
+from schedules.inputs import PATHS
 from schedules.models import Action, Change, Schedule
 from tasks_app import pruning
 
 KEPT = timedelta(days=365)
 
-_OF_SCHEDULE = (
-    *("cron", "timezone", "starts_at", "ends_at", "jitter_secs"),
-    *("enabled", "catch_up_policy", "overlap", "alert_to"),
-)
-_OF_JOB = (
-    *("name", "prompt", "gate", "remember", "output_schema", "handler_url", "method", "headers", "body"),
-    *("payload", "deliver_to", "timeout_secs", "max_attempts", "retry_delay_secs"),
-    *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
-)
+# The kind follows from the target, and an agent stays the same one when it is renamed.
+_PATHS = {name: path for name, path in PATHS.items() if name != "kind"} | {"agent": "job.agent_id"}
+_read_settings = attrgetter(*_PATHS.values())
 
 
 class Entry(NamedTuple):
@@ -34,13 +30,7 @@ class Entry(NamedTuple):
 
 def settings_of(schedule: Schedule) -> dict[str, Any]:
     """What a caller can set, under the API's names, for telling what an edit has changed."""
-    job = schedule.job
-    return {
-        **{name: getattr(schedule, name) for name in _OF_SCHEDULE},
-        **{name: getattr(job, name) for name in _OF_JOB},
-        "agent": job.agent_id,
-        "task": job.handler,
-    }
+    return dict(zip(_PATHS, _read_settings(schedule), strict=True))
 
 
 def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:

@@ -9,13 +9,15 @@ from django.conf import settings
 from rest_framework import serializers
 
 from horus.accounts.operations import BudgetInput
+from horus.core.cli.options import RESULTS, TARGET, WHEN
 from horus.core.errors import ValidationError
-from horus.core.inputs import Flag, Input, Moment, Name, Text, Whole
+from horus.core.inputs import AnyField, Flag, Input, Moment, Name, Text, Whole, option
+from schedules.models import Schedule
 from schedules.triggers.clock.cron import CronError, normalise, zone
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.targets.base import Payload
 from tasks_app.targets.delivery.destinations import Destinations
-from tasks_app.targets.inputs import DAY_SECONDS, TargetInput
+from tasks_app.targets.inputs import COLUMNS, DAY_SECONDS, TargetInput
 
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 
@@ -63,38 +65,51 @@ class Zone(Text):
 class Bound(Moment):
     """A schedule's start or end. Slots are whole seconds, and so is this."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, allow_null=True, **options)
-
     def enforce_timezone(self, value: datetime) -> datetime:
         return super().enforce_timezone(value).replace(microsecond=0)
 
 
-class ScheduleInput(TargetInput, BudgetInput):
+class TimingInput(Input):
+    aliases = _CRON_ALIASES
+
+    cron = Cron(
+        **option(WHEN, "Such as '0 8 * * MON-FRI', '@daily' or '@every 90m'.", value="EXPR", required=True)
+    )
+    timezone = Zone(**option(WHEN, "An IANA zone, such as Europe/Rome. Default: the server's.", value="ZONE"))
+    starts_at = Bound(allow_null=True, **option(WHEN, "No slot comes before it. @every counts from it."))
+    ends_at = Bound(allow_null=True, **option(WHEN, "No slot comes after it."))
+
+
+class ScheduleInput(TimingInput, TargetInput, BudgetInput):
     aliases = {**TargetInput.aliases, **_CRON_ALIASES}
 
     name = Name()
-    cron = Cron()
-    timezone = Zone(required=False)
-    enabled = Flag(required=False)
-    catch_up_policy = serializers.ChoiceField(CatchUp.values, required=False)
-    overlap = serializers.ChoiceField(Overlap.values, required=False)
-    starts_at = Bound(help_text="No slot comes before it. An @every interval is counted from it.")
-    ends_at = Bound(help_text="No slot comes after it.")
     jitter_secs = Whole(
-        required=False,
-        min_value=0,
-        max_value=DAY_SECONDS,
-        help_text="It fires up to this long after each slot.",
+        min_value=0, max_value=DAY_SECONDS, **option(WHEN, "It fires up to this long after each slot.")
+    )
+    enabled = Flag(**option(WHEN, "Whether it fires. Enabling ends a suspension.", "--enabled/--disabled"))
+    catch_up_policy = serializers.ChoiceField(
+        CatchUp.values, **option(WHEN, "Missed slots run once, each or never.", "--catch-up", value="POLICY")
+    )
+    overlap = serializers.ChoiceField(
+        Overlap.values, **option(WHEN, "For a slot that comes while a run is under way.", value="POLICY")
     )
     remember = Whole(
-        required=False,
-        allow_null=True,
-        min_value=0,
-        max_value=50,
-        help_text="Past reports shown to the agent.",
+        allow_null=True, min_value=0, max_value=50, **option(TARGET, "Past reports the agent sees.", read=int)
     )
-    alert_to = Destinations(help_text="Told when it starts to fail, and when it recovers.")
+    alert_to = Destinations(**option(RESULTS, "Told when it starts to fail, and when it recovers."))
+
+
+FIELDS: dict[str, AnyField] = dict(ScheduleInput().fields.items())
+# Where each field is stored: in the schedule's column of its name, or else in its job's.
+PATHS = {name: name for name in FIELDS if hasattr(Schedule, name)}
+PATHS |= {name: f"job.{COLUMNS[name]}" for name in FIELDS if name not in PATHS}
+_MASKS = {name: field.style["mask"] for name, field in FIELDS.items() if "mask" in field.style}
+
+
+def masked(shown: dict[str, Any]) -> dict[str, Any]:
+    """A schedule's fields, with their secrets hidden."""
+    return shown | {name: mask(shown[name], shown) for name, mask in _MASKS.items() if shown.get(name)}
 
 
 class RunNowInput(Input):
@@ -127,12 +142,6 @@ class EntryInput(Input):
         return fields
 
 
-class PreviewInput(Input):
-    aliases = _CRON_ALIASES
-
-    cron = Cron()
-    timezone = Zone(required=False)
-    after = Moment(required=False)
-    starts_at = Bound()
-    ends_at = Bound()
-    count = Whole(default=3, min_value=1, max_value=100)
+class PreviewInput(TimingInput):
+    after = Moment(required=False, help_text="The default is now.")
+    count = Whole(default=3, min_value=1, max_value=100, help_text="How many slots: 3 by default, up to 100.")

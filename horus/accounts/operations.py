@@ -11,9 +11,10 @@ from rest_framework import serializers
 
 from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
+from horus.core.cli.options import LIMITS
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import NotFound, ValidationError
-from horus.core.inputs import Flag, Input, Name, Text
+from horus.core.inputs import Flag, Input, Name, Text, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
 from horus.core.outbound.signing import new_secret
@@ -25,8 +26,8 @@ _LOCAL_NAME = RegexValidator(r"\A[\w.@+-]+\Z", "Use only letters, digits and . @
 
 
 class BudgetInput(Input):
-    daily_budget_usd = Dollars(help_text="For a UTC day. Null is no limit.")
-    monthly_budget_usd = Dollars(help_text="For a UTC month. Null is no limit.")
+    daily_budget_usd = Dollars(**option(LIMITS, "The most to spend in a UTC day, if there is a limit."))
+    monthly_budget_usd = Dollars(**option(LIMITS, "The most to spend in a UTC month, if there is a limit."))
 
 
 class AccountChanges(BudgetInput):

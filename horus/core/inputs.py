@@ -1,14 +1,56 @@
 """The base of everything that validates input, whichever way it came in."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias, TypedDict, Unpack
 
 from rest_framework import serializers
 
 from horus.core.errors import ValidationError
 from horus.core.text import MAX_DEPTH, UNSTORABLE, clean, cut
+
+AnyField: TypeAlias = "serializers.Field[Any, Any, Any, Any]"
+
+_VALUE_TYPES = {
+    serializers.BooleanField: bool,
+    serializers.IntegerField: int,
+    serializers.DecimalField: float,
+    serializers.CharField: str,
+    serializers.ChoiceField: str,
+    serializers.DateTimeField: datetime,
+    serializers.ListField: list,
+    serializers.DictField: dict,
+    serializers.JSONField: object,
+    serializers.Serializer: object,
+}
+
+
+class Style(TypedDict, total=False):
+    # For the command line: what --help calls the value, a sentence to add there, and how it is read.
+    value: str
+    hint: str
+    read: Callable[[Any], Any]
+    # Hides the secrets in a value. It is also given the row's other values.
+    mask: Callable[[Any, Mapping[str, Any]], Any]
+
+
+def option(
+    heading: str, help: str, *flags: str, required: bool = False, **style: Unpack[Style]
+) -> dict[str, Any]:
+    """A field's keywords for what people are shown. `flags` replace the one that follows from its name."""
+    return {"required": required, "help_text": help, "style": {"heading": heading, "flags": flags, **style}}
+
+
+def value_type(field: AnyField) -> type:
+    """What callers give for a field and are shown of it. `object` is any JSON."""
+    (kind,) = (kind for base, kind in _VALUE_TYPES.items() if isinstance(field, base))
+    return kind
+
+
+def stem(name: str) -> str:
+    """A field's name without its unit."""
+    return name.removesuffix("_secs").removesuffix("_usd")
 
 
 class Input(serializers.Serializer[Any]):

@@ -16,10 +16,10 @@ def column(verbose_name: str | None = None, help_text: str = "") -> "models.Deci
 
 
 class Dollars(serializers.DecimalField):
-    """Optional, and null for no limit or no price."""
+    """Null is no limit or no price."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(_DIGITS, _PLACES, required=False, allow_null=True, min_value=Decimal(0), **options)
+        super().__init__(_DIGITS, _PLACES, allow_null=True, min_value=Decimal(0), **options)
 
 
 def spelt(amount: Decimal) -> str:

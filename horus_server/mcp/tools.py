@@ -1,9 +1,11 @@
 """The assistant's tools. Each takes the client and its checked arguments; the docstring is for the model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
+from types import GenericAlias
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
 from uuid import UUID
 
@@ -11,10 +13,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from horus.client import Client, HorusError, NotFound, WaitTimeout, shapes
-from horus.client.inputs import Cron, PreviewOptions, ScheduleChanges, ScheduleOptions, about
-from horus.core.outbound.rules import mask
+from horus.core.inputs import value_type
 from horus.core.text import excerpt
-from tasks_app.targets.handler.built_in import shell_env
+from schedules.inputs import FIELDS, PreviewInput, masked
+from tasks_app.targets.agent.target import OutputSchema
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., dict[str, Any]])
@@ -48,29 +50,44 @@ def tool(effect: Effect) -> Callable[[F], F]:
 
 
 class Search(TypedDict, total=False):
-    containing: Annotated[str, about("Keep those whose name has this text, in any letter case.")]
+    containing: Annotated[str, Field(description="Keep those whose name has this text, in any letter case.")]
     limit: Limit
 
 
 class OneSchedule(TypedDict):
-    schedule: Annotated[str, about("The schedule's id, or its exact name.")]
+    schedule: Annotated[str, Field(description="The schedule's id, or its exact name.")]
 
 
-class Expression(PreviewOptions):
-    cron: Cron
+def _type_of(field: Any) -> Any:
+    kind: Any = value_type(field)
+    if choices := getattr(field, "choices", None):
+        kind = Literal[tuple(choices)]
+    elif kind in (list, dict):
+        kind = GenericAlias(kind, (str, _type_of(field.child)) if kind is dict else _type_of(field.child))
+    elif isinstance(field, OutputSchema):
+        kind = dict[str, Any]
+    elif kind is datetime:
+        # Strict, or a number such as 2030 would be read as seconds since 1970.
+        kind = Annotated[datetime, Field(strict=True)] | str
+    return Any if kind is object else kind | None if field.allow_null else kind
 
 
-class NewSchedule(ScheduleOptions):
-    name: str
-    cron: Cron
+def _arguments(title: str, fields: Mapping[str, Any], *, partial: bool = False, **own: Any) -> Any:
+    """A TypedDict of an input's fields. The API checks their bounds. `kind` follows from the target."""
+    for name, field in fields.items():
+        if name != "kind":
+            typed: Any = Annotated[_type_of(field), Field(description=field.help_text)]
+            own[name] = typed if field.required and not partial else NotRequired[typed]
+    return TypedDict(title, own)  # type: ignore[operator]
 
 
-class Changes(OneSchedule, ScheduleChanges):
-    pass
+Expression: Any = _arguments("Expression", PreviewInput().fields)
+NewSchedule: Any = _arguments("NewSchedule", FIELDS)
+Changes: Any = _arguments("Changes", FIELDS, partial=True, **OneSchedule.__annotations__)
 
 
 class RunNow(OneSchedule, total=False):
-    deliver: Annotated[bool, about("False keeps the report from being sent to deliver_to.")]
+    deliver: Annotated[bool, Field(description="False keeps the report from being sent to deliver_to.")]
     wait_secs: Wait
 
 
@@ -179,10 +196,7 @@ def _find(horus: Client, wanted: str) -> shapes.Schedule:
 
 def _shown(schedule: shapes.Schedule) -> dict[str, Any]:
     """A URL's query or a command's env may hold a secret, which the assistant's provider need not see."""
-    masked: dict[str, Any] = {"handler_url": schedule.handler_url and mask(schedule.handler_url)}
-    masked |= {name: list(map(mask, getattr(schedule, name))) for name in ("deliver_to", "alert_to")}
-    masked["payload"] = shell_env.masked(schedule.task, schedule.payload)
-    return schedule.model_dump(mode="json") | masked
+    return masked(schedule.model_dump(mode="json"))
 
 
 def _awaited(horus: Client, run_id: UUID, seconds: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """How schedules and entries are shown, by the API and by the command line's --json."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -10,16 +11,14 @@ from rest_framework.serializers import Serializer
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.api.shapes import Shape
-from horus.core.outbound.rules import mask
+from horus.core.inputs import AnyField, value_type
 from horus.core.text import MASK
+from schedules.inputs import FIELDS, PATHS, masked
 from schedules.models import Schedule
 from schedules.triggers.clock.cron import warnings_about
-from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Kind
 from tasks_app.spending import usage
-from tasks_app.targets.callback.target import METHODS
-from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.inputs import FIELDS_OF
+from tasks_app.targets.inputs import FIELDS_OF, FOREIGN_FIELDS
 
 
 class CronWarnings(fields.ListField):
@@ -31,46 +30,36 @@ class CronWarnings(fields.ListField):
         return warnings_about(cron)
 
 
+_MASKED = "Its secrets are masked for anyone but the owner."
+_SHOWN_AS: dict[type, type[AnyField]] = {
+    bool: fields.BooleanField,
+    int: fields.IntegerField,
+    float: fields.FloatField,
+    str: fields.CharField,
+    datetime: fields.DateTimeField,
+}
+
+
+def _shown(name: str, given: AnyField) -> AnyField:
+    """The field that shows what an input's field has stored."""
+    source = None if PATHS[name] == name else PATHS[name]
+    options: dict[str, Any] = {"source": source, "allow_null": given.allow_null}
+    if "mask" in given.style:
+        options["help_text"] = _MASKED
+    if isinstance(given, fields.ChoiceField):
+        return fields.ChoiceField(list(given.choices), **options)
+    return _SHOWN_AS.get(value_type(given), fields.JSONField)(**options)
+
+
 class ScheduleSerializer(Shape):
+    """Each field that a schedule is given, and what Horus knows of it."""
+
     id = fields.UUIDField()
-    name = fields.CharField(source="job.name")
-    kind = fields.ChoiceField(list(FIELDS_OF), source="job.kind")
-    cron = fields.CharField()
+    owner = fields.CharField(source="job.owner.name")
     cron_description = fields.CharField()
     warnings = CronWarnings()
-    timezone = fields.CharField()
-    starts_at = fields.DateTimeField(allow_null=True)
-    ends_at = fields.DateTimeField(allow_null=True)
-    jitter_secs = fields.IntegerField()
-    enabled = fields.BooleanField()
     suspended_reason = fields.CharField(allow_null=True)
-    catch_up_policy = fields.ChoiceField(CatchUp.values)
-    overlap = fields.ChoiceField(Overlap.values)
-    max_attempts = fields.IntegerField(source="job.max_attempts", allow_null=True)
-    retry_delay_secs = fields.IntegerField(source="job.retry_delay_secs")
-    timeout_secs = fields.IntegerField(source="job.timeout_secs")
-    owner = fields.CharField(source="job.owner.name")
-    agent = fields.CharField(source="job.agent.name", allow_null=True)
-    prompt = fields.CharField(source="job.prompt", allow_null=True)
-    gate = fields.CharField(source="job.gate", allow_null=True)
-    remember = fields.IntegerField(source="job.remember", allow_null=True)
-    output_schema = fields.JSONField(source="job.output_schema", allow_null=True)
-    max_cost_usd = fields.FloatField(source="job.max_cost_usd", allow_null=True)
-    daily_budget_usd = fields.FloatField(source="job.daily_budget_usd", allow_null=True)
-    monthly_budget_usd = fields.FloatField(source="job.monthly_budget_usd", allow_null=True)
     month_cost_usd = fields.SerializerMethodField(help_text="Of this UTC month's calls that have a price.")
-    deliver_to = fields.SerializerMethodField(help_text="Queries are masked for anyone but the owner.")
-    alert_to = fields.SerializerMethodField()
-    handler_url = fields.SerializerMethodField(help_text="Its query is masked for anyone but the owner.")
-    method = fields.ChoiceField(METHODS, source="job.method", allow_null=True)
-    headers = fields.SerializerMethodField(help_text="The values are always masked.")
-    body = fields.JSONField(source="job.body", allow_null=True)
-    task = fields.CharField(source="job.handler", allow_null=True)
-    payload = fields.JSONField(
-        source="job.payload",
-        allow_null=True,
-        help_text="The env of horus.shell is masked for anyone but the owner.",
-    )
     next_run_at = fields.DateTimeField(
         source="next_fire_at", allow_null=True, help_text="Null once it has ended."
     )
@@ -81,20 +70,24 @@ class ScheduleSerializer(Shape):
     created_at = fields.DateTimeField(source="job.created_at")
     updated_at = fields.DateTimeField()
 
-    def get_handler_url(self, schedule: Schedule) -> str | None:
-        return self._shown(schedule, schedule.job.handler_url)
+    # These are shown otherwise than they are given.
+    agent = fields.CharField(source="job.agent.name", allow_null=True)
+    timeout_secs = fields.IntegerField(source="job.timeout_secs")
+    deliver_to = fields.SerializerMethodField(help_text=_MASKED)
+    alert_to = fields.SerializerMethodField(help_text=_MASKED)
+    handler_url = fields.CharField(
+        source="job.handler_url", allow_null=True, read_only=True, help_text=_MASKED
+    )
+    headers = fields.SerializerMethodField(help_text="The values are always masked.")
+
+    def get_fields(self) -> dict[str, Any]:
+        return {name: _shown(name, FIELDS[name]) for name in PATHS} | super().get_fields()
 
     def get_deliver_to(self, schedule: Schedule) -> list[str]:
-        return [self._shown(schedule, destination) for destination in schedule.job.deliver_to or ()]
+        return schedule.job.deliver_to or []
 
     def get_alert_to(self, schedule: Schedule) -> list[str]:
-        return [self._shown(schedule, destination) for destination in schedule.alert_to or ()]
-
-    def _shown(self, schedule: Schedule, url: str) -> str:
-        return url if self._is_owners(schedule) else mask(url)
-
-    def _is_owners(self, schedule: Schedule) -> bool:
-        return bool(schedule.job.owner_id == self.context["viewer"].pk)
+        return schedule.alert_to or []
 
     def get_month_cost_usd(self, schedule: Schedule) -> float:
         return float(self.context["costs"].get(schedule.id, 0))
@@ -107,11 +100,8 @@ class ScheduleSerializer(Shape):
         return [clock.iso(slot) for slot in schedule.upcoming(self.context["now"])]
 
     def to_representation(self, schedule: Schedule) -> dict[str, Any]:
-        unused = [name for kind, names in FIELDS_OF.items() if kind != schedule.job.kind for name in names]
-        shown = super().to_representation(schedule) | dict.fromkeys(unused)
-        if not self._is_owners(schedule):
-            shown["payload"] = shell_env.masked(shown["task"], shown["payload"])
-        return shown
+        shown = super().to_representation(schedule) | dict.fromkeys(FOREIGN_FIELDS[schedule.job.kind])
+        return shown if schedule.job.owner_id == self.context["viewer"].pk else masked(shown)
 
 
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:

@@ -4,20 +4,11 @@ from typing import Any
 
 from rest_framework import serializers
 
-from horus.core.inputs import Input
+from horus.core.inputs import Input, value_type
 from schedules.files.reading.document import LabelInput, OwnedScheduleInput
 from tasks_app.targets.agent.profiles import AgentInput, FallbackInput
 
-_TYPES = {
-    serializers.BooleanField: "boolean",
-    serializers.IntegerField: "integer",
-    serializers.DecimalField: "number",
-    serializers.CharField: "string",
-    serializers.ChoiceField: "string",
-    serializers.DateTimeField: "string",
-    serializers.ListField: "array",
-    serializers.DictField: "object",
-}
+_TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
 def json_schema() -> dict[str, Any]:
@@ -52,7 +43,7 @@ def _of_field(field: Any) -> dict[str, Any]:
     described = {"description": str(field.help_text)} if field.help_text else {}
     if isinstance(field, serializers.JSONField):
         return described
-    (kind,) = (kind for base, kind in _TYPES.items() if isinstance(field, base))
+    kind = _TYPES.get(value_type(field), "string")
     rule: dict[str, Any] = {"type": [kind, "null"] if field.allow_null else kind}
     if kind in ("array", "object"):
         rule["items" if kind == "array" else "additionalProperties"] = _of_field(field.child)

@@ -9,18 +9,13 @@ from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
-from tasks_app.targets.inputs import FIELDS_OF, PATIENCE
-
-_FOREIGN = {
-    kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
-    for kind in FIELDS_OF
-}
+from tasks_app.targets.inputs import FIELDS_OF, FOREIGN_FIELDS, PATIENCE
 
 
 def state_of(schedule: Schedule) -> dict[str, Any]:
     job = schedule.job
     state = audit.settings_of(schedule) | {"agent": job.agent.name if job.agent else None}
-    return {name: value for name, value in state.items() if name not in _FOREIGN[Kind(job.kind)]}
+    return {name: value for name, value in state.items() if name not in FOREIGN_FIELDS[job.kind]}
 
 
 def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:

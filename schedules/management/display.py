@@ -6,12 +6,18 @@ from typing import Any
 
 from horus.accounts.models import Account
 from horus.core import money
+from horus.core.cli.options import by_heading
 from horus.core.cli.terminal import brief, details, table, when
+from horus.core.inputs import stem, value_type
 from schedules.api.shapes import show_schedule
+from schedules.inputs import FIELDS
 from schedules.models import Schedule
 from tasks_app.api.shapes import show_runs
 from tasks_app.management.display import RUN_HEADINGS, run_cells, skip_cells, zone_of
 from tasks_app.models import Run, Task
+
+_SHOWN_ABOVE = ("name", "kind", "enabled", "cron", "timezone", "starts_at", "ends_at", "jitter_secs")
+_LABELS = {"handler_url": "url", "catch_up_policy": "catch-up"}
 
 
 def next_slot(schedule: Schedule) -> str | None:
@@ -50,33 +56,26 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             if schedule.jitter_secs
             else None,
             "upcoming": "\n".join(str(when(slot, zone)) for slot in shape["upcoming"]),
-            "agent": shape["agent"],
-            "prompt": shape["prompt"],
-            "gate": shape["gate"],
+            **dict(_setting(name, shape[name]) for name in by_heading(FIELDS) if name not in _SHOWN_ABOVE),
             "remember": shape["remember"] or None,
-            "output schema": shape["output_schema"],
-            "url": shape["handler_url"],
-            "method": shape["method"],
-            "headers": "\n".join(f"{name}: {value}" for name, value in (shape["headers"] or {}).items()),
-            "body": shape["body"],
-            "task": shape["task"],
-            "payload": shape["payload"],
-            "catch-up": schedule.catch_up_policy,
-            "overlap": schedule.overlap,
-            "timeout": f"{shape['timeout_secs']} s",
             "max attempts": shape["max_attempts"] or "unlimited",
-            "retry delay": f"{shape['retry_delay_secs']} s",
-            "deliver to": "\n".join(shape["deliver_to"]),
-            "alert to": "\n".join(shape["alert_to"]),
-            "max cost": _dollars(shape["max_cost_usd"]),
-            "daily budget": _dollars(shape["daily_budget_usd"]),
-            "monthly budget": _dollars(shape["monthly_budget_usd"]),
             "spent this month": _dollars(shape["month_cost_usd"]) if shape["agent"] else None,
             "last run": when(schedule.last_run_at, zone),
             "last success": when(schedule.last_success_at, zone),
             "last trace": schedule.last_trace_id,
         }
     )
+
+
+def _setting(name: str, value: Any) -> tuple[str, Any]:
+    """A field's label and its text."""
+    if name == "headers":
+        value = [f"{header}: {text}" for header, text in (value or {}).items()]
+    if value is not None and name != stem(name):
+        value = _dollars(value) if name.endswith("_usd") else f"{value} s"
+    elif isinstance(value, list) and value_type(FIELDS[name]) is not object:
+        value = "\n".join(map(str, value))
+    return _LABELS.get(name, stem(name).replace("_", " ")), value
 
 
 def _dollars(amount: float | None) -> str | None:

@@ -16,7 +16,7 @@ from horus.core.errors import ValidationError
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from schedules import audit
-from schedules.inputs import default_timezone
+from schedules.inputs import PATHS, default_timezone
 from schedules.models import PARTITIONS, Action, Schedule
 from schedules.triggers.clock import catch_up
 from schedules.triggers.clock.cron import CronError, normalise
@@ -28,10 +28,8 @@ from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.delivery import destinations
 from tasks_app.targets.inputs import apply_target
 
-_PLAIN_FIELDS = (
-    *("timezone", "starts_at", "ends_at", "jitter_secs"),
-    *("enabled", "catch_up_policy", "overlap", "entry_cron"),
-)
+# The schedule's own columns that are stored as they are given.
+_PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} - {"cron", "alert_to"} | {"entry_cron"}
 
 
 class Revision:
@@ -105,7 +103,6 @@ class Revision:
 
     def _apply(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
         job = schedule.job
-        job.name = fields.get("name", job.name)
         if "cron" in fields and (cron := normalise(fields["cron"])) != schedule.cron:
             schedule.cron = cron
             schedule.entry_cron = schedule.entry_cron and fields["cron"]
@@ -124,7 +121,8 @@ class Revision:
         if job.keeps_slots and job.owner.kind == AccountKind.PERSON:
             raise ValidationError({"catch_up_policy": "A person's schedule may use coalesce or skip."})
         long_timeouts = self._actor.is_operator and not schedule.entry_cron
-        apply_target(job, fields, long_timeouts=long_timeouts, find_agent=self._find_agent)
+        of_job = {name: value for name, value in fields.items() if PATHS.get(name, "").startswith("job.")}
+        apply_target(job, of_job, long_timeouts=long_timeouts, find_agent=self._find_agent)
 
     def _armed(self, schedule: Schedule) -> Schedule:
         schedule.job.held = not schedule.enabled

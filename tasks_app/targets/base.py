@@ -22,8 +22,9 @@ class Target:
     # Its fields, of which the first chooses the kind, and the names of any that only a schedule has.
     input: type[Input]
     schedule_fields: tuple[str, ...] = ()
-    # Checks the given fields against the job and its owner's rights, and puts them on the job.
-    apply: Callable[[Job, Mapping[str, Any], AgentFinder], None]
+    # Checks the given fields against the job and its owner's rights. They are then stored as they were
+    # given, but for those that it returns.
+    check: Callable[[Job, Mapping[str, Any], AgentFinder], dict[str, Any]]
     timeout_secs: int = 300
     longest_timeout_secs: int = 1800
     max_attempts: int = 3

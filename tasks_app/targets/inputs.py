@@ -6,33 +6,52 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.accounts.models import AccountKind
+from horus.core.cli.options import LIMITS, RESULTS
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Whole
+from horus.core.inputs import Input, Whole, option
 from tasks_app.models import Job, Kind
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS as MAX_PROMPT_CHARACTERS
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.base import AgentFinder
-from tasks_app.targets.delivery import destinations
-from tasks_app.targets.delivery.destinations import Destinations
+from tasks_app.targets.delivery.destinations import Destinations, checked
 from tasks_app.targets.registry import TARGETS
 
 MAX_PERSON_ATTEMPTS = 3
 DAY_SECONDS = 86_400
 
 FIELDS_OF = {kind: (*target.input().fields, *target.schedule_fields) for kind, target in TARGETS.items()}
+FOREIGN_FIELDS = {
+    kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
+    for kind in FIELDS_OF
+}
 PATIENCE: Mapping[str, Mapping[str, int]] = {
     kind: {"timeout_secs": target.timeout_secs, "max_attempts": target.max_attempts}
     for kind, target in TARGETS.items()
 }
-_COLUMNS = {"task": "handler"}
+# The job's column for each name that a field may have.
+COLUMNS = {column.name: column.name for column in Job._meta.fields} | {"task": "handler"}
+
+
+def _read_attempts(text: str) -> int | None:
+    try:
+        return None if text.lower() == "unlimited" else int(text)
+    except ValueError:
+        raise ValueError("Give a number, or unlimited.") from None
 
 
 class TargetInput(*(target.input for target in TARGETS.values()), Input):  # type: ignore[misc]
     kind = serializers.ChoiceField(list(FIELDS_OF), required=False, help_text="Follows from the target.")
-    deliver_to = Destinations(help_text="Where results go: email, URLs and names of channels.")
-    timeout_secs = Whole(required=False, allow_null=True, help_text="Brought to the nearest bound.")
-    max_attempts = Whole(required=False, allow_null=True, min_value=1, max_value=1_000_000)
-    retry_delay_secs = Whole(required=False, min_value=0, max_value=7 * DAY_SECONDS)
+    deliver_to = Destinations(**option(RESULTS, 'Where results go: "email", URLs and names of channels.'))
+    timeout_secs = Whole(
+        allow_null=True, **option(LIMITS, "Of one run. It is brought to the nearest bound.", read=int)
+    )
+    max_attempts = Whole(
+        allow_null=True,
+        min_value=1,
+        max_value=1_000_000,
+        **option(LIMITS, "Null is unlimited.", read=_read_attempts, hint="Here, write 'unlimited'."),
+    )
+    retry_delay_secs = Whole(min_value=0, max_value=7 * DAY_SECONDS, **option(LIMITS, "Between attempts."))
 
 
 def apply_target(
@@ -43,10 +62,12 @@ def apply_target(
     if kind != job.kind:
         fields = {**_chosen_patience(job), **fields}
         _reset(job, kind)
-    TARGETS[kind].apply(job, fields, find_agent)
-    _apply_patience(job, fields, long_timeouts)
+    values = {name: value for name, value in fields.items() if name not in FOREIGN_FIELDS[kind]}
+    values |= TARGETS[kind].check(job, fields, find_agent) | _checked_patience(job, fields, long_timeouts)
     if "deliver_to" in fields:
-        job.deliver_to = destinations.checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
+        values["deliver_to"] = checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
+    for name in values.keys() & COLUMNS.keys():
+        setattr(job, COLUMNS[name], values[name])
 
 
 def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
@@ -73,21 +94,20 @@ def _chosen_patience(job: Job) -> dict[str, Any]:
 
 def _reset(job: Job, kind: Kind) -> None:
     for name in FIELDS_OF.get(job.kind, ()):  # type: ignore[call-overload]
-        column = _COLUMNS.get(name, name)
-        setattr(job, column, Job._meta.get_field(column).get_default())  # type: ignore[union-attr]
+        setattr(job, COLUMNS[name], Job._meta.get_field(COLUMNS[name]).get_default())  # type: ignore[union-attr]
     job.kind = kind
     job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]
     job.max_attempts = PATIENCE[job.kind]["max_attempts"]
 
 
-def _apply_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) -> None:
+def _checked_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) -> dict[str, Any]:
+    attempts = fields.get("max_attempts", job.max_attempts) or 0
+    if job.owner.kind == AccountKind.PERSON and not 1 <= attempts <= MAX_PERSON_ATTEMPTS:
+        raise ValidationError({"max_attempts": f"A person gets at most {MAX_PERSON_ATTEMPTS} attempts."})
     timeout = fields.get("timeout_secs", job.timeout_secs)
     if timeout is None:
-        job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]
+        timeout = PATIENCE[job.kind]["timeout_secs"]
     elif timeout != job.timeout_secs:
         longest = DAY_SECONDS if long_timeouts else TARGETS[job.kind].longest_timeout_secs
-        job.timeout_secs = min(max(timeout, 1), longest)
-    job.retry_delay_secs = fields.get("retry_delay_secs", job.retry_delay_secs)
-    job.max_attempts = fields.get("max_attempts", job.max_attempts)
-    if job.owner.kind == AccountKind.PERSON and not 1 <= (job.max_attempts or 0) <= MAX_PERSON_ATTEMPTS:
-        raise ValidationError({"max_attempts": f"A person gets at most {MAX_PERSON_ATTEMPTS} attempts."})
+        timeout = min(max(timeout, 1), longest)
+    return {"timeout_secs": timeout}

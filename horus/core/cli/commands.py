@@ -1,7 +1,6 @@
 """The base of Horus's commands: whatever goes wrong leaves as a CommandError, in the user's own terms."""
 
-import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import TracebackType
 from typing import Any, ClassVar, TypeVar
 
@@ -17,7 +16,6 @@ from horus.core.errors import Refusal, errors_by_field
 from horus.core.text import one_line, printable
 
 M = TypeVar("M", bound=Model)
-F = TypeVar("F", bound=Callable[..., None])
 
 
 class Command(TyperCommand):
@@ -117,19 +115,6 @@ def _flags(parameters: Sequence[Any], args: Sequence[str]) -> dict[str, str]:
         flag = next(filter(typed.__contains__, parameter.opts), parameter.opts[0])
         flags[parameter.name] = flag if flag.startswith("-") else parameter.metavar or flag.upper()
     return flags
-
-
-def takes_options(declaration: Callable[..., Any]) -> Callable[[F], F]:
-    """Give a subcommand the options in another function's signature. They arrive as its `**options`."""
-
-    def extend(subcommand: F) -> F:
-        *own, _options = inspect.signature(subcommand).parameters.values()
-        parameters = [*own, *inspect.signature(declaration).parameters.values()]
-        subcommand.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        subcommand.__annotations__ = declaration.__annotations__ | subcommand.__annotations__
-        return subcommand
-
-    return extend
 
 
 def given(**fields: Any) -> dict[str, Any]:

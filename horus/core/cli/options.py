@@ -1,26 +1,21 @@
-"""Declaring and reading the options of commands."""
+"""The headings of --help, and the readers that turn what was typed into the API's values.
+
+A reader refuses with ValueError. Inputs import this module, so it leaves Typer out.
+"""
 
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from typer import Option
+Reader = Callable[[Any], Any]
 
-from horus.core.errors import ValidationError
-
-
-def option(panel: str, *flags: str, value: str, help: str) -> Any:
-    return Option(*flags, metavar=value, help=help, rich_help_panel=panel)
+WHEN, TARGET, LIMITS, RESULTS = "When", "Target: an agent, a callback or a handler", "Limits", "Results"
+MODEL, PRICING, TOOLS, USE = "Model", "Prices, per million tokens", "Tools", "Use and limits"
+_HEADINGS = (None, WHEN, TARGET, LIMITS, RESULTS, MODEL, PRICING, TOOLS, USE)
 
 
-def read(fields: dict[str, Any], readers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
-    """Turn what was typed into the API's values. A reader refuses with ValueError."""
-    for name in fields.keys() & readers.keys():
-        try:
-            fields[name] = readers[name](fields[name])
-        except ValueError as error:
-            raise ValidationError({name: str(error)}) from None
-    return fields
+def by_heading(fields: Mapping[str, Any]) -> list[str]:
+    return sorted(fields, key=lambda name: _HEADINGS.index(fields[name].style.get("heading")))
 
 
 def from_json(text: str) -> Any:
@@ -50,3 +45,8 @@ def optional_number(text: str) -> int | None:
 def listed(items: list[str]) -> list[str]:
     """A repeatable option. Giving it as '' alone empties the list."""
     return list(filter(None, items))
+
+
+def objects(key: str) -> Reader:
+    """A repeatable option, whose items are each JSON or the value of their main field."""
+    return lambda items: [from_json(item) if item.startswith("{") else {key: item} for item in items if item]

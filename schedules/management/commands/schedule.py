@@ -10,12 +10,13 @@ from horus.accounts.management.options import Owner
 from horus.accounts.models import Account
 from horus.accounts.operations import ADMIN
 from horus.core.cli import commands
-from horus.core.cli.commands import given, takes_options
+from horus.core.cli.commands import given
+from horus.core.cli.field_options import FieldOptions, annotation
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
+from schedules.inputs import FIELDS
 from schedules.management import display, waiting
-from schedules.management.options import REWORDINGS, Timezone, schedule_fields
 from schedules.models import Schedule
 from schedules.operations.bulk_enable import switch_all
 from schedules.triggers.clock.cron import warnings_about, zone
@@ -27,19 +28,27 @@ from tasks_app.operations import one, runs_for
 Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 OptionalName = Annotated[str | None, Argument(metavar="NAME", help="The schedule's name.")]
 Every = Annotated[bool, Option("--all", help="Every schedule of the account.")]
+Timezone: Any = annotation("timezone", FIELDS["timezone"])
+
+OPTIONS = FieldOptions(FIELDS, but=["name", "kind"])
 
 
 class Command(commands.DataCommand):
     help = "Create, change, run and preview schedules."
-    rewordings = REWORDINGS
+    rewordings = {
+        "agent (with prompt), handler_url or task": "--agent (with --prompt), --url or --task",
+        "It goes with agent,": "It goes with --agent,",
+        "It goes with handler_url,": "It goes with --url,",
+        "It goes with task,": "It goes with --task,",
+    }
     needs_no_database = ("preview",)
 
     @command()
-    @takes_options(schedule_fields)
+    @OPTIONS.add_to
     def create(self, name: Name, owner: Owner = ADMIN, json: AsJson = False, **options: Any) -> None:
         """Create a schedule. It needs --cron and one target."""
         actor = accounts.named(owner)
-        schedule = operations.create_schedule(actor, {"name": name, **schedule_fields(**options)})
+        schedule = operations.create_schedule(actor, {"name": name, **OPTIONS.read(options)})
         self._report("Created", schedule, actor, json)
         if schedule.enabled and (reason := waiting.why_nothing_fires(schedule.job.kind)):
             self.note(f"Warning: nothing will fire yet. {reason}")
@@ -75,7 +84,7 @@ class Command(commands.DataCommand):
             self.say(display.schedule_page(schedule, actor))
 
     @command()
-    @takes_options(schedule_fields)
+    @OPTIONS.add_to
     def edit(
         self,
         current: Name,
@@ -85,7 +94,7 @@ class Command(commands.DataCommand):
         **options: Any,
     ) -> None:
         """Change what is given, and keep the rest."""
-        if not (changes := given(name=name) | schedule_fields(**options)):
+        if not (changes := given(name=name) | OPTIONS.read(options)):
             raise CommandError("Give something to change. Try: horus schedule edit --help")
         actor, schedule = _find(owner, current)
         self._report("Changed", operations.update_schedule(actor, schedule.id, changes), actor, json)

@@ -2,16 +2,24 @@ from typing import Annotated, Any
 
 from django.core.management import CommandError
 from django_typer.management import command
+from rest_framework.serializers import ListField
 from typer import Argument, Option
 
 from horus.core.cli import commands
-from horus.core.cli.commands import given, takes_options
+from horus.core.cli.commands import given
+from horus.core.cli.field_options import FieldOptions
+from horus.core.cli.options import TOOLS, objects
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
-from tasks_app.management.agent_options import agent_fields
+from horus.core.inputs import option
 from tasks_app.models import Agent
 from tasks_app.targets.agent import profiles
 
 Name = Annotated[str, Argument(metavar="NAME", help="The agent's name.")]
+
+_MCP_COMMANDS = ListField(
+    **option(TOOLS, "An MCP server over stdio.", "--mcp-command", value="CMD", read=objects("command"))
+)
+OPTIONS = FieldOptions({**profiles.AgentInput().fields, "mcp_commands": _MCP_COMMANDS}, but=["name"])
 
 
 class Command(commands.DataCommand):
@@ -19,10 +27,10 @@ class Command(commands.DataCommand):
     rewordings = {"a base URL": "--base-url"}
 
     @command()
-    @takes_options(agent_fields)
+    @OPTIONS.add_to
     def create(self, name: Name, **options: Any) -> None:
         """Define an agent. It needs --model."""
-        agent = profiles.create_agent({"name": name, **agent_fields(**options)})
+        agent = profiles.create_agent({"name": name, **_fields(options)})
         self.say(f"Created the agent {agent.name}, on {agent.model}.")
 
     @command()
@@ -54,7 +62,7 @@ class Command(commands.DataCommand):
             self.say(details({field.replace("_", " "): value for field, value in shape.items()}))
 
     @command()
-    @takes_options(agent_fields)
+    @OPTIONS.add_to
     def edit(
         self,
         current: Name,
@@ -63,7 +71,7 @@ class Command(commands.DataCommand):
     ) -> None:
         """Change what is given. A repeatable option replaces its list, and '' empties it."""
         agent = profiles.named(current)
-        if not (changes := given(name=name) | agent_fields(**options)):
+        if not (changes := given(name=name) | _fields(options)):
             raise CommandError("Give something to change. Try: horus agent edit --help")
         self.say(f"Changed the agent {profiles.update_agent(agent, changes).name}.")
 
@@ -72,6 +80,13 @@ class Command(commands.DataCommand):
         """Delete an agent that no schedule uses. Its conversations and usage stay."""
         profiles.delete_agent(profiles.named(name))
         self.say(f"Deleted the agent {name}.")
+
+
+def _fields(options: dict[str, Any]) -> dict[str, Any]:
+    fields = OPTIONS.read(options)
+    if "mcp_commands" in fields:
+        fields["mcp_servers"] = fields.get("mcp_servers", []) + fields.pop("mcp_commands")
+    return fields
 
 
 def _shape(agent: Agent) -> dict[str, Any]:

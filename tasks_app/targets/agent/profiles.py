@@ -9,9 +9,10 @@ from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
 from rest_framework import serializers
 
+from horus.core.cli.options import MODEL, PRICING, TOOLS, USE, objects
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, NotFound, ValidationError
-from horus.core.inputs import Flag, Input, Name, Text, Whole
+from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from horus.sdk import declarations
@@ -28,7 +29,7 @@ _PREFIX = RegexValidator(IDENTIFIER, "Use only letters, digits and _, and do not
 
 class Address(Text):
     def __init__(self, **options: Any) -> None:
-        super().__init__(max_length=2000, required=False, **options)
+        super().__init__(max_length=2000, **options)
 
     def to_internal_value(self, data: Any) -> str:
         url = super().to_internal_value(data)
@@ -39,18 +40,26 @@ class Address(Text):
         return url
 
 
-def _names(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=Name(**options), required=False, max_length=200)
+def _names(*checks: Any, **options: Any) -> serializers.ListField:
+    return serializers.ListField(child=Name(validators=list(checks)), max_length=200, **options)
 
 
 class EndpointInput(Input):
-    model = Name(help_text="anthropic:NAME, openai:NAME, or with base_url the server's own name for it.")
-    base_url = Address(allow_blank=True, help_text="A server that speaks OpenAI's chat completions.")
-    api_key_env = Name(required=False, allow_blank=True, validators=[check_variable_name])
-    input_price = Dollars(help_text="Per million tokens, as are the other prices.")
-    output_price = Dollars()
-    cache_read_price = Dollars()
-    cache_write_price = Dollars()
+    model = Name(
+        **option(MODEL, "anthropic:NAME, openai:NAME, or a name at base_url.", value="MODEL", required=True)
+    )
+    base_url = Address(
+        allow_blank=True, **option(MODEL, "A server that speaks OpenAI's chat completions.", value="URL")
+    )
+    api_key_env = Name(
+        allow_blank=True,
+        validators=[check_variable_name],
+        **option(MODEL, "The variable that holds the key.", value="VAR"),
+    )
+    input_price = Dollars(**option(PRICING, "Of a million tokens that it is sent."))
+    output_price = Dollars(**option(PRICING, "Of a million tokens that it answers."))
+    cache_read_price = Dollars(**option(PRICING, "The default is the input price."))
+    cache_write_price = Dollars(**option(PRICING, "The default is the input price."))
 
 
 class FallbackInput(EndpointInput):
@@ -61,13 +70,13 @@ class FallbackInput(EndpointInput):
 
 
 class McpServerInput(Input):
-    url = Address()
+    url = Address(required=False)
     command = Text(required=False, max_length=4000, help_text="Split as a shell would, and run without one.")
     prefix = Name(30, required=False, validators=[_PREFIX], help_text="Put before the names of its tools.")
     api_key_env = Name(
         required=False, validators=[check_variable_name], help_text="Holds a bearer token for the url."
     )
-    env = _names(validators=[check_variable_name])
+    env = _names(check_variable_name, required=False)
     owner_credentials = Flag(required=False, help_text="Give it the credentials of each run's owner.")
 
     def validate_command(self, command: str) -> str:
@@ -87,22 +96,35 @@ class McpServerInput(Input):
 
 class AgentInput(EndpointInput):
     name = Name()
-    description = Text(required=False, allow_blank=True, max_length=10_000)
+    description = Text(allow_blank=True, max_length=10_000, **option(USE, "Shown to those who may use it."))
     instructions = Text(
-        required=False, allow_blank=True, max_length=MAX_PROMPT_CHARACTERS, trim_whitespace=False
+        allow_blank=True,
+        max_length=MAX_PROMPT_CHARACTERS,
+        trim_whitespace=False,
+        **option(MODEL, "What the model is told in every run."),
     )
-    fallbacks = serializers.ListField(child=FallbackInput(), required=False, max_length=10)
-    max_steps = Whole(required=False, min_value=1, max_value=10_000)
-    max_output_tokens = Whole(required=False, allow_null=True, min_value=1, max_value=10_000_000)
-    max_concurrency = Whole(required=False, allow_null=True, min_value=1, max_value=1_000_000)
-    tools = _names()
-    needs_approval = _names()
-    outcome_tools = Flag(required=False)
-    mcp_servers = serializers.ListField(child=McpServerInput(), required=False, max_length=20)
-    fetch_networks = _names()
-    active = Flag(required=False)
-    tenants = _names()
-    roles = _names()
+    fallbacks = serializers.ListField(
+        child=FallbackInput(),
+        max_length=10,
+        **option(MODEL, "Tried when the model fails.", "--fallback", value="MODEL", read=objects("model")),
+    )
+    max_steps = Whole(min_value=1, max_value=10_000, **option(USE, "Model calls in one run."))
+    max_output_tokens = Whole(allow_null=True, min_value=1, max_value=10**7, **option(USE, "Of one call."))
+    max_concurrency = Whole(allow_null=True, min_value=1, max_value=10**6, **option(USE, "Its runs at once."))
+    tools = _names(**option(TOOLS, "The tools that it may use.", "--tool"))
+    needs_approval = _names(**option(TOOLS, "Tools that wait for a yes, or * for all.", value="TOOL"))
+    outcome_tools = Flag(**option(TOOLS, "Off for models without tools."))
+    mcp_servers = serializers.ListField(
+        child=McpServerInput(),
+        max_length=20,
+        **option(TOOLS, "MCP servers.", "--mcp", value="URL", read=objects("url"), hint="A URL, or JSON."),
+    )
+    fetch_networks = _names(
+        **option(TOOLS, "Non-public networks for fetch_url.", "--fetch-network", value="CIDR")
+    )
+    active = Flag(**option(USE, "Whether it may run.", "--active/--inactive"))
+    tenants = _names(**option(USE, "Who may use it, or * for all.", "--tenant"))
+    roles = _names(**option(USE, "If any are given, a user needs one.", "--role", value="ROLE"))
 
     def validate_tools(self, tools: list[str]) -> list[str]:
         return list(dict.fromkeys(tools))

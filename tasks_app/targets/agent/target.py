@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from horus.accounts.models import Account
+from horus.core.cli.options import LIMITS, TARGET, from_json, optional
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Name, Text
+from horus.core.inputs import Input, Name, Text, option
 from horus.core.money import Dollars
 from tasks_app.models import Agent, Job
 from tasks_app.targets.base import AgentFinder, Payload, Target
@@ -25,13 +26,26 @@ class OutputSchema(Payload):
 class AgentFields(Input):
     aliases = {"agentId": "agent", "agent_profile_name": "agent"}
 
-    agent = Name(required=False, allow_null=True)
-    prompt = Text(required=False, allow_null=True, max_length=MAX_PROMPT_CHARACTERS, trim_whitespace=False)
-    gate = Name(
-        required=False, allow_null=True, help_text="A handler that runs first. A false result ends the task."
+    agent = Name(
+        allow_null=True, **option(TARGET, "The agent to run. It needs a prompt.", "--agent", "--profile")
     )
-    output_schema = OutputSchema(required=False, allow_null=True, help_text="A JSON Schema for the answer.")
-    max_cost_usd = Dollars(help_text="A run stops once it has cost this much.")
+    prompt = Text(
+        allow_null=True,
+        max_length=MAX_PROMPT_CHARACTERS,
+        trim_whitespace=False,
+        **option(TARGET, "What the agent is to do. It is read alone, so make it complete."),
+    )
+    gate = Name(
+        allow_null=True,
+        **option(
+            TARGET, "A handler run first. A false result ends the task.", value="HANDLER", read=optional
+        ),
+    )
+    output_schema = OutputSchema(
+        allow_null=True,
+        **option(TARGET, "A JSON Schema for the answer.", read=lambda text: from_json(text or "null")),
+    )
+    max_cost_usd = Dollars(**option(LIMITS, "A run stops once it has cost this much."))
 
 
 def usable_agent(name: str, account: Account) -> Agent:
@@ -43,22 +57,20 @@ def usable_agent(name: str, account: Account) -> Agent:
     return agent
 
 
-def apply(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> None:
-    if "agent" in fields and (job.agent is None or job.agent.name != fields["agent"]):
-        job.agent = find_agent(fields["agent"], job.owner)
-    job.prompt = fields.get("prompt", job.prompt) or ""
-    if not job.prompt.strip():
+def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[str, Any]:
+    agent = job.agent
+    if "agent" in fields and (agent is None or agent.name != fields["agent"]):
+        agent = find_agent(fields["agent"], job.owner)
+    if not (fields.get("prompt", job.prompt) or "").strip():
         raise ValidationError({"prompt": "An agent needs a prompt."})
     if (gate := fields.get("gate")) and gate != job.gate:
         check_handler(gate, job.owner, "gate")
-    job.remember = fields.get("remember", job.remember) or 0
-    for name in ("gate", "output_schema", "max_cost_usd", "daily_budget_usd", "monthly_budget_usd"):
-        setattr(job, name, fields.get(name, getattr(job, name)))
+    return {"agent": agent, "remember": fields.get("remember", job.remember) or 0}
 
 
 AGENT = Target(
     input=AgentFields,
     schedule_fields=("remember", "daily_budget_usd", "monthly_budget_usd"),
-    apply=apply,
+    check=check,
     max_attempts=1,
 )

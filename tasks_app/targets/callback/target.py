@@ -6,8 +6,9 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.accounts.rights import check_url
+from horus.core.cli.options import TARGET
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Text
+from horus.core.inputs import Input, Text, option
 from horus.core.outbound import rules
 from horus.core.text import MASK
 from tasks_app.models import Job
@@ -16,28 +17,56 @@ from tasks_app.targets.base import Payload, Target
 METHODS = ("POST", "GET", "PUT", "PATCH", "DELETE", "HEAD")
 
 
+def _read_headers(lines: list[str]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for line in filter(None, lines):
+        name, colon, value = map(str.strip, line.partition(":"))
+        if not colon:
+            raise ValueError("Write it as 'Name: value'.")
+        if name.lower() in map(str.lower, headers):
+            raise ValueError(f"{name} is given twice.")
+        headers[name] = value
+    return headers
+
+
 class CallbackFields(Input):
-    handler_url = Text(required=False, allow_null=True, max_length=4096)
-    method = serializers.ChoiceField(METHODS, required=False, allow_null=True)
-    headers = serializers.DictField(child=Text(allow_blank=True), required=False, allow_null=True)
+    handler_url = Text(
+        allow_null=True,
+        max_length=4096,
+        **option(TARGET, "The URL to call.", "--url", value="URL", mask=lambda url, _: rules.mask(url)),
+    )
+    method = serializers.ChoiceField(
+        METHODS, allow_null=True, **option(TARGET, "The default is POST.", value="METHOD", read=str.upper)
+    )
+    headers = serializers.DictField(
+        child=Text(allow_blank=True),
+        allow_null=True,
+        **option(TARGET, "Sent with each call.", "--header", value="'Name: value'", read=_read_headers),
+    )
     body = Payload(
-        required=False, allow_null=True, help_text="Replaces the default. A string is sent as it is."
+        allow_null=True,
+        **option(
+            TARGET,
+            "Replaces the default body. A string is sent as it is.",
+            value="TEXT",
+            read=lambda text: text or None,
+            hint="'' restores the default.",
+        ),
     )
 
 
-def apply(job: Job, fields: Mapping[str, Any], _: object) -> None:
-    url = fields.get("handler_url", job.handler_url)
+def check(job: Job, fields: Mapping[str, Any], _: object) -> dict[str, Any]:
+    url, headers = job.handler_url, job.headers
     # What was read masked may be sent back as it is.
-    if url not in (job.handler_url, rules.mask(job.handler_url)):
-        if url.endswith(f"?{MASK}"):
+    if (given := fields.get("handler_url", url)) not in (url, rules.mask(url)):
+        if given.endswith(f"?{MASK}"):
             raise ValidationError({"handler_url": "Give the query: none is stored for this URL."})
-        check_url(url, job.owner, "handler_url")
+        check_url(given, job.owner, "handler_url")
         # The headers hold secrets that were meant for the old address.
-        job.handler_url, job.headers = url, None
+        url, headers = given, None
     if "headers" in fields:
-        job.headers = _headers(fields["headers"] or {}, job.headers or {}) or None
-    job.method = fields.get("method", job.method) or "POST"
-    job.body = fields.get("body", job.body)
+        headers = _headers(fields["headers"] or {}, headers or {}) or None
+    return {"handler_url": url, "headers": headers, "method": fields.get("method", job.method) or "POST"}
 
 
 def _headers(given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:
@@ -52,4 +81,4 @@ def _headers(given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, s
     return headers
 
 
-CALLBACK = Target(input=CallbackFields, apply=apply, timeout_secs=60, longest_timeout_secs=60)
+CALLBACK = Target(input=CallbackFields, check=check, timeout_secs=60, longest_timeout_secs=60)

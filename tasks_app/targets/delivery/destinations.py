@@ -19,9 +19,8 @@ MOST = 10
 
 class Destinations(serializers.ListField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(
-            child=Name(MAX_URL_LENGTH), max_length=MOST, required=False, allow_null=True, **options
-        )
+        super().__init__(child=Name(MAX_URL_LENGTH), max_length=MOST, allow_null=True, **options)
+        self.style = {"value": "TO", "mask": lambda urls, _: list(map(mask, urls)), **self.style}
 
 
 def is_url(destination: str) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from horus.accounts.models import Account
+from horus.core.cli.options import TARGET
 from horus.core.errors import PermissionDenied, ValidationError
-from horus.core.inputs import Input, Name
+from horus.core.inputs import Input, Name, option
 from horus.core.text import MASK
 from horus.sdk import declarations
 from tasks_app.models import Job
@@ -14,18 +15,20 @@ from tasks_app.targets.handler.built_in import shell_env
 
 
 class HandlerFields(Input):
-    task = Name(required=False, allow_null=True)
-    payload = Payload(required=False, allow_null=True)
+    task = Name(allow_null=True, **option(TARGET, "The declared Python handler to run."))
+    payload = Payload(
+        allow_null=True,
+        **option(TARGET, "For the handler.", mask=lambda value, row: shell_env.masked(row["task"], value)),
+    )
 
 
-def apply(job: Job, fields: Mapping[str, Any], _: object) -> None:
-    stored_env = shell_env.of(job.handler, job.payload)
+def check(job: Job, fields: Mapping[str, Any], _: object) -> dict[str, Any]:
     if (name := fields.get("task", job.handler)) != job.handler:
         check_handler(name, job.owner, "task")
-        job.handler = name
-    job.payload = fields.get("payload", job.payload)
-    if env := shell_env.of(name, job.payload):
-        job.payload = job.payload | {"env": _env(env, stored_env)}
+    payload = fields.get("payload", job.payload)
+    if env := shell_env.of(name, payload):
+        payload = payload | {"env": _env(env, shell_env.of(job.handler, job.payload))}
+    return {"payload": payload}
 
 
 def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,4 +47,4 @@ def check_handler(name: str, owner: Account, field: str) -> None:
         raise PermissionDenied({field: f"The account {owner.name} may not use the handler {name}."})
 
 
-HANDLER = Target(input=HandlerFields, apply=apply)
+HANDLER = Target(input=HandlerFields, check=check)

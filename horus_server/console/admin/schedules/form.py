@@ -5,22 +5,20 @@ from zoneinfo import available_timezones
 from django import forms
 
 from horus.accounts.models import Account
-from horus.core.outbound.rules import mask
+from horus.core.inputs import value_type
 from horus.core.text import MASK
 from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from schedules import audit, operations
-from schedules.inputs import default_timezone
+from schedules.inputs import FIELDS, default_timezone, masked
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Agent
 from tasks_app.targets.callback.target import METHODS
-from tasks_app.targets.handler.built_in import shell_env
 from tasks_app.targets.inputs import FIELDS_OF
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
-_JSON_FIELDS = ("body", "payload", "output_schema")
 
 
 @cache
@@ -112,17 +110,14 @@ class ScheduleForm(OperationForm):
         return _zones()
 
     def stored(self) -> dict[str, Any]:
-        schedule, job = self.row, self.row.job
-        plain = {name: getattr(schedule, name, getattr(job, name, None)) for name in self.base_fields}
-        return plain | {
-            **{name: fields.json_text(getattr(job, name)) for name in _JSON_FIELDS},
+        job = self.row.job
+        shown = masked(audit.settings_of(self.row))
+        return shown | {
+            **{name: fields.json_text(shown[name]) for name in FIELDS if value_type(FIELDS[name]) is object},
+            "kind": job.kind,
             "agent": job.agent.name if job.agent else "",
-            "task": job.handler,
-            "payload": fields.json_text(shell_env.masked(job.handler, job.payload)),
-            "handler_url": mask(job.handler_url),
             "headers": dict.fromkeys(job.headers or (), MASK),
-            "deliver_to": [mask(each) for each in job.deliver_to or ()],
-            "alert_to": [mask(each) for each in schedule.alert_to or ()],
+            **{name: shown[name] or [] for name in ("deliver_to", "alert_to")},
             "max_attempts": job.max_attempts or 0,
         }
 
