@@ -1,26 +1,14 @@
-"""How users' modules declare handlers and tools. Importing this needs no settings."""
+"""How users' modules declare handlers and tools."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar, overload
-
-from django.core.exceptions import ImproperlyConfigured
-
-if TYPE_CHECKING:
-    from horus.accounts.models import Account
+from typing import Any, TypeVar, overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _TIMES = ("slot", "last_success_at")
-_BUILT_IN_MODULES = (
-    "tasks_app.targets.handler.built_in.summary",
-    "tasks_app.targets.handler.built_in.shell",
-    "tasks_app.targets.handler.built_in.celery_relay",
-)
 
 
 @dataclass(frozen=True)
@@ -61,15 +49,15 @@ class Handler:
     # Raises PermissionDenied, with the way to turn the handler on, while it is off.
     require_on: Callable[[], None] = lambda: None
 
-    def usable_by(self, account: "Account") -> bool:
+    def usable_by(self, account: str, is_operator: bool) -> bool:
         """Raises where only a setting is in the way: that is no lost right, and must suspend no schedule."""
-        if allowed := account.is_operator or account.name in self.accounts:
+        if allowed := is_operator or account in self.accounts:
             self.require_on()
         return allowed
 
 
-_handlers: dict[str, Handler] = {}
-_tools: dict[str, Callable[..., Any]] = {}
+HANDLERS: dict[str, Handler] = {}
+TOOLS: dict[str, Callable[..., Any]] = {}
 
 
 def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
@@ -78,8 +66,8 @@ def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
         raise TypeError('Write @horus.task("name"), or @horus.task("name", accounts=["shop"]).')
 
     def declare(function: F) -> F:
-        _refuse_second("handler", name, function, _handlers[name].function if name in _handlers else None)
-        _handlers[name] = Handler(function, frozenset(accounts))
+        _refuse_second("handler", name, function, HANDLERS[name].function if name in HANDLERS else None)
+        HANDLERS[name] = Handler(function, frozenset(accounts))
         return function
 
     return declare
@@ -89,7 +77,7 @@ def switched_task(name: str, require_on: Callable[[], None]) -> Callable[[F], F]
     """Declare a built-in handler for operators that a setting must turn on."""
 
     def declare(function: F) -> F:
-        _handlers[name] = Handler(function, frozenset(), require_on)
+        HANDLERS[name] = Handler(function, frozenset(), require_on)
         return function
 
     return declare
@@ -104,8 +92,8 @@ def tool(name: Any = None) -> Any:
 
     def declare(function: F) -> F:
         chosen = name if isinstance(name, str) else function.__name__
-        _refuse_second("tool", chosen, function, _tools.get(chosen))
-        _tools[chosen] = function
+        _refuse_second("tool", chosen, function, TOOLS.get(chosen))
+        TOOLS[chosen] = function
         return function
 
     return declare(name) if callable(name) else declare
@@ -119,25 +107,3 @@ def takes_context(function: Callable[..., Any]) -> bool:
 def _refuse_second(what: str, name: str, new: Callable[..., Any], old: Callable[..., Any] | None) -> None:
     if old is not None and old is not new:
         raise ValueError(f"The {what} {name!r} is already declared in {old.__module__}.")
-
-
-def handlers() -> Mapping[str, Handler]:
-    load_modules()
-    return _handlers
-
-
-def tools() -> Mapping[str, Callable[..., Any]]:
-    load_modules()
-    return _tools
-
-
-@cache
-def load_modules() -> None:
-    from django.conf import settings
-
-    for module in (*_BUILT_IN_MODULES, *settings.HORUS_TASK_MODULES):
-        try:
-            import_module(module)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from horus.accounts import plugins
 from horus.core import redis
 from horus.core.db import storage
-from horus.sdk import declarations
+from tasks_app.targets.handler import catalog
 
 
 def check_scaled_out() -> None:
@@ -45,7 +45,7 @@ def check_redis() -> None:
 
 
 def load_users_code() -> None:
-    declarations.load_modules()
+    catalog.load_modules()
     plugins.resolver()
     plugins.provider()
 

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
-from horus.sdk import declarations
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import Kind, RunStatus, SkipReason, Trigger
+from tasks_app.targets.handler import catalog
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def _lost_right(work: Work, owner: Account) -> str | None:
         if not agent.usable_by(owner):
             return f"The account {owner.name} may no longer use the agent {agent.name}."
     if name := work.job.handler or work.job.gate:
-        handler = declarations.handlers().get(name)
-        if handler and not handler.usable_by(owner):
+        handler = catalog.handlers().get(name)
+        if handler and not handler.usable_by(owner.name, owner.is_operator):
             return f"The account {owner.name} may no longer use the handler {name}."
     return None

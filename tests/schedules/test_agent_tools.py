@@ -6,9 +6,9 @@ import pytest
 
 from horus.accounts.models import Account
 from horus.accounts.operations import update_account
-from horus.sdk import declarations
 from schedules.models import Schedule
 from tasks_app.models import Agent, Conversation, Run
+from tasks_app.targets.handler import catalog
 from tests.support import engine
 from tests.support.servers.model_server import Call, Say
 
@@ -37,7 +37,7 @@ def chat(client):
 
 
 def test_the_tools_are_off_by_default():
-    assert declarations.tools().keys().isdisjoint(NAMES)
+    assert catalog.tools().keys().isdisjoint(NAMES)
 
 
 def test_a_schedule_made_in_a_chat_fires_as_that_person_while_they_have_the_role(

@@ -11,6 +11,7 @@ from horus.accounts import keys
 from horus.accounts.operations import admin, create_account
 from horus.core import clock
 from horus.sdk import declarations
+from tasks_app.targets.handler import catalog
 from tests.support import engine
 from tests.support.agents import Assistant
 from tests.support.deployment import Embedded, Scaled
@@ -107,10 +108,10 @@ def host(settings):
 def schedule_tools(settings, monkeypatch):
     """Turns HORUS_SCHEDULE_TOOLS on for one test, and returns the declared tools."""
     settings.HORUS_SCHEDULE_TOOLS = True
-    monkeypatch.setattr(declarations, "_tools", dict(declarations.tools()))
+    monkeypatch.setattr(declarations, "TOOLS", dict(catalog.tools()))
     sys.modules.pop("schedules.agent_tools", None)
     apps.get_app_config("schedules").ready()
-    return declarations.tools()
+    return catalog.tools()
 
 
 @pytest.fixture

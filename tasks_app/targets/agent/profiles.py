@@ -15,11 +15,11 @@ from horus.core.errors import Conflict, NotFound, ValidationError
 from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
-from horus.sdk import declarations
 from tasks_app.models import Agent, Origin
 from tasks_app.spending.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
 from tasks_app.targets.agent.renaming import follow_rename
 from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
+from tasks_app.targets.handler import catalog
 from tasks_app.targets.inputs import MAX_PROMPT_CHARACTERS
 
 BUILT_IN_TOOLS = ("ask_human", "fetch_url")
@@ -191,7 +191,7 @@ def _save(agent: Agent, fields: Mapping[str, Any]) -> Agent:
 
 def _check_tools(names: list[str]) -> None:
     for name in names:
-        if name not in (known := (*BUILT_IN_TOOLS, *declarations.tools())):
+        if name not in (known := (*BUILT_IN_TOOLS, *catalog.tools())):
             hint = "HORUS_SCHEDULE_TOOLS" if name.startswith("schedule_") else "HORUS_TASK_MODULES"
             raise ValidationError(
                 {"tools": f"There is no tool named {name} (see {hint}), only {', '.join(known)}."}

@@ -18,6 +18,7 @@ from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt
 from horus.sdk import declarations
 from horus.sdk.channel import Channel, Log, forks_end_here
 from horus.sdk.protocol import Message
+from tasks_app.targets.handler import catalog
 
 MAX_LOG_LINES = 1000
 MAX_RESULT_CHARACTERS = 512 * 1024
@@ -35,7 +36,7 @@ class ResultEncoder(DjangoJSONEncoder):
 def serve(channel: Channel) -> None:
     with forks_end_here():
         django.setup()
-        declarations.load_modules()
+        catalog.load_modules()
     channel.serve(_perform)
 
 
@@ -64,9 +65,9 @@ def _call(request: Message, context: declarations.Context) -> Message:
     try:
         with forks_end_here():
             if "tool" in request:
-                output = _call_tool(declarations.tools()[request["tool"]], context, request["payload"])
+                output = _call_tool(catalog.tools()[request["tool"]], context, request["payload"])
             else:
-                output = declarations.handlers()[request["handler"]].function(context, request["payload"])
+                output = catalog.handlers()[request["handler"]].function(context, request["payload"])
         if inspect.isawaitable(output):
             # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
             output = async_to_sync(_awaited)(output)

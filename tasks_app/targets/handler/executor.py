@@ -4,11 +4,11 @@ import asyncio
 import logging
 from typing import Any
 
-from horus.sdk import declarations
 from horus.sdk.protocol import Message
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import RunStatus, StepType
+from tasks_app.targets.handler import catalog
 from tasks_app.targets.handler.built_in import shell_env
 from tasks_app.targets.handler.child_process import Child, Crashed
 
@@ -31,7 +31,7 @@ class HandlerExecutor:
         execution.secrets += shell_env.secrets(shell_env.of(name, payload))
         output, error = None, "Stopped before it returned."
         try:
-            if name not in declarations.handlers():
+            if name not in catalog.handlers():
                 error = f"This worker has no handler named {name}. Check its HORUS_TASK_MODULES."
                 return Result.failure(error)
             answer = await self.call_in_child(execution, handler=name, payload=payload)

@@ -8,9 +8,9 @@ from horus.core.cli.options import TARGET
 from horus.core.errors import PermissionDenied, ValidationError
 from horus.core.inputs import Input, Name, option
 from horus.core.text import MASK
-from horus.sdk import declarations
 from tasks_app.models import Job
 from tasks_app.targets.base import Payload, Target
+from tasks_app.targets.handler import catalog
 from tasks_app.targets.handler.built_in import shell_env
 
 
@@ -40,10 +40,10 @@ def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_handler(name: str, owner: Account, field: str) -> None:
-    handler = declarations.handlers().get(name)
+    handler = catalog.handlers().get(name)
     if handler is None:
         raise ValidationError({field: f"No handler named {name} is declared in HORUS_TASK_MODULES."})
-    if not handler.usable_by(owner):
+    if not handler.usable_by(owner.name, owner.is_operator):
         raise PermissionDenied({field: f"The account {owner.name} may not use the handler {name}."})
 
 

@@ -9,12 +9,12 @@ from horus.accounts.models import DEFAULT_TENANT, Account
 from horus.core.errors import ValidationError
 from horus.core.outbound.rules import mask
 from horus.core.text import MASK
-from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from tasks_app.models import Agent
 from tasks_app.targets.agent import profiles
 from tasks_app.targets.agent.variable_names import mask_key, mask_keys
+from tasks_app.targets.handler import catalog
 
 # The lists whose items hold an address, and the key that it is under.
 _ADDRESSES = {"fallbacks": "base_url", "mcp_servers": "url"}
@@ -72,7 +72,7 @@ class AgentForm(OperationForm):
 
     def __init__(self, data: Any, row: Agent | None) -> None:
         super().__init__(data, row)
-        self.fields["tools"].help_text += fields.offer([*profiles.BUILT_IN_TOOLS, *declarations.tools()])
+        self.fields["tools"].help_text += fields.offer([*profiles.BUILT_IN_TOOLS, *catalog.tools()])
 
     def stored(self) -> dict[str, Any]:
         lists = {name: fields.json_text(masked(self.row, name) or None) for name in _ADDRESSES}

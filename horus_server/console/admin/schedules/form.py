@@ -7,7 +7,6 @@ from django import forms
 from horus.accounts.models import Account
 from horus.core.inputs import value_type
 from horus.core.text import MASK
-from horus.sdk import declarations
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from schedules import audit, operations
@@ -16,6 +15,7 @@ from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Agent
 from tasks_app.targets.callback.target import METHODS
+from tasks_app.targets.handler import catalog
 from tasks_app.targets.inputs import FIELDS_OF
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
@@ -89,7 +89,7 @@ class ScheduleForm(OperationForm):
     def __init__(self, data: Any, row: Schedule | None) -> None:
         super().__init__(data, row)
         agents = list(Agent.objects.filter(active=True).values_list("name", flat=True))
-        handlers = list(declarations.handlers())
+        handlers = list(catalog.handlers())
         for name, offered in (("agent", agents), ("task", handlers), ("gate", handlers)):
             # What is stored stays on offer, even if it could not be chosen today.
             names = sorted({*offered, self.initial.get(name) or ""} - {""})

@@ -12,13 +12,14 @@ from horus.sdk import declarations
 from tasks_app.execution.base import Execution
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
+from tasks_app.targets.handler import catalog
 
 # Horus's own tools are a few queries each, and need no process to themselves.
 _OWN_PACKAGE = "schedules."
 
 
 def declared(name: str, execution: Execution, runtime: AgentRuntime) -> Tool:
-    function = declarations.tools()[name]
+    function = catalog.tools()[name]
     described = _describe(name, function)
 
     async def call(arguments: Arguments) -> Any:

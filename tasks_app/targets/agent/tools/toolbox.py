@@ -4,13 +4,13 @@ import asyncio
 from contextlib import AsyncExitStack
 from importlib import import_module
 
-from horus.sdk import declarations
 from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, Trigger
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import built_in, functions, outcomes
 from tasks_app.targets.agent.tools.base import Tool
+from tasks_app.targets.handler import catalog
 
 EVERY_TOOL = "*"
 
@@ -52,7 +52,7 @@ def _named(name: str, agent: Agent, execution: Execution, runtime: AgentRuntime)
         return built_in.ASK_HUMAN
     if name == "fetch_url":
         return built_in.fetch_url(agent, runtime.client)
-    if name not in declarations.tools():
+    if name not in catalog.tools():
         raise EndTurn.failure(
             f"This worker has no tool named {name}. Check its HORUS_TASK_MODULES and HORUS_SCHEDULE_TOOLS."
         )

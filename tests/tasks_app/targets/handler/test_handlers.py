@@ -6,7 +6,7 @@ import pytest
 
 import horus
 from horus.sdk import declarations
-from tasks_app.targets.handler import executor
+from tasks_app.targets.handler import catalog, executor
 from tests.support import engine
 from tests.support.waiting import wait_for
 
@@ -177,8 +177,8 @@ def test_access_is_checked_on_creation_and_again_before_the_run(tasks, worker, a
     assert api(shop).post("/tasks", {"task": "python"}).status_code == 403
     assert api(shop).post("/tasks", {"task": "undeclared"}).status_code == 400
     id = api(shop).post("/tasks", {"task": "echo", "max_attempts": 1}).json()["task_id"]
-    echo = declarations.handlers()["echo"]
-    monkeypatch.setitem(declarations.handlers(), "echo", declarations.Handler(echo.function, frozenset()))
+    echo = catalog.handlers()["echo"]
+    monkeypatch.setitem(catalog.handlers(), "echo", declarations.Handler(echo.function, frozenset()))
     worker.drain()
 
     assert "may no longer use the handler" in tasks.run(id)["error"]
@@ -186,7 +186,7 @@ def test_access_is_checked_on_creation_and_again_before_the_run(tasks, worker, a
 
 
 def test_a_mistaken_declaration_is_refused():
-    declarations.load_modules()
+    catalog.load_modules()
     with pytest.raises(ValueError, match=r"already declared in tests\.support\.handlers"):
         horus.task("echo")(lambda ctx, payload: None)
     with pytest.raises(TypeError, match="accounts="):
