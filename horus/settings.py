@@ -171,7 +171,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "horus_server.middleware.tolerate_trailing_slash",
-    "horus_server.middleware.note_way_in",
+    "horus_server.middleware.note_change_source",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "horus_server.throttling.SignInThrottle",

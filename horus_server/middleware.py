@@ -5,7 +5,7 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from horus.core.api.peers import peer_is_in
-from horus.core.change_source import Way, through
+from horus.core.change_source import ChangeSource, changes_from
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -40,13 +40,13 @@ def tolerate_trailing_slash(view: View) -> View:
     return middleware
 
 
-def note_way_in(view: View) -> View:
+def note_change_source(view: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         by_session = (
             settings.SESSION_COOKIE_NAME in request.COOKIES and "Authorization" not in request.headers
         )
-        way = Way.ADMIN if request.path_info.startswith("/admin/") else Way.CONSOLE if by_session else Way.API
-        with through(way):
+        source = ChangeSource.MEMBER_PAGE if by_session else ChangeSource.API
+        with changes_from(ChangeSource.ADMIN if request.path_info.startswith("/admin/") else source):
             return view(request)
 
     return middleware

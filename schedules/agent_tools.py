@@ -9,7 +9,7 @@ from typing import Any, ParamSpec
 
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
-from horus.core.change_source import Way, through
+from horus.core.change_source import ChangeSource, changes_from
 from horus.core.cli.commands import given
 from horus.core.errors import PermissionDenied, Refusal, explain
 from horus.sdk.declarations import Context, tool
@@ -33,7 +33,7 @@ def _telling_refusals(function: Callable[P, Any]) -> Callable[P, Any]:
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
-            with through(Way.TOOL):
+            with changes_from(ChangeSource.TOOL):
                 return function(*args, **kwargs)
         except Refusal as refusal:
             return f"Not done: {explain(refusal)}"

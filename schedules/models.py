@@ -4,7 +4,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Q
 
-from horus.core.change_source import Way
+from horus.core.change_source import ChangeSource
 from horus.core.db.constraints import only
 from schedules.triggers.clock.cron import CronError, describe
 from schedules.triggers.clock.policies import CatchUp, Overlap
@@ -142,7 +142,7 @@ class Change(models.Model):
     schedule_id = models.UUIDField(db_index=True)
     schedule_name = models.CharField(max_length=200)
     actor = models.CharField(max_length=500)
-    way = models.CharField("way in", max_length=10, choices=Way)
+    way = models.CharField("way in", max_length=10, choices=ChangeSource)
     action = models.CharField(max_length=7, choices=Action)
     fields = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(db_index=True)

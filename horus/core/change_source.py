@@ -1,4 +1,4 @@
-"""The way in through which a change is being made, for the record of who changed what."""
+"""Where the change that is being made comes from, for the record of who changed what."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,26 +7,26 @@ from contextvars import ContextVar
 from django.db import models
 
 
-class Way(models.TextChoices):
+class ChangeSource(models.TextChoices):
     API = "api", "API"
     ADMIN = "admin", "Admin"
-    CONSOLE = "console", "Member page"
+    MEMBER_PAGE = "console", "Member page"
     CLI = "cli", "Command line"
     FILE = "file", "Applied file"
     TOOL = "tool", "An agent's tool"
     PYTHON = "python", "Python"
 
 
-_current: ContextVar[Way] = ContextVar("way", default=Way.PYTHON)
+_current: ContextVar[ChangeSource] = ContextVar("source", default=ChangeSource.PYTHON)
 
 
-def current() -> Way:
+def current() -> ChangeSource:
     return _current.get()
 
 
 @contextmanager
-def through(way: Way) -> Iterator[None]:
-    token = _current.set(way)
+def changes_from(source: ChangeSource) -> Iterator[None]:
+    token = _current.set(source)
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django_typer.management import TyperCommand
 from typer import Exit, TyperException
 
-from horus.core.change_source import Way, through
+from horus.core.change_source import ChangeSource, changes_from
 from horus.core.cli.terminal import as_json
 from horus.core.db import storage
 from horus.core.errors import Refusal, errors_by_field
@@ -41,7 +41,7 @@ class Command(TyperCommand):
             node = node.children[subcommand]
         self.prepare(subcommand)
         try:
-            with through(Way.CLI):
+            with changes_from(ChangeSource.CLI):
                 return super().execute(*args, **options)  # type: ignore[no-untyped-call]
         except Refusal as refusal:
             raise CommandError(self._explain(refusal, _flags(node.click_command.params, args))) from None

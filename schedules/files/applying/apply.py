@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from horus.core.change_source import Way, through
+from horus.core.change_source import ChangeSource, changes_from
 from schedules.files.applying.agents import AgentPlan
 from schedules.files.applying.schedules import SchedulePlan
 from schedules.files.errors import FileError
@@ -19,7 +19,7 @@ def apply(document: Document, bar: Bar, *, dry_run: bool, prune: bool, adopt: bo
     agents = AgentPlan(document, report, adopt=adopt)
     schedules = SchedulePlan(document, report, bar, adopt=adopt)
     schedules.compare(prune=prune)
-    with through(Way.FILE), transaction.atomic():
+    with changes_from(ChangeSource.FILE), transaction.atomic():
         schedules.lock()
         agents.write()
         schedules.write()
