@@ -14,7 +14,7 @@ from horus.core.errors import NotFound, PreconditionFailed, ValidationError
 from schedules import audit
 from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
 from schedules.models import Action, Schedule
-from schedules.operations.edits import Revision
+from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import CronError, describe, normalise
 from schedules.triggers.clock.timing import Timing, counted_from
 from tasks_app import lifecycle
@@ -49,9 +49,9 @@ def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
     with transaction.atomic():
         rights.lock(actor)
         _check_name_is_free(actor, fields["name"])
-        revision = Revision(actor)
-        schedule = revision.create(fields)
-        revision.save()
+        edits = EditBatch(actor)
+        schedule = edits.create(fields)
+        edits.save()
     return schedule
 
 
@@ -85,9 +85,9 @@ def update_schedule(
             schedule.job.owner = actor
         if fields.get("name", schedule.job.name) != schedule.job.name:
             _check_name_is_free(owner, fields["name"])
-        revision = Revision(actor)
-        revision.edit(schedule, fields)
-        revision.save()
+        edits = EditBatch(actor)
+        edits.edit(schedule, fields)
+        edits.save()
     return schedule
 
 

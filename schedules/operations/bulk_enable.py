@@ -8,7 +8,7 @@ from horus.accounts import rights
 from horus.accounts.models import Account
 from horus.core.errors import Refusal, explain
 from schedules import operations
-from schedules.operations.edits import Revision
+from schedules.operations.edits import EditBatch
 from tasks_app import lifecycle
 
 # Each is a transaction, short enough that beat and the workers hardly wait for it.
@@ -33,13 +33,13 @@ def switch_all(actor: Account, *, enabled: bool) -> Switched:
         with transaction.atomic():
             rights.lock(actor)
             locked = lifecycle.lock_jobs(ids[start : start + CHUNK])
-            revision = Revision(actor)
+            edits = EditBatch(actor)
             for schedule in others.filter(pk__in=locked):
                 schedule.job.owner = actor
                 try:
-                    revision.edit(schedule, {"enabled": enabled})
+                    edits.edit(schedule, {"enabled": enabled})
                     switched.count += 1
                 except Refusal as refusal:
                     switched.refused.append(f"{schedule}: {explain(refusal)}")
-            revision.save()
+            edits.save()
     return switched

@@ -32,7 +32,7 @@ from tasks_app.targets.inputs import apply_target
 _PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} - {"cron", "alert_to"} | {"entry_cron"}
 
 
-class Revision:
+class EditBatch:
     """Use it inside a transaction, with the owner's account locked and the edited schedules' jobs too."""
 
     def __init__(self, actor: Account) -> None:

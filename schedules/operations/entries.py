@@ -14,7 +14,7 @@ from horus.core.text import clean
 from schedules import operations
 from schedules.inputs import EntryInput
 from schedules.models import Schedule
-from schedules.operations.edits import Revision
+from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import warnings_about
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app import lifecycle
@@ -58,7 +58,7 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> list[str]:
             )
         stored = {schedule.job.name: schedule for schedule in existing.filter(job__name__in=names)}
         taken = _names_held(actor, [name for name in names if name not in stored])
-        revision = Revision(actor)
+        edits = EditBatch(actor)
         for position, entry in enumerate(entries):
             with _blamed_on(position if isinstance(data, list) else None):
                 if entry["name"] in taken:
@@ -67,10 +67,10 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> list[str]:
                     )
                 if entry["name"] in stored:
                     _check_target(actor, entry)
-                    revision.edit(stored[entry["name"]], _as_schedule(entry))
+                    edits.edit(stored[entry["name"]], _as_schedule(entry))
                 else:
-                    revision.create(_as_schedule(entry))
-        revision.save()
+                    edits.create(_as_schedule(entry))
+        edits.save()
     return [f"{entry['name']}: {warning}" for entry in entries for warning in warnings_about(entry["cron"])]
 
 

@@ -20,7 +20,7 @@ from schedules.files.reading.document import Document, Entry
 from schedules.files.report import LEFT_OUT, NOT_OURS, Report, schedule_title
 from schedules.files.states import defaults_for, differences, state_of
 from schedules.models import Schedule
-from schedules.operations.edits import Revision
+from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import warnings_about
 from tasks_app import lifecycle
 
@@ -55,7 +55,7 @@ class SchedulePlan:
                     f"Warning: {warning} It concerns", schedule_title(entry.name, entry.owner)
                 )
         for owner, entries in self._batches(self._document.schedules, "Comparing"):
-            stored, rehearsal = _stored(owner, entries), Revision(owner)
+            stored, rehearsal = _stored(owner, entries), EditBatch(owner)
             for entry in entries:
                 if schedule := stored.get(entry.name):
                     # A refusal may concern an agent that the file has yet to make. Writing will tell.
@@ -89,36 +89,36 @@ class SchedulePlan:
             for leftover in leftovers:
                 self._report.deleted(schedule_title(leftover.name, leftover.owner))
         for owner, entries in self._batches(self._to_write, "Writing"):
-            stored, revision = _stored(owner, entries, locking=True), Revision(owner)
+            stored, edits = _stored(owner, entries, locking=True), EditBatch(owner)
             for entry in entries:
                 with entry.blamed():
-                    self._write(revision, owner, stored.get(entry.name), entry)
-            revision.save()
+                    self._write(edits, owner, stored.get(entry.name), entry)
+            edits.save()
 
-    def _write(self, revision: Revision, owner: Account, schedule: Schedule | None, entry: Entry) -> None:
+    def _write(self, edits: EditBatch, owner: Account, schedule: Schedule | None, entry: Entry) -> None:
         if schedule is None:
             rights.require_scheduling(owner)
-            schedule = revision.create(entry.fields)
+            schedule = edits.create(entry.fields)
             schedule.applied_from = self._document.label
             schedule.templates = _templates(schedule, entry)
             timing = f"{schedule.cron} in {schedule.timezone}{'' if schedule.enabled else ', disabled'}"
             self._report.created(schedule_title(entry.name, entry.owner), timing)
             return
-        changed = self._edit(revision, schedule, entry)
+        changed = self._edit(edits, schedule, entry)
         # Someone who has lost the right may still have their schedule switched off.
         if changed and changed != {"enabled": (True, False)}:
             rights.require_scheduling(owner)
         self._tell(schedule, entry, changed)
         schedule.templates = _templates(schedule, entry)
 
-    def _edit(self, revision: Revision, schedule: Schedule, entry: Entry) -> dict[str, tuple[Any, Any]]:
+    def _edit(self, edits: EditBatch, schedule: Schedule, entry: Entry) -> dict[str, tuple[Any, Any]]:
         if schedule.entry_cron is not None:
             raise ValidationError({"name": "It is held by an entry, which its program registers."})
         fields = defaults_for(entry.fields) | entry.fields
         if schedule.suspended_reason:
             fields.pop("enabled", None)
         before = state_of(schedule) | {"applied_from": schedule.applied_from}
-        revision.edit(schedule, fields)
+        edits.edit(schedule, fields)
         if self._adopt:
             schedule.applied_from = self._document.label
         return differences(before, state_of(schedule) | {"applied_from": schedule.applied_from})
