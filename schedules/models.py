@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.core.change_source import ChangeSource
-from horus.core.db.constraints import only
+from horus.core.db.constraints import one_of
 from schedules.triggers.clock.cron import CronError, describe
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.clock.timing import NEVER, Timing
@@ -75,8 +75,8 @@ class Schedule(models.Model):
 
     class Meta:
         constraints = [
-            only("catch_up_policy_is_known", "catch_up_policy", CatchUp),
-            only("overlap_is_known", "overlap", Overlap),
+            one_of("catch_up_policy_is_known", "catch_up_policy", CatchUp),
+            one_of("overlap_is_known", "overlap", Overlap),
             models.CheckConstraint(name="partition_exists", condition=Q(partition__lt=PARTITIONS)),
         ]
         indexes = [

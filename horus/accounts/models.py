@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group
 from django.db import models
 
 from horus.core import money
-from horus.core.db.constraints import only
+from horus.core.db.constraints import one_of
 from horus.core.ids import new_id
 from horus.core.outbound.signing import new_secret
 
@@ -76,7 +76,7 @@ class Account(AbstractBaseUser, Budgeted):
 
     class Meta:
         constraints = [
-            only("account_kind_is_known", "kind", AccountKind),
+            one_of("account_kind_is_known", "kind", AccountKind),
             models.UniqueConstraint(name="one_account_per_identity", fields=["tenant", "subject"]),
         ]
 

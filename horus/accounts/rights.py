@@ -33,7 +33,7 @@ def can_view_tenant(account: Account) -> bool:
     return account.is_operator
 
 
-def owned_within_sight(account: Account, *, owner: str = "owner", scheduled: Q | None = None) -> Q:
+def visible_to(account: Account, *, owner: str = "owner", scheduled: Q | None = None) -> Q:
     """Rows that the account may see, given the path to their owner or its id.
 
     A schedule admin also sees those of the tenant's people and apps, where `scheduled` holds for them:

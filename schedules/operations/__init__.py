@@ -19,12 +19,12 @@ from schedules.triggers.clock.cron import CronError, describe, normalise
 from schedules.triggers.clock.timing import Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin, Run
-from tasks_app.operations import one, runs_for
+from tasks_app.operations import get_or_404, runs_for
 
 
 def schedules_for(actor: Account) -> QuerySet[Schedule]:
     """Those that the actor may read and change."""
-    visible = Schedule.objects.filter(rights.owned_within_sight(actor, owner="job__owner"))
+    visible = Schedule.objects.filter(rights.visible_to(actor, owner="job__owner"))
     return visible.select_related("job__owner", "job__agent")
 
 
@@ -33,7 +33,7 @@ def own_schedules(actor: Account) -> QuerySet[Schedule]:
 
 
 def get_schedule(actor: Account, id: UUID) -> Schedule:
-    return one(schedules_for(actor), id, "schedule")
+    return get_or_404(schedules_for(actor), id, "schedule")
 
 
 def named(actor: Account, name: str) -> Schedule:

@@ -16,7 +16,7 @@ from horus.core.api.markdown import to_html
 from horus.core.api.paging import PageQuery, page, page_shape, query_of
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
-from tasks_app.operations import conversations, decisions, one
+from tasks_app.operations import conversations, decisions, get_or_404
 from tasks_app.targets.agent import transcript
 
 
@@ -115,7 +115,7 @@ class ConversationDetail(APIView):
     @extend_schema(parameters=[TranscriptQuery], responses=TranscriptSerializer)
     def get(self, request: Request, id: UUID) -> Response:
         visible = conversations.conversations_for(caller(request))
-        shown = show_conversation(one(visible, id, "conversation"))
+        shown = show_conversation(get_or_404(visible, id, "conversation"))
         if query_of(request, TranscriptQuery)["html"]:
             for message in shown["messages"]:
                 if message["role"] == "assistant" and message["content"]:

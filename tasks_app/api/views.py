@@ -16,7 +16,7 @@ from horus.core.errors import PermissionDenied
 from tasks_app import operations
 from tasks_app.api import shapes
 from tasks_app.models import TaskStatus
-from tasks_app.operations import one
+from tasks_app.operations import get_or_404
 
 
 class TaskQuery(PageQuery):
@@ -54,7 +54,7 @@ class TaskList(APIView):
 class TaskDetail(APIView):
     @extend_schema(responses=shapes.TaskWithRunsSerializer)
     def get(self, request: Request, id: UUID) -> Response:
-        task = one(operations.tasks_for(caller(request)), id, "task")
+        task = get_or_404(operations.tasks_for(caller(request)), id, "task")
         return Response(shapes.TaskWithRunsSerializer(task).data)
 
     @extend_schema(responses={204: None})
@@ -81,7 +81,7 @@ class TaskCancel(APIView):
 class RunDetail(APIView):
     @extend_schema(responses=shapes.RunSerializer)
     def get(self, request: Request, id: UUID) -> Response:
-        return Response(shapes.show_run(one(operations.runs_for(caller(request)), id, "run")))
+        return Response(shapes.show_run(get_or_404(operations.runs_for(caller(request)), id, "run")))
 
 
 class RunAnswer(APIView):
@@ -105,5 +105,5 @@ class TraceList(APIView):
 class TraceDetail(APIView):
     @extend_schema(responses=shapes.TraceWithStepsSerializer)
     def get(self, request: Request, id: UUID) -> Response:
-        run = one(operations.traces_for(caller(request)), id, "trace")
+        run = get_or_404(operations.traces_for(caller(request)), id, "trace")
         return Response(shapes.TraceWithStepsSerializer(run).data)

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from horus.accounts.models import Account, Budgeted
 from horus.core import money
-from horus.core.db.constraints import only
+from horus.core.db.constraints import one_of
 from horus.core.ids import new_id
 
 
@@ -65,7 +65,7 @@ class Job(Budgeted):
 
     class Meta:
         constraints = [
-            only("job_kind_is_known", "kind", Kind),
+            one_of("job_kind_is_known", "kind", Kind),
             models.UniqueConstraint(
                 name="schedule_names_are_unique",
                 fields=["owner", "name"],

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.accounts.models import Account
-from horus.core.db.constraints import only
+from horus.core.db.constraints import one_of
 from tasks_app.models.jobs import Job, Kind
 from tasks_app.models.tasks import Task
 
@@ -91,7 +91,7 @@ class Run(models.Model):
 
     class Meta:
         constraints = [
-            only("run_status_is_known", "status", RunStatus),
+            one_of("run_status_is_known", "status", RunStatus),
             models.UniqueConstraint(name="one_active_run_per_job", fields=["job"], condition=ACTIVE),
         ]
         indexes = [

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from horus.accounts.models import Account
-from horus.core.db.constraints import only
+from horus.core.db.constraints import one_of
 from tasks_app.models.jobs import Job
 
 
@@ -74,7 +74,7 @@ class Task(models.Model):
 
     class Meta:
         constraints = [
-            only("task_status_is_known", "status", TaskStatus),
+            one_of("task_status_is_known", "status", TaskStatus),
             # Only cron tasks have a slot, and nulls never collide. It also finds a job's tasks.
             models.UniqueConstraint(name="one_task_per_slot", fields=["job", "slot"]),
         ]

@@ -56,12 +56,12 @@ class AnswerInput(ReplyInput):
 
 
 def tasks_for(actor: Account) -> QuerySet[Task]:
-    visible = Task.objects.filter(rights.owned_within_sight(actor, scheduled=_SCHEDULED))
+    visible = Task.objects.filter(rights.visible_to(actor, scheduled=_SCHEDULED))
     return visible.select_related("job__agent").defer("job__prompt", "job__payload", "job__body", "message")
 
 
 def runs_for(actor: Account) -> QuerySet[Run]:
-    visible = Run.objects.filter(rights.owned_within_sight(actor, scheduled=_SCHEDULED))
+    visible = Run.objects.filter(rights.visible_to(actor, scheduled=_SCHEDULED))
     return visible.select_related("task", "job").defer(
         "job__prompt", "job__payload", "job__body", "checkpoint"
     )
@@ -71,7 +71,7 @@ def traces_for(actor: Account) -> QuerySet[Run]:
     return runs_for(actor).filter(started_at__isnull=False)
 
 
-def one(rows: QuerySet[M], id: UUID, noun: str) -> M:
+def get_or_404(rows: QuerySet[M], id: UUID, noun: str) -> M:
     """What belongs to someone else is as absent as what does not exist."""
     row = rows.filter(pk=id).first()
     if row is None:
@@ -114,22 +114,22 @@ def _enqueue_one_off(actor: Account, fields: Mapping[str, Any], idempotency_key:
 
 
 def cancel_task(actor: Account, task_id: UUID) -> Task:
-    task = one(tasks_for(actor), task_id, "task")
+    task = get_or_404(tasks_for(actor), task_id, "task")
     cancelled = lifecycle.cancel(task.runs.all())
-    task = one(tasks_for(actor), task_id, "task")
+    task = get_or_404(tasks_for(actor), task_id, "task")
     if not cancelled and task.status != TaskStatus.CANCELLED:
         raise Conflict(f"The task has already ended: it is {task.status}.")
     return task
 
 
 def retry_task(actor: Account, task_id: UUID) -> Run:
-    task = one(tasks_for(actor), task_id, "task")
+    task = get_or_404(tasks_for(actor), task_id, "task")
     rights.require_scheduling(actor)
     return runs_for(actor).get(pk=lifecycle.retry(task))
 
 
 def delete_task(actor: Account, task_id: UUID) -> None:
-    task = one(tasks_for(actor), task_id, "task")
+    task = get_or_404(tasks_for(actor), task_id, "task")
     if task.job.origin == Origin.SCHEDULE:
         # Deleting frees the schedule, whose next run must not begin beside this one's work.
         lifecycle.cancel(task.runs.all())
@@ -140,7 +140,7 @@ def delete_task(actor: Account, task_id: UUID) -> None:
 
 
 def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:
-    run = one(runs_for(actor), run_id, "run")
+    run = get_or_404(runs_for(actor), run_id, "run")
     if run.owner_id != actor.pk and not actor.is_operator:
         raise PermissionDenied("Only the run's owner or an operator may answer it.")
     reply = AnswerInput.check(data)
@@ -150,4 +150,4 @@ def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:
     if run.awaiting == Awaiting.ANSWER and "answer" not in reply:
         raise Conflict("The run waits for an answer to its question: give answer.")
     decisions.decide(actor, run, reply)
-    return one(runs_for(actor), run_id, "run")
+    return get_or_404(runs_for(actor), run_id, "run")

@@ -17,7 +17,7 @@ from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
 from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Trigger
-from tasks_app.operations import ReplyInput, decisions, one, runs_for
+from tasks_app.operations import ReplyInput, decisions, get_or_404, runs_for
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS, AgentFields, usable_agent
 
 TITLE_CHARACTERS = 80
@@ -48,7 +48,7 @@ def agents_for(actor: Account) -> QuerySet[Agent]:
 
 
 def conversations_for(actor: Account) -> QuerySet[Conversation]:
-    visible = rights.owned_within_sight(actor, scheduled=Q(source__origin=Origin.SCHEDULE))
+    visible = rights.visible_to(actor, scheduled=Q(source__origin=Origin.SCHEDULE))
     rows = Conversation.objects.filter(visible).select_related("owner", "agent", "source")
     return rows.defer("messages", "source__prompt")
 
@@ -81,14 +81,14 @@ def send_message(actor: Account, id: UUID, data: Mapping[str, Any]) -> Run:
     """Answer the conversation's open question if it has one, or else queue its next turn."""
     # The account's lock orders two first messages, which have no job of their own to lock yet.
     rights.lock(actor)
-    conversation = one(conversations_for(actor), id, "conversation")
+    conversation = get_or_404(conversations_for(actor), id, "conversation")
     if conversation.owner_id != actor.pk:
         raise PermissionDenied("Only its owner may continue a conversation.")
     fields = MessageInput.check(data)
     message = fields["message"]
     lifecycle.lock_jobs(_job_ids(conversation))
     # It may have been pruned while we waited for the locks.
-    conversation = one(conversations_for(actor), id, "conversation")
+    conversation = get_or_404(conversations_for(actor), id, "conversation")
     unfinished = runs_of(conversation).filter(status__in=Run.UNFINISHED).first()
     decisions.require_same_question(unfinished, fields)
     run_id = _answer(actor, unfinished, message) if unfinished else _queue_turn(actor, conversation, message)

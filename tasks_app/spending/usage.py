@@ -60,7 +60,7 @@ class UsageQuery(Input):
 
 def usage_for(actor: Account) -> QuerySet[Usage]:
     scheduled = Q(schedule_id__isnull=False)
-    return Usage.objects.filter(rights.owned_within_sight(actor, owner="owner_id", scheduled=scheduled))
+    return Usage.objects.filter(rights.visible_to(actor, owner="owner_id", scheduled=scheduled))
 
 
 def report(actor: Account, data: Mapping[str, Any]) -> dict[str, Any]:

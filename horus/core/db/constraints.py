@@ -3,5 +3,5 @@
 from django.db import models
 
 
-def only(name: str, field: str, choices: type[models.TextChoices]) -> models.CheckConstraint:
+def one_of(name: str, field: str, choices: type[models.TextChoices]) -> models.CheckConstraint:
     return models.CheckConstraint(name=name, condition=models.Q(**{f"{field}__in": choices.values}))

@@ -23,7 +23,7 @@ from schedules.triggers.clock.cron import warnings_about, zone
 from tasks_app.api.shapes import show_run, show_runs
 from tasks_app.management.display import how_to_answer
 from tasks_app.models import Outcome, Run, RunStatus, Task
-from tasks_app.operations import one, runs_for
+from tasks_app.operations import get_or_404, runs_for
 
 Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 OptionalName = Annotated[str | None, Argument(metavar="NAME", help="The schedule's name.")]
@@ -133,7 +133,7 @@ class Command(commands.DataCommand):
         run = operations.run_now(actor, schedule.id, {"deliver": not trial})
         if wait:
             waiting.wait_for(run)
-            self._report_ending(one(runs_for(actor), run.pk, "run"), json)
+            self._report_ending(get_or_404(runs_for(actor), run.pk, "run"), json)
         elif json:
             self.say_json(show_run(run))
         else:

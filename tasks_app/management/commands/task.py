@@ -90,4 +90,4 @@ class Command(commands.DataCommand):
 
 def _find(actor: Account, id: UUID) -> Task:
     task_of_run = operations.runs_for(actor).filter(pk=id).values_list("task_id", flat=True).first()
-    return operations.one(operations.tasks_for(actor), task_of_run or id, "task")
+    return operations.get_or_404(operations.tasks_for(actor), task_of_run or id, "task")

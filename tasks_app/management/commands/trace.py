@@ -37,7 +37,7 @@ class Command(commands.DataCommand):
     ) -> None:
         """Show a run step by step."""
         traces = operations.traces_for(accounts.named(owner))
-        run = traces.filter(task=id).order_by("pk").last() or operations.one(traces, id, "trace")
+        run = traces.filter(task=id).order_by("pk").last() or operations.get_or_404(traces, id, "trace")
         shape = TraceWithStepsSerializer(run).data
         if json:
             self.say_json(shape)
