@@ -4,10 +4,7 @@ UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
-# So that `make test` takes under five minutes, it leaves out SLOW and runs only ENGINE on PostgreSQL.
-SLOW := tests/browser tests/horus_server/console tests/e2e/test_entries.py tests/horus/client/test_mcp.py \
-	tests/cli/test_processes.py tests/api/test_openapi.py tests/schedules/importers/test_relay.py \
-	tests/test_access.py tests/schedules/test_state_machine.py
+# So that `make test` takes under five minutes, it leaves out the tests marked slow, and runs only ENGINE on PostgreSQL.
 ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
 	tests/tasks_app/leases/test_expiry.py tests/tasks_app/lifecycle/test_stopping.py
@@ -24,11 +21,11 @@ run: | $(LOCAL_UV) ## Start Horus with demo schedules; add options with ARGS="--
 	@if [ -t 0 ]; then set -m; $(SERVE); exit $$?; else exec $(SERVE); fi
 
 test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where they are installed
-	HORUS_TEST_DATABASE=sqlite $(PYTEST) $(SLOW:%=--ignore=%)
+	HORUS_TEST_DATABASE=sqlite $(PYTEST) -m "not slow"
 	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE)
 
 test-rest: install ## Run the browser's and other slow tests, and on PostgreSQL all that `make test` does not
-	HORUS_TEST_DATABASE=sqlite $(PYTEST) $(SLOW)
+	HORUS_TEST_DATABASE=sqlite $(PYTEST) -m slow
 	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE:%=--ignore=%)
 
 test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHON=python3.13

@@ -15,6 +15,11 @@ from tests.support.skipping import require
 pytest_plugins = ["tests.support.fixtures"]
 
 
+def pytest_itemcollected(item):
+    if {"browser", "console"} & set(item.fixturenames):
+        item.add_marker("slow")
+
+
 def pytest_collection_modifyitems(config, items):
     def belongs_here(item):
         uses_database = {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker(

@@ -22,6 +22,8 @@ from schemathesis.specs.openapi.checks import (
 from horus.accounts import keys
 from tests.support import engine
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("HORUS_TEST_EXAMPLES", "6"))
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 TARGET = {"handler_url": "https://shop.example/cron"}

@@ -2,6 +2,10 @@ import json
 import os
 import subprocess
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_a_running_server_does_what_a_second_terminal_orders(embedded):
     create = ("schedule", "create", "brief", "--cron", "@yearly", "--task", "echo", "--payload", '"héllo"')

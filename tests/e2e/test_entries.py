@@ -3,9 +3,12 @@ import json
 import re
 from contextlib import closing
 
+import pytest
 from standardwebhooks.webhooks import Webhook
 
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def post_chunked(deployment, chunks):

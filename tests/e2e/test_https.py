@@ -1,6 +1,10 @@
+import pytest
+
 from horus.client import Client
 from tests.support.servers.receiver import Receiver
 from tests.support.servers.tls import certify
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_callback_needs_a_trusted_certificate_for_its_own_name(embedded, tmp_path):

@@ -37,6 +37,7 @@ def test_the_demo_works_stops_cleanly_and_keeps_everything(embedded, model_serve
     assert embedded.request("POST", "/demo/receiver", {})[0] == 404
 
 
+@pytest.mark.slow
 def test_sigterm_lets_short_work_end_and_interrupts_the_rest(embedded, receiver):
     receiver.script("/hang", HANG)
     server = embedded.serve(HORUS_SHUTDOWN_SECONDS="3", HORUS_OS_DISABLE_SCHEDULER="true")
@@ -82,6 +83,7 @@ def assert_one_line(done, *words):
         ("worker", {}, ["DATABASE_URL", "REDIS_URL", "SECRET_KEY"]),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_start_is_one_line_and_writes_nothing(embedded, command, variables, words):
     # A port that is bound but not listening refuses connections, and nothing else can take it.
     with socket.socket() as closed:
@@ -92,6 +94,7 @@ def test_a_bad_start_is_one_line_and_writes_nothing(embedded, command, variables
     assert not (embedded.folder / "data").exists()
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_one_line_and_writes_nothing(embedded):
     with socket.create_server(("127.0.0.1", embedded.port)):
         done = embedded.horus("serve", "--port", str(embedded.port), check=False)
@@ -99,6 +102,7 @@ def test_a_port_in_use_is_one_line_and_writes_nothing(embedded):
     assert not (embedded.folder / "data").exists()
 
 
+@pytest.mark.slow
 def test_another_applications_database_is_left_alone(embedded):
     path = embedded.folder / "shop.sqlite3"
     with sqlite3.connect(path) as database:

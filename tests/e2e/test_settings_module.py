@@ -18,6 +18,8 @@ INSTALLED_APPS = ["basket"]
 HANDLER = """
 from pathlib import Path
 from django.conf import settings
+
+pytestmark = pytest.mark.slow
 def handle(ctx):
     Path("used").write_text(settings.SETTINGS_MODULE)
 """

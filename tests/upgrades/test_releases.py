@@ -78,6 +78,7 @@ def assert_all_goes_on(paused, answers, deployment, model_server):
     assert (question["content"], reply["content"]) == ("And now?", "Carried on.")
 
 
+@pytest.mark.slow
 def test_on_sqlite(release, embedded, model_server, receiver):
     answers = upgrade(release / "sqlite", embedded, model_server, receiver)
     paused = answer_the_paused_runs(answers, embedded, model_server)

@@ -15,6 +15,8 @@ from tests.cli.conftest import horus_without_database  # noqa: F401
 from tests.support import engine
 from tests.support.deployment import Deployment
 
+pytestmark = pytest.mark.slow
+
 
 async def result_of(session, tool, **arguments):
     reply = await session.call_tool(tool, arguments)

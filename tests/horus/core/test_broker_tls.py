@@ -20,6 +20,8 @@ import json
 from horus.celery import app
 from horus.core import redis
 
+pytestmark = pytest.mark.slow
+
 def outcome(connect):
     try:
         connect()

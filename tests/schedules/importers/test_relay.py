@@ -14,6 +14,8 @@ from tests.support.deployment import Process
 from tests.support.engine import at
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 OTHER_APP = [sys.executable, str(Path(__file__).with_name("other_app.py"))]
 SENT = ("launch", "routed", "sync", "Отчёт")
 

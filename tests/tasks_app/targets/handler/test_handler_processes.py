@@ -67,6 +67,7 @@ def test_a_fork_neither_answers_nor_logs_however_it_ends(run):
     assert later["output"] == {"run": later["id"], "pid": pid}
 
 
+@pytest.mark.slow
 def test_a_process_is_replaced_after_damage_and_after_its_runs(run, settings):
     def close_stdout(ctx):
         __import__("sys").stdout.close()

@@ -123,6 +123,7 @@ def test_plain_and_async_handlers_use_the_orm_each_on_a_fresh_connection(tasks, 
     assert outputs == [(None, None), (1, None), (1, None)]
 
 
+@pytest.mark.slow
 def test_a_handler_that_kills_itself_spends_its_attempts_and_harms_no_other(tasks, worker):
     def die(ctx):
         import os
@@ -138,6 +139,7 @@ def test_a_handler_that_kills_itself_spends_its_attempts_and_harms_no_other(task
     assert tasks.run(bystander)["output"] == [1]
 
 
+@pytest.mark.slow
 def test_a_timeout_and_a_cancel_each_end_the_process_and_its_children(tasks, worker):
     timed = tasks.add(**target(spin_beside_a_child), timeout_secs=1)
     cancelled = tasks.add(**target(spin_beside_a_child), max_attempts=3)
