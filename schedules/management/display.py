@@ -79,7 +79,7 @@ def _setting(name: str, value: Any) -> tuple[str, Any]:
 
 
 def _dollars(amount: float | None) -> str | None:
-    return None if amount is None else money.as_dollars(Decimal(str(amount)))
+    return None if amount is None else money.as_usd(Decimal(str(amount)))
 
 
 def history_table(schedule: Schedule, history: Sequence[Run | Task]) -> str:

@@ -34,9 +34,11 @@ class Spent(Exception):
     def __init__(self, budget: Budget, unsettled: Decimal) -> None:
         self.is_periodic = budget.period is not None
         lifts = {"daily": " It lifts at midnight UTC.", "monthly": " It lifts with the next UTC month."}
-        cause = f"The {budget.name}, {money.as_dollars(budget.limit)}, is spent."
+        cause = f"The {budget.name}, {money.as_usd(budget.limit)}, is spent."
         if unsettled:
-            cause += f" That counts {money.as_dollars(unsettled)} reserved for calls whose cost was never reported."
+            cause += (
+                f" That counts {money.as_usd(unsettled)} reserved for calls whose cost was never reported."
+            )
         super().__init__(cause + lifts.get(budget.period or "", ""))
 
 

@@ -20,4 +20,4 @@ def budget_fields(daily: str | None, monthly: str | None) -> dict[str, str | Non
 
 
 def budget_cells(holder: Budgeted) -> list[str | None]:
-    return [None if (limit := getattr(holder, name)) is None else money.as_dollars(limit) for name in BUDGETS]
+    return [None if (limit := getattr(holder, name)) is None else money.as_usd(limit) for name in BUDGETS]

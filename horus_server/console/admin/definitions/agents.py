@@ -79,7 +79,7 @@ class AgentAdmin(Screen):
             "Output tokens in a call": agent.max_output_tokens,
             "Runs at once": agent.max_concurrency,
             "Per million tokens": "\n".join(
-                f"{money.as_dollars(price)} {label}" for label, price in prices.items() if price is not None
+                f"{money.as_usd(price)} {label}" for label, price in prices.items() if price is not None
             ),
             "Schedules": self.schedules(agent),
             "This month": self.month(agent),

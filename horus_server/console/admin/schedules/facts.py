@@ -62,6 +62,6 @@ def _target(job: Job) -> dict[str, Any]:
         "Gate": job.gate,
         "Remembers": memory if job.remember else None,
         "May spend": "\n".join(
-            f"{money.as_dollars(most)} {per}" for per, most in limits.items() if most is not None
+            f"{money.as_usd(most)} {per}" for per, most in limits.items() if most is not None
         ),
     }
