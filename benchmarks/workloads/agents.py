@@ -11,7 +11,7 @@ from benchmarks.workloads.herds import Repeats
 
 RUNS = 1000
 MODEL_SECONDS = 2
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.1
 _CONNECTIONS = (
     "SELECT count(*) FROM pg_stat_activity "
@@ -38,8 +38,8 @@ def _measure(system: horus.Horus, numbers: range, model_pid: int) -> Figures:
     with system.lab.profiling(system.roles):
         # Counting the endings costs more than asking whether any run is active.
         while not (system.ask(horus.NOTHING_ACTIVE) and sum(system.endings(slot)) >= len(numbers)):
-            if time.time() > slot + PATIENCE_SECONDS:
-                raise RuntimeError(f"The agents' runs had not ended after {PATIENCE_SECONDS} s.")
+            if time.time() > slot + TIMEOUT_SECONDS:
+                raise RuntimeError(f"The agents' runs had not ended after {TIMEOUT_SECONDS} s.")
             meter.sample()
             connections = max(connections, system.ask(_CONNECTIONS))
             time.sleep(POLL_SECONDS)

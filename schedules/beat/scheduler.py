@@ -51,7 +51,7 @@ class Scheduler(beat.Scheduler):
         self._passed_at = 0.0
 
     def tick(self, *args: Any, **options: Any) -> float:
-        """Look at the tables, then wait here rather than in Celery, so that a ring can end the wait."""
+        """Look at the tables, then wait here rather than in Celery, where `wake_beat` can end the wait."""
         try:
             self._listen()
             self._keep_alive()
@@ -112,7 +112,7 @@ class Scheduler(beat.Scheduler):
             self._process = heartbeats.register(Role.BEAT, [heartbeats.FIRING] if self._fires else [])
         self._dispatcher.workers = max(heartbeats.alive(Role.WORKER, clock.now()).count(), 1)
         self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
-        # Rings every beat, this one included, which is how `_listen` knows that it still hears.
+        # Wakes every beat, this one included, which is how `_listen` knows that it still hears.
         redis.wake_beat()
         if self._upkeep is None:
             self._dispatcher.mark_broker()

@@ -22,7 +22,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 20_000
+TIMEOUT_MS = 20_000
 
 
 def pytest_collection_modifyitems(config, items):
@@ -38,7 +38,7 @@ def browser():
     """Playwright keeps an event loop running in this thread, which other modules' tests must not meet."""
     chromium = shutil.which("chromium")
     require("Chromium", chromium)
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
@@ -60,7 +60,7 @@ def expected_errors():
 def page(browser, live_server, transactional_db, origins, expected_errors):
     """A page that fails its test on a console error, an exception, or a request to a foreign origin."""
     context = browser.new_context(base_url=live_server.url, locale="en-GB", timezone_id="UTC")
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     problems = []
 
     def is_foreign(url):

@@ -12,7 +12,7 @@ PERIODS = {5: 20, 20: 80, 60: 200, 120: 300, 300: 400}
 KINDS = {"http": 70, "task": 15, "agent": 15}
 POLICIES = list(itertools.product(("all", "coalesce", "skip"), ("wait", "skip")))
 AGENT = "soaker"
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class Workload:
@@ -129,7 +129,7 @@ class Workload:
 
     def _call(self, method, path, body=None, also=None, headers=None):
         """Repeat the request while the answer is 503, as a client should."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             status, answer = self._horus.request(method, f"/api{path}", body, headers=headers)
             if status != 503 or time.monotonic() > deadline:

@@ -29,14 +29,14 @@ _APPLY_SETTINGS = """
 class DatabaseWrapper(base.DatabaseWrapper):
     """A proxy that stops forwarding still acknowledges packets, so only the client can notice the silence."""
 
-    _patient = False
+    _no_deadline = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
         wait = connection.wait
 
         def wait_with_deadline(*arguments: Any, timeout: float | None = None, **options: Any) -> Any:
-            seconds = None if self._patient else settings.HORUS_DATABASE_TIMEOUT_SECONDS or None
+            seconds = None if self._no_deadline else settings.HORUS_DATABASE_TIMEOUT_SECONDS or None
             try:
                 return wait(*arguments, timeout=timeout or seconds, **options)
             except _PASSING as error:
@@ -75,7 +75,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     @contextmanager
     def without_deadlines(self) -> Iterator[None]:
         """For migrations, which may work for long on either side of the connection."""
-        self._patient = True
+        self._no_deadline = True
         with self.cursor() as cursor:
             cursor.execute("SHOW idle_in_transaction_session_timeout")
             usual = cursor.fetchone()
@@ -83,7 +83,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             try:
                 yield
             finally:
-                self._patient = False
+                self._no_deadline = False
                 cursor.execute("SELECT set_config('idle_in_transaction_session_timeout', %s, false)", usual)
 
 
