@@ -169,8 +169,10 @@ def named(name: str) -> Agent:
 
 def as_input(agent: Agent) -> dict[str, Any]:
     """The input that would make this agent again, as JSON values."""
-    values = mask_keys({name: getattr(agent, name) for name in ("name", *AgentInput().fields)})
-    return values | {name: float(values[name]) for name in PRICES if values[name] is not None}
+    fields = AgentInput().fields
+    values = mask_keys({name: getattr(agent, name) for name in ("name", *fields.keys())})
+    dollars = [name for name, field in fields.items() if isinstance(field, Dollars)]
+    return values | {name: float(values[name]) for name in dollars if values[name] is not None}
 
 
 def _save(agent: Agent, fields: Mapping[str, Any]) -> Agent:
