@@ -74,7 +74,7 @@ def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
     chosen = [kind for kind, names in FIELDS_OF.items() if fields.get(names[0]) is not None]
     if len(chosen) > 1 or not (chosen or job.kind):
         raise ValidationError("Give exactly one target: agent (with prompt), handler_url or task.")
-    kind = chosen[0] if chosen else Kind(job.kind)
+    kind = Kind(chosen[0] if chosen else job.kind)
     if fields.get("kind", kind) != kind:
         raise ValidationError({"kind": f"The target is of kind {kind}."})
     for other, names in FIELDS_OF.items():
@@ -93,7 +93,7 @@ def _chosen_patience(job: Job) -> dict[str, Any]:
 
 
 def _reset(job: Job, kind: Kind) -> None:
-    for name in FIELDS_OF.get(job.kind, ()):  # type: ignore[call-overload]
+    for name in FIELDS_OF.get(job.kind, ()):
         setattr(job, COLUMNS[name], Job._meta.get_field(COLUMNS[name]).get_default())  # type: ignore[union-attr]
     job.kind = kind
     job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]

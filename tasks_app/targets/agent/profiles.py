@@ -18,9 +18,9 @@ from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from tasks_app.models import Agent, Origin
 from tasks_app.spending.endpoints import PRICES, PROVIDER_KEYS, endpoints_of
 from tasks_app.targets.agent.renaming import follow_rename
+from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
 from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
 from tasks_app.targets.handler import catalog
-from tasks_app.targets.inputs import MAX_PROMPT_CHARACTERS
 
 BUILT_IN_TOOLS = ("ask_human", "fetch_url")
 

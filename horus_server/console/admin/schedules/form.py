@@ -13,7 +13,7 @@ from schedules import audit, operations
 from schedules.inputs import FIELDS, default_timezone, masked
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
-from tasks_app.models import Agent
+from tasks_app.models import Agent, Kind
 from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler import catalog
 from tasks_app.targets.inputs import FIELDS_OF
@@ -51,7 +51,7 @@ class ScheduleForm(OperationForm):
         "Empty is this server's.", label="Time zone", widget=forms.TextInput({"list": "zones"})
     )
 
-    kind = forms.ChoiceField(choices=[(kind, kind.label) for kind in FIELDS_OF])
+    kind = forms.ChoiceField(choices=[(kind, Kind(kind).label) for kind in FIELDS_OF])
     agent = forms.ChoiceField(required=False)
     prompt = fields.Prose(rows=5)
     remember = fields.whole("How many of its past reports the agent is shown.")
