@@ -11,8 +11,9 @@ from django.utils.html import format_html, format_html_join
 
 from horus.core.cli.terminal import brief
 from horus_server.console import formats
-from tasks_app.models import Awaiting, Kind, Outcome, Run, RunStatus, SkipReason, Task
+from tasks_app.models import Awaiting, Outcome, Run, RunStatus, SkipReason, Task
 from tasks_app.spending import usage
+from tasks_app.targets.registry import PAID_KINDS
 
 STRIP_LENGTH = 12
 ASKING = Q(status=RunStatus.PAUSED, answer__isnull=True)
@@ -79,7 +80,7 @@ def first_paragraph(report: str) -> str:
 
 def describe_runs(runs: Sequence[Any]) -> None:
     """Give each run its `state` and `usage`."""
-    costs = usage.by_run([run.pk for run in runs if run.kind == Kind.AGENT])
+    costs = usage.by_run([run.pk for run in runs if run.kind in PAID_KINDS])
     for run in runs:
         run.state, run.usage = run_state(run), costs.get(run.pk)
 
@@ -90,7 +91,7 @@ def describe_tasks(tasks: Sequence[Any]) -> None:
     newest = Subquery(Run.objects.filter(task=OuterRef("pk")).order_by("-pk").values("pk")[:1])
     latest = Run.objects.filter(pk__in=Task.objects.filter(pk__in=ids).values(latest=newest))
     runs = {run.task_id: run for run in latest.defer("checkpoint")}
-    task_of = dict(Run.objects.filter(task__in=ids, kind=Kind.AGENT).values_list("pk", "task"))
+    task_of = dict(Run.objects.filter(task__in=ids, kind__in=PAID_KINDS).values_list("pk", "task"))
     costs = defaultdict(list)
     for run_id, used in usage.by_run(task_of).items():
         costs[task_of[run_id]].append(used["cost_usd"])

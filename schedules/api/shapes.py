@@ -16,7 +16,6 @@ from horus.core.text import MASK
 from schedules.inputs import FIELDS, PATHS, masked
 from schedules.models import Schedule
 from schedules.triggers.clock.cron import warnings_about
-from tasks_app.models import Kind
 from tasks_app.spending import usage
 from tasks_app.targets.inputs import FIELDS_OF, FOREIGN_FIELDS
 
@@ -136,7 +135,7 @@ class EntrySerializer(Shape):
     last_run = fields.SerializerMethodField(help_text="The last slot that succeeded, in Unix seconds.")
 
     def get_handler_url(self, schedule: Schedule) -> str | None:
-        return schedule.job.handler_url if schedule.job.kind == Kind.HTTP else None
+        return schedule.job.handler_url or None
 
     def get_alert_to(self, schedule: Schedule) -> list[str]:
         return schedule.alert_to or []

@@ -15,6 +15,7 @@ from schedules.models import Schedule
 from tasks_app.api.shapes import show_runs
 from tasks_app.management.display import RUN_HEADINGS, run_cells, skip_cells, zone_of
 from tasks_app.models import Run, Task
+from tasks_app.targets.inputs import FIELDS_OF
 
 _SHOWN_ABOVE = ("name", "kind", "enabled", "cron", "timezone", "starts_at", "ends_at", "jitter_secs")
 _LABELS = {"handler_url": "url", "catch_up_policy": "catch-up"}
@@ -30,7 +31,7 @@ def _state(schedule: Schedule) -> str:
 
 def schedule_table(schedules: Iterable[Schedule], shapes: Iterable[dict[str, Any]]) -> str:
     def cells(schedule: Schedule, shape: dict[str, Any]) -> tuple[Any, ...]:
-        target = f"{shape['kind']} {brief(shape['agent'] or shape['handler_url'] or shape['task'], 60)}"
+        target = f"{shape['kind']} {brief(shape[FIELDS_OF[shape['kind']][0]], 60)}"
         times = next_slot(schedule), when(schedule.last_run_at, zone_of(schedule.job))
         return shape["name"], shape["owner"], _state(schedule), schedule.cron, *times, target
 

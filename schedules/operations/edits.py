@@ -23,10 +23,11 @@ from schedules.triggers.clock.cron import CronError, normalise
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from schedules.triggers.clock.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
-from tasks_app.models import Job, Kind, Origin, SkipReason
+from tasks_app.models import Job, Origin, SkipReason
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.delivery import destinations
 from tasks_app.targets.inputs import apply_target
+from tasks_app.targets.registry import PAID_KINDS
 
 # The schedule's own columns that are stored as they are given.
 _PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} - {"cron", "alert_to"} | {"entry_cron"}
@@ -135,7 +136,7 @@ class EditBatch:
 
     def _check_timing(self, schedule: Schedule) -> None:
         job, minutes = schedule.job, settings.SCHEDULE_MIN_INTERVAL_MINUTES
-        bound = job.owner.kind == AccountKind.PERSON or (not job.owner.is_operator and job.kind == Kind.AGENT)
+        bound = job.owner.kind == AccountKind.PERSON or (not job.owner.is_operator and job.kind in PAID_KINDS)
         try:
             schedule.clock.next_after(self._now)
         except CronError as error:

@@ -9,7 +9,6 @@ from rest_framework.serializers import Serializer
 
 from horus.core.api.paging import first_page
 from horus.core.api.shapes import Shape
-from tasks_app import traces
 from tasks_app.models import (
     Awaiting,
     Outcome,
@@ -23,6 +22,7 @@ from tasks_app.models import (
     Trigger,
 )
 from tasks_app.spending import usage
+from tasks_app.targets.registry import trace_steps
 
 
 class RunUsageSerializer(Serializer[Any]):
@@ -119,7 +119,8 @@ class TraceSerializer(Shape):
 
     @extend_schema_field(fields.ChoiceField(["running", "success", "error"]))
     def get_status(self, run: Run) -> str:
-        return traces.status_of(run)
+        ended = "success" if run.status == RunStatus.SUCCEEDED else "error"
+        return "running" if run.status in Run.UNFINISHED else ended
 
     def get_duration_ms(self, run: Run) -> int | None:
         return None if run.status == RunStatus.RUNNING else run.worked_ms
@@ -130,4 +131,4 @@ class TraceWithStepsSerializer(TraceSerializer):
 
     @extend_schema_field(StepSerializer(many=True))
     def get_steps(self, run: Run) -> Any:
-        return StepSerializer(traces.steps_of(run), many=True).data
+        return StepSerializer(trace_steps(run), many=True).data

@@ -8,6 +8,7 @@ import logging
 import math
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -23,17 +24,16 @@ from tasks_app.models import Kind
 logger = logging.getLogger(__name__)
 
 TASK_NAME = "horus.perform"
-RUNS_PER_MESSAGE = {Kind.AGENT: 1, Kind.HTTP: 100, Kind.TASK: 1}
-MESSAGES_PER_WORKER = {Kind.AGENT: 20, Kind.HTTP: 3, Kind.TASK: 20}
 LOST_AFTER = timedelta(seconds=10)
 RECOVERY_INTERVAL_SECONDS = 2
 _BROKER_MARK = "horus:broker-remembers"
 
 
 class Dispatcher:
-    def __init__(self, app: Celery) -> None:
+    def __init__(self, app: Celery, batch_sizes: Mapping[str, tuple[int, int]]) -> None:
         self.workers = 1
         self._app = app
+        self._batch_sizes = batch_sizes
         self._connection: Connection | None = None
         self._last_owner: dict[str, int] = defaultdict(int)
         self._recovered_at = 0.0
@@ -55,19 +55,18 @@ class Dispatcher:
         return backlog.next_due_at
 
     def _fill(self, kind: Kind, now: datetime) -> None:
-        size = RUNS_PER_MESSAGE[kind]
-        room = (MESSAGES_PER_WORKER[kind] * self.workers - self._length(kind)) * size
+        size, messages_per_worker = self._batch_sizes[kind]
+        room = (messages_per_worker * self.workers - self._length(kind)) * size
         while room > 0:
             after = self._last_owner[kind]
             taken = staging.take_ready(kind, room, after, now)
-            self._publish(kind, [run for run, _ in taken])
+            self._publish(kind, [run for run, _ in taken], size)
             room -= math.ceil(len(taken) / size) * size
             self._last_owner[kind] = max((owner for _, owner in taken), default=0)
             if not taken and not after:
                 break
 
-    def _publish(self, kind: Kind, run_ids: list[UUID]) -> None:
-        size = RUNS_PER_MESSAGE[kind]
+    def _publish(self, kind: Kind, run_ids: list[UUID], size: int) -> None:
         for first in range(0, len(run_ids), size):
             self._app.send_task(
                 TASK_NAME,

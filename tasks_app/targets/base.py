@@ -10,7 +10,7 @@ from rest_framework import serializers
 from horus.accounts.models import Account
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input
-from tasks_app.models import Agent, Job
+from tasks_app.models import Agent, Job, Run, Step
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 
@@ -28,6 +28,20 @@ class Target:
     timeout_secs: int = 300
     longest_timeout_secs: int = 1800
     max_attempts: int = 3
+    # The dotted path of its `Executor`, which only a worker imports.
+    executor: str
+    # Asked as a run starts: why the job's owner may no longer do this, if so.
+    lost_right: Callable[[Job], str | None] = lambda job: None
+    # What a schedule's page says of the job, by label. A row is shown as a link to it.
+    summary: Callable[[Job], dict[str, Any]]
+    # The steps of a trace that are derived from the run, and not stored.
+    derived_steps: Callable[[Run], list[Step]] = lambda run: []
+    # Pages show what it costs, and an app must keep the minimum interval too.
+    costs_money: bool = False
+    # Runs in one message, and messages kept in the queue for each worker.
+    batch_sizes: tuple[int, int] = (1, 20)
+    # Its runs are tiny and many: they start bare (see `Work`), and storing results waits for the rest to go.
+    high_volume: bool = False
 
 
 class Payload(serializers.JSONField):

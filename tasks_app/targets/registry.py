@@ -1,9 +1,14 @@
 """Every kind of target. Code outside this package looks a kind up here, and does not ask which it is."""
 
-from tasks_app.models import Kind
+from tasks_app.models import Kind, Run, Step
 from tasks_app.targets.agent.target import AGENT
 from tasks_app.targets.base import Target
 from tasks_app.targets.callback.target import CALLBACK
 from tasks_app.targets.handler.target import HANDLER
 
 TARGETS: dict[str, Target] = {Kind.AGENT: AGENT, Kind.HTTP: CALLBACK, Kind.TASK: HANDLER}
+PAID_KINDS = [kind for kind, target in TARGETS.items() if target.costs_money]
+
+
+def trace_steps(run: Run) -> list[Step]:
+    return [*run.steps.order_by("started_at", "pk"), *TARGETS[run.kind].derived_steps(run)]

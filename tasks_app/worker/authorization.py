@@ -9,8 +9,8 @@ from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import Kind, RunStatus, SkipReason, Trigger
-from tasks_app.targets.handler import catalog
+from tasks_app.models import RunStatus, SkipReason, Trigger
+from tasks_app.targets.registry import TARGETS
 
 logger = logging.getLogger(__name__)
 
@@ -58,14 +58,4 @@ def _lost_right(work: Work, owner: Account) -> str | None:
     # Chatting needs no right to schedule.
     if (work.trigger != Trigger.CHAT or not owner.is_active) and (reason := rights.why_not_schedule(owner)):
         return reason
-    if work.kind == Kind.AGENT:
-        agent = work.job.agent
-        if agent is None:
-            return "Its agent was deleted."
-        if not agent.usable_by(owner):
-            return f"The account {owner.name} may no longer use the agent {agent.name}."
-    if name := work.job.handler or work.job.gate:
-        handler = catalog.handlers().get(name)
-        if handler and not handler.usable_by(owner.name, owner.is_operator):
-            return f"The account {owner.name} may no longer use the handler {name}."
-    return None
+    return TARGETS[work.kind].lost_right(work.job)

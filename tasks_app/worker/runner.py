@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 import uvloop
+from django.utils.module_loading import import_string
 
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
@@ -18,10 +19,8 @@ from tasks_app.execution.database import Batcher, Database, DeferringBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
-from tasks_app.models import Kind, RunStatus
-from tasks_app.targets.agent.executor import AgentExecutor
-from tasks_app.targets.callback.executor import CallbackExecutor
-from tasks_app.targets.handler.executor import HandlerExecutor
+from tasks_app.models import RunStatus
+from tasks_app.targets.registry import TARGETS
 from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import LEASE_LOST, Lease
@@ -29,11 +28,6 @@ from tasks_app.worker.run_log import report
 
 logger = logging.getLogger(__name__)
 
-EXECUTORS: Mapping[str, type[Executor]] = {
-    Kind.AGENT: AgentExecutor,
-    Kind.HTTP: CallbackExecutor,
-    Kind.TASK: HandlerExecutor,
-}
 DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
@@ -49,9 +43,8 @@ class Runner:
         self._database = Database(DATABASE_THREADS)
         self._journal = Journal(self._database)
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
-        # In a herd of callbacks, sending the rest comes before storing the results of the first.
         self._endings = {
-            kind: (DeferringBatcher if kind == Kind.HTTP else Batcher)(self._database, _finish)
+            kind: (DeferringBatcher if TARGETS[kind].high_volume else Batcher)(self._database, _finish)
             for kind in self.lanes
         }
         self._returns = Batcher(self._database, _hand_back)
@@ -85,7 +78,7 @@ class Runner:
     # The rest runs on the loop.
 
     async def _open(self) -> None:
-        self._executors = {kind: EXECUTORS[kind]() for kind in self.lanes}
+        self._executors = {kind: import_string(TARGETS[kind].executor)() for kind in self.lanes}
         await self._lease.take()
 
     async def _perform_all(self, lane: Lane, run_ids: Sequence[UUID]) -> None:
@@ -120,7 +113,8 @@ class Runner:
             lane.release()
 
     def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
-        started = {work.run_id: work for work in lifecycle.start(run_ids, kind, self._lease.id)}
+        works = lifecycle.start(run_ids, kind, self._lease.id, bare=TARGETS[kind].high_volume)
+        started = {work.run_id: work for work in works}
         return [started.get(run_id) for run_id in run_ids]
 
     async def _execute(self, work: Work) -> Ending:

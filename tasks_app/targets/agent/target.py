@@ -1,4 +1,4 @@
-"""An agent as a target: its fields, their checks and its defaults."""
+"""An agent as a target: its fields, checks, defaults and summary."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,10 +7,10 @@ from horus.accounts.models import Account
 from horus.core.cli.options import LIMITS, TARGET, from_json, optional
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Name, Text, option
-from horus.core.money import Dollars
+from horus.core.money import Dollars, as_usd
 from tasks_app.models import Agent, Job
 from tasks_app.targets.base import AgentFinder, Payload, Target
-from tasks_app.targets.handler.target import check_handler
+from tasks_app.targets.handler.target import check_handler, lost_handler
 
 MAX_PROMPT_CHARACTERS = 100_000
 
@@ -68,9 +68,28 @@ def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[
     return {"agent": agent, "remember": fields.get("remember", job.remember) or 0}
 
 
+def lost_right(job: Job) -> str | None:
+    if job.agent is None:
+        return "Its agent was deleted."
+    if not job.agent.usable_by(job.owner):
+        return f"The account {job.owner.name} may no longer use the agent {job.agent.name}."
+    return lost_handler(job.gate, job.owner)
+
+
+def summary(job: Job) -> dict[str, Any]:
+    limits = {"a run": job.max_cost_usd, "a day": job.daily_budget_usd}
+    spend = "\n".join(f"{as_usd(most)} {per}" for per, most in limits.items() if most is not None)
+    memory = job.remember or None
+    return {"Agent": job.agent or "Deleted", "Gate": job.gate, "Remembers": memory, "May spend": spend}
+
+
 AGENT = Target(
     input=AgentFields,
     schedule_fields=("remember", "daily_budget_usd", "monthly_budget_usd"),
     check=check,
     max_attempts=1,
+    executor="tasks_app.targets.agent.executor.AgentExecutor",
+    lost_right=lost_right,
+    summary=summary,
+    costs_money=True,
 )

@@ -1,4 +1,4 @@
-"""A callback as a target: its fields, their checks and its defaults."""
+"""A callback as a target: its fields, checks, defaults and summary."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Text, option
 from horus.core.outbound import rules
 from horus.core.text import MASK
-from tasks_app.models import Job
+from tasks_app.models import Job, Run, Step, StepType
 from tasks_app.targets.base import Payload, Target
 
 METHODS = ("POST", "GET", "PUT", "PATCH", "DELETE", "HEAD")
@@ -81,4 +81,27 @@ def _headers(given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, s
     return headers
 
 
-CALLBACK = Target(input=CallbackFields, check=check, timeout_secs=60, longest_timeout_secs=60)
+def summary(job: Job) -> dict[str, Any]:
+    headers = "\n".join(f"{name}: {MASK}" for name in job.headers or ())
+    return {"Calls": f"{job.method} {rules.mask(job.handler_url)}", "Headers": headers}
+
+
+def derived_steps(run: Run) -> list[Step]:
+    """Deriving a callback's one step saves a herd a row for each."""
+    if not (run.request and run.started_at):
+        return []
+    copied = {"started_at": run.started_at, "output": run.output, "error": run.error}
+    return [Step(type=StepType.HTTP, name=run.request, duration_ms=run.worked_ms, **copied)]
+
+
+CALLBACK = Target(
+    input=CallbackFields,
+    check=check,
+    timeout_secs=60,
+    longest_timeout_secs=60,
+    executor="tasks_app.targets.callback.executor.CallbackExecutor",
+    summary=summary,
+    derived_steps=derived_steps,
+    batch_sizes=(100, 3),
+    high_volume=True,
+)

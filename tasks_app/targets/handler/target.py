@@ -1,4 +1,4 @@
-"""A handler as a target: its fields, their checks and its defaults."""
+"""A handler as a target: its fields, checks, defaults and summary."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -47,4 +47,17 @@ def check_handler(name: str, owner: Account, field: str) -> None:
         raise PermissionDenied({field: f"The account {owner.name} may not use the handler {name}."})
 
 
-HANDLER = Target(input=HandlerFields, check=check)
+def lost_handler(name: str | None, owner: Account) -> str | None:
+    handler = catalog.handlers().get(name) if name else None
+    if handler and not handler.usable_by(owner.name, owner.is_operator):
+        return f"The account {owner.name} may no longer use the handler {name}."
+    return None
+
+
+HANDLER = Target(
+    input=HandlerFields,
+    check=check,
+    executor="tasks_app.targets.handler.executor.HandlerExecutor",
+    lost_right=lambda job: lost_handler(job.handler, job.owner),
+    summary=lambda job: {"Handler": job.handler},
+)

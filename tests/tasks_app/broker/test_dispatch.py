@@ -13,6 +13,7 @@ from tasks_app.broker import dispatch
 from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role, Run
 from tasks_app.operations import create_one_off
+from tasks_app.targets.registry import TARGETS
 
 
 class Broker:
@@ -20,7 +21,9 @@ class Broker:
 
     def __init__(self, time, channel):
         self.time, self.channel = time, channel
-        self.dispatcher = dispatch.Dispatcher(app)
+        self.batch_sizes = {kind: target.batch_sizes for kind, target in TARGETS.items()}
+        self.batch_sizes[Kind.TASK] = (1, 4)
+        self.dispatcher = dispatch.Dispatcher(app, self.batch_sizes)
         self.dispatcher.mark_broker()
 
     def dispatch(self, after_seconds=0):
@@ -39,7 +42,6 @@ class Broker:
 @pytest.fixture
 def broker(time, monkeypatch):
     monkeypatch.setattr(dispatch, "RECOVERY_INTERVAL_SECONDS", 0)
-    monkeypatch.setitem(dispatch.MESSAGES_PER_WORKER, Kind.TASK, 4)
     with app.connection_for_read() as connection:
         broker = Broker(time, connection.default_channel)
         yield broker
@@ -89,8 +91,8 @@ def test_more_owners_than_places_take_turns(broker):
     assert list(Counter(served).values()) == [2] * 6
 
 
-def test_callbacks_share_messages_and_pass_a_full_queue_of_another_kind(broker, operator, monkeypatch):
-    monkeypatch.setitem(dispatch.RUNS_PER_MESSAGE, Kind.HTTP, 3)
+def test_callbacks_share_messages_and_pass_a_full_queue_of_another_kind(broker, operator):
+    broker.batch_sizes[Kind.HTTP] = (3, 3)
     queue(operator, 5)
     broker.dispatch()
     callbacks = queue(operator, 4, handler_url="https://shop.example/cron")

@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from django.db.models import Model
 from django.utils.html import format_html_join
 
-from horus.core import clock, money
+from horus.core import clock
 from horus.core.outbound.rules import mask
-from horus.core.text import MASK
 from horus_server.console import formats
 from schedules.models import Schedule
 from schedules.triggers.clock.cron import warnings_about
 from tasks_app.management.display import zone_of
-from tasks_app.models import Job, Kind, Report
+from tasks_app.models import Job, Report
+from tasks_app.targets.registry import TARGETS
 
 
 def state(schedule: Schedule) -> str:
@@ -48,20 +49,8 @@ def facts(schedule: Schedule) -> dict[str, Any]:
 
 
 def _target(job: Job) -> dict[str, Any]:
-    if job.kind == Kind.HTTP:
-        return {
-            "Calls": f"{job.method} {mask(job.handler_url)}",
-            "Headers": "\n".join(f"{name}: {MASK}" for name in job.headers or ()),
-        }
-    if job.kind == Kind.TASK:
-        return {"Handler": job.handler}
-    memory = formats.anchor(formats.address(Report, job=job.pk), formats.counted(job.remember, "report"))
-    limits = {"a run": job.max_cost_usd, "a day": job.daily_budget_usd}
-    return {
-        "Agent": formats.link(job.agent) if job.agent else "Deleted",
-        "Gate": job.gate,
-        "Remembers": memory if job.remember else None,
-        "May spend": "\n".join(
-            f"{money.as_usd(most)} {per}" for per, most in limits.items() if most is not None
-        ),
-    }
+    shown = TARGETS[job.kind].summary(job)
+    if job.remember:
+        reports = formats.counted(job.remember, "report")
+        shown["Remembers"] = formats.anchor(formats.address(Report, job=job.pk), reports)
+    return {label: formats.link(fact) if isinstance(fact, Model) else fact for label, fact in shown.items()}

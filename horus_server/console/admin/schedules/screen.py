@@ -18,9 +18,10 @@ from horus_server.console.screens import Button, Screen, actor
 from schedules import operations
 from schedules.models import Change, Schedule
 from tasks_app.management.display import zone_of
-from tasks_app.models import Kind, Task
+from tasks_app.models import Task
 from tasks_app.spending import usage
 from tasks_app.targets.handler.built_in import shell_env
+from tasks_app.targets.registry import PAID_KINDS
 
 TASKS_SHOWN, CHANGES_SHOWN = 20, 10
 
@@ -105,7 +106,7 @@ class ScheduleAdmin(Screen):
         return [run, self.command("Trial run", "trial", schedule), switch, *super().buttons(schedule)]
 
     def facts(self, schedule: Any) -> Mapping[str, Any]:
-        month = self.month(schedule) if schedule.job.kind == Kind.AGENT else None
+        month = self.month(schedule) if schedule.job.kind in PAID_KINDS else None
         return {**facts.facts(schedule), "This month": month}
 
     def texts(self, schedule: Schedule) -> Mapping[str, Any]:
@@ -123,6 +124,7 @@ class ScheduleAdmin(Screen):
         latest = Change.objects.filter(schedule_id=schedule.pk).order_by("-pk")[:CHANGES_SHOWN]
         return {
             "tasks": tasks,
+            "paid_kinds": PAID_KINDS,
             "changes": [(change, changes.in_words(change)) for change in latest],
             "zone": zone_of(schedule.job),
             "is_live": schedule.enabled or any(task.status in Task.UNFINISHED for task in tasks),

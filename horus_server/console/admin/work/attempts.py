@@ -5,10 +5,10 @@ from typing import Any
 from horus.core import clock
 from horus_server.console import formats, outcomes, timeline
 from horus_server.console.screens import Button
-from tasks_app import traces
 from tasks_app.models import Conversation, Job, Origin, Run, Task, TaskStatus, Usage
 from tasks_app.operations import conversations
 from tasks_app.targets.agent import transcript
+from tasks_app.targets.registry import trace_steps
 
 ATTEMPTS_SHOWN = 20
 CALLS_SHOWN = 200
@@ -56,7 +56,7 @@ def details(task: Task, shown: Run | None = None) -> dict[str, Any]:
     return context | {
         "run": run,
         "is_live": any(each.status in Task.UNFINISHED for each in (task, *deliveries)),
-        "steps": traces.steps_of(run),
+        "steps": trace_steps(run),
         "calls": Usage.objects.filter(run_id=run.pk).order_by("pk")[:CALLS_SHOWN],
         "conversation": conversation,
         "transcript": messages,
