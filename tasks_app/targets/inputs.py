@@ -10,7 +10,6 @@ from horus.core.cli.options import LIMITS, RESULTS
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Whole, option
 from tasks_app.models import Job, Kind
-from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS as MAX_PROMPT_CHARACTERS
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.base import AgentFinder
 from tasks_app.targets.delivery.destinations import Destinations, checked
