@@ -36,6 +36,8 @@ from horus.settings import ALLOWED_HOSTS, DATABASES  # noqa: E402
 # Child processes read the environment above through the real settings.
 os.environ["DJANGO_SETTINGS_MODULE"] = "horus.settings"
 ALLOWED_HOSTS.append("testserver")
+# Or each test client would begin by indexing every static file.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASE_VENDOR == "postgresql":
     # Most tests are one long transaction.

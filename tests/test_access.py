@@ -218,10 +218,7 @@ def test_every_route_has_a_row():
     assert missing == []
 
 
-def test_every_route_answers_each_caller_as_listed(world, api, monkeypatch):
-    # The document takes a second to make, and only who gets it matters here.
-    monkeypatch.setattr("drf_spectacular.generators.SchemaGenerator.get_schema", lambda *_, **__: {})
-
+def test_every_route_answers_each_caller_as_listed(world, api):
     def outcomes(row):
         method, path = row.format(**world.things).split()
         body = json.dumps(BODIES[row]) if row in BODIES else ""

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 MODULES = {
     "shop": """
 import os
@@ -18,8 +20,6 @@ INSTALLED_APPS = ["basket"]
 HANDLER = """
 from pathlib import Path
 from django.conf import settings
-
-pytestmark = pytest.mark.slow
 def handle(ctx):
     Path("used").write_text(settings.SETTINGS_MODULE)
 """

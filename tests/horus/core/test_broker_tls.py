@@ -14,13 +14,13 @@ from tests.support.servers.services import HOST, TlsRedis
 from tests.support.servers.tls import certify
 from tests.support.skipping import require
 
+pytestmark = pytest.mark.slow
+
 # The Celery app reads the settings once, so each URL needs a process.
 CONNECT = """
 import json
 from horus.celery import app
 from horus.core import redis
-
-pytestmark = pytest.mark.slow
 
 def outcome(connect):
     try:
