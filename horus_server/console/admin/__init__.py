@@ -1,4 +1,5 @@
 """Importing this registers every screen."""
+# ruff: noqa: F401
 
 from django.contrib import admin
 
@@ -7,22 +8,6 @@ from horus_server.console.admin.definitions import agents, channels
 from horus_server.console.admin.schedules import changes, screen
 from horus_server.console.admin.spending import usage
 from horus_server.console.admin.work import conversations, processes, runs, tasks
-
-__all__ = [
-    "accounts",
-    "agents",
-    "changes",
-    "channels",
-    "conversations",
-    "keys",
-    "processes",
-    "roles",
-    "runs",
-    "screen",
-    "tasks",
-    "tenants",
-    "usage",
-]
 
 admin.site.index_template = "console/dashboard.html"
 admin.site.disable_action("delete_selected")
