@@ -139,12 +139,8 @@ class Scheduler(beat.Scheduler):
             woken = self._wake_calls.get_message(timeout=0)
 
     def _disconnect(self) -> None:
-        subscription, self._wake_calls = self._wake_calls, None
-        for close in (
-            connection.close,
-            self._dispatcher.disconnect,
-            *([subscription.close] if subscription else []),
-        ):
+        calls, self._wake_calls = self._wake_calls, None
+        for close in (connection.close, self._dispatcher.disconnect, *([calls.close] if calls else [])):
             with contextlib.suppress(Exception):
                 close()
 
