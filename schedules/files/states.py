@@ -9,7 +9,7 @@ from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
-from tasks_app.targets.inputs import FIELDS_OF, FOREIGN_FIELDS, PATIENCE
+from tasks_app.targets.inputs import DEFAULT_LIMITS, FIELDS_OF, FOREIGN_FIELDS
 
 
 def state_of(schedule: Schedule) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
     return _blank(kind) | {
         "timezone": fields.get("timezone") or default_timezone(),
         "overlap": default_overlap(fields.get("catch_up_policy", CatchUp.COALESCE)),
-        **PATIENCE[kind],
+        **DEFAULT_LIMITS[kind],
     }
 
 

@@ -1,4 +1,4 @@
-"""Validates what a job is to do, and how patiently. Schedules, entries and one-offs all come through here."""
+"""Validates what a job is to do, and its limits. Schedules, entries and one-offs all come through here."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +23,7 @@ FOREIGN_FIELDS = {
     kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
     for kind in FIELDS_OF
 }
-PATIENCE: Mapping[str, Mapping[str, int]] = {
+DEFAULT_LIMITS: Mapping[str, Mapping[str, int]] = {
     kind: {"timeout_secs": target.timeout_secs, "max_attempts": target.max_attempts}
     for kind, target in TARGETS.items()
 }
@@ -59,10 +59,10 @@ def apply_target(
     """Put checked input on a new or stored job. The owner's rights are asked only about what changes."""
     kind = _kind(job, fields)
     if kind != job.kind:
-        fields = {**_chosen_patience(job), **fields}
+        fields = {**_chosen_limits(job), **fields}
         _reset(job, kind)
     values = {name: value for name, value in fields.items() if name not in FOREIGN_FIELDS[kind]}
-    values |= TARGETS[kind].check(job, fields, find_agent) | _checked_patience(job, fields, long_timeouts)
+    values |= TARGETS[kind].check(job, fields, find_agent) | _checked_limits(job, fields, long_timeouts)
     if "deliver_to" in fields:
         values["deliver_to"] = checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
     for name in values.keys() & COLUMNS.keys():
@@ -85,9 +85,9 @@ def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
     return kind
 
 
-def _chosen_patience(job: Job) -> dict[str, Any]:
+def _chosen_limits(job: Job) -> dict[str, Any]:
     """What differs from the defaults of the job's kind, and so is to outlast a change of kind."""
-    defaults = PATIENCE.get(job.kind, {})
+    defaults = DEFAULT_LIMITS.get(job.kind, {})
     return {name: getattr(job, name) for name, default in defaults.items() if getattr(job, name) != default}
 
 
@@ -95,17 +95,17 @@ def _reset(job: Job, kind: Kind) -> None:
     for name in FIELDS_OF.get(job.kind, ()):
         setattr(job, COLUMNS[name], Job._meta.get_field(COLUMNS[name]).get_default())  # type: ignore[union-attr]
     job.kind = kind
-    job.timeout_secs = PATIENCE[job.kind]["timeout_secs"]
-    job.max_attempts = PATIENCE[job.kind]["max_attempts"]
+    job.timeout_secs = DEFAULT_LIMITS[job.kind]["timeout_secs"]
+    job.max_attempts = DEFAULT_LIMITS[job.kind]["max_attempts"]
 
 
-def _checked_patience(job: Job, fields: Mapping[str, Any], long_timeouts: bool) -> dict[str, Any]:
+def _checked_limits(job: Job, fields: Mapping[str, Any], long_timeouts: bool) -> dict[str, Any]:
     attempts = fields.get("max_attempts", job.max_attempts) or 0
     if job.owner.kind == AccountKind.PERSON and not 1 <= attempts <= MAX_PERSON_ATTEMPTS:
         raise ValidationError({"max_attempts": f"A person gets at most {MAX_PERSON_ATTEMPTS} attempts."})
     timeout = fields.get("timeout_secs", job.timeout_secs)
     if timeout is None:
-        timeout = PATIENCE[job.kind]["timeout_secs"]
+        timeout = DEFAULT_LIMITS[job.kind]["timeout_secs"]
     elif timeout != job.timeout_secs:
         longest = DAY_SECONDS if long_timeouts else TARGETS[job.kind].longest_timeout_secs
         timeout = min(max(timeout, 1), longest)
