@@ -1,4 +1,4 @@
-"""The side of the protocol that a handler's process speaks. A fork of that process has no part in it."""
+"""The side of the protocol that a handler's process speaks. A fork of that process can only log."""
 
 import math
 import os
@@ -19,6 +19,8 @@ from horus.sdk.protocol import Message
 
 # The worker enforces the time limit. The alarm is for a worker that is frozen and cannot.
 ALARM_MARGIN_SECONDS = 5
+# Room for the longest line that a run keeps, in UTF-8.
+_DATAGRAM_BYTES = 192 * 1024
 
 Log = Callable[[str], None]
 
@@ -31,8 +33,13 @@ class Channel:
         self._sending = threading.Lock()
         self._requests: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._unanswered: Message | None = None
+        # Datagrams stay whole, however many forks write at once and whenever one is killed.
+        self._from_forks, self._to_parent = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._from_forks.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _DATAGRAM_BYTES)
+        self._to_parent.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _DATAGRAM_BYTES)
         os.register_at_fork(after_in_child=self._disconnect)
         threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._listen_to_forks, daemon=True).start()
 
     def serve(self, perform: Callable[[Message, Log], Message]) -> NoReturn:
         """Answer each request with what `perform` returns."""
@@ -47,18 +54,39 @@ class Channel:
             if damage := baseline.damage():
                 answer["damage"] = damage
             with self._sending:
+                self._relay_forks_lines()
                 self._unanswered = None
                 self._socket.sendall(protocol.encode(answer | protocol.address(request)))
 
     def _log(self, request: Message, line: str) -> None:
         # Before the lock, which a fork may have copied while another thread held it.
         if os.getpid() != self._pid:
-            print(line, flush=True)
+            try:
+                self._to_parent.send(f"{request['call']} {line}".encode(errors="surrogatepass"))
+            except OSError:
+                # The parent is gone, or cannot take the line.
+                print(line, flush=True)
             return
         with self._sending:
-            # A thread may outlive its handler.
-            if request is self._unanswered:
-                self._socket.sendall(protocol.encode({"log": line} | protocol.address(request)))
+            self._relay_forks_lines()
+            self._send_line(request["call"], line)
+
+    def _send_line(self, call: int, line: str) -> None:
+        # A thread or a fork may outlive its handler.
+        if (request := self._unanswered) and request["call"] == call:
+            self._socket.sendall(protocol.encode({"log": line} | protocol.address(request)))
+
+    def _relay_forks_lines(self) -> None:
+        """Called with the lock held, and before any other message, so that the lines keep their order."""
+        with suppress(BlockingIOError):
+            while True:
+                call, _, line = self._from_forks.recv(_DATAGRAM_BYTES, socket.MSG_DONTWAIT).partition(b" ")
+                self._send_line(int(call), line.decode(errors="surrogatepass"))
+
+    def _listen_to_forks(self) -> None:
+        while self._from_forks.recv(1, socket.MSG_PEEK):
+            with self._sending:
+                self._relay_forks_lines()
 
     def _listen(self) -> None:
         try:
@@ -70,8 +98,9 @@ class Channel:
 
     def _disconnect(self) -> None:
         # close() would wait for the listener's file, and in a fork of a fork nothing is left to close.
-        if (descriptor := self._socket.detach()) >= 0:
-            os.close(descriptor)
+        for end in (self._socket, self._from_forks):
+            if (descriptor := end.detach()) >= 0:
+                os.close(descriptor)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -26,7 +27,7 @@ def identify(ctx):
     return {"run": ctx.run_id, "pid": __import__("os").getpid()}
 
 
-def test_a_fork_neither_answers_nor_logs_however_it_ends(run):
+def test_a_fork_logs_but_never_answers_however_it_ends(run):
     def fork(ctx):
         import multiprocessing
         import os
@@ -60,7 +61,8 @@ def test_a_fork_neither_answers_nor_logs_however_it_ends(run):
     pid = run(identify)["output"]["pid"]
     forked = run(fork)
 
-    assert (forked["output"], forked["logs"]) == ([0, 3, 1, 0, 0], ["from the handler"])
+    assert forked["output"] == [0, 3, 1, 0, 0]
+    assert forked["logs"] == [*["from a fork"] * 4, "from a process", "from the handler"]
     assert run(fork_on_a_loop)["output"] == 0
     assert run(write_from_a_fork)["output"] == 1
     later = run(identify)
@@ -135,6 +137,26 @@ def test_an_answer_names_its_run_and_call_and_a_late_log_is_dropped(converse):
 
     assert answers == [{"run": "mine", "call": call, "output": False} for call in (1, 2)]
     assert (log, wear) == (["first"], None)
+
+
+FORKS_THAT_LOG = """
+pids = []
+for letter in "aé😀":
+    if not (pid := os.fork()):
+        kept[0]("for an earlier call")
+        for _ in range(20):
+            log(letter * 40_000)
+        os._exit(0)
+    pids.append(pid)
+for pid in pids:
+    os.waitpid(pid, 0)
+"""
+
+
+def test_the_lines_of_forks_arrive_whole_and_only_in_their_own_call(converse):
+    _, log, wear = converse("kept.append(log)", FORKS_THAT_LOG)
+
+    assert (Counter(log), wear) == ({letter * 40_000: 20 for letter in "aé😀"}, None)
 
 
 @pytest.mark.parametrize(
