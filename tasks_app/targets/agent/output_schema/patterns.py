@@ -20,19 +20,28 @@ _WEIGHTS = dict.fromkeys((r"\w", r"\W", r"\p", r"\P"), 100) | {
 }
 _ATOM = re.compile(r"\\[pPxuU]\{\w*\}|\\.|.", re.DOTALL)
 _TOKEN = re.compile(
-    rf"\[(?P<members>\^?\]?(?:\\.|[^\]\\])*)\]?|\{{(?:\d+,)?(?P<times>\d{{1,10}}),?\}}|{_ATOM.pattern}",
+    r"\[(?P<members>\^?\]?(?:\[:\^?[a-z]+:\]|(?P<nested>\[)|\\.|[^\]\\])*)\]?"
+    r"|\{(?:[\d\s]+,)?\s*0*(?P<times>[1-9]\d{0,9}|0)[\s,]*\}"
+    rf"|{_ATOM.pattern}",
     re.DOTALL,
 )
+_VERBOSE = re.compile(r"\(\?[a-zA-Z]*x")
 
 
 def weight(pattern: str) -> int:
     """About how long the pattern is with its repeats written out. Counting stops past the limit."""
     total, last = 0, 0
     group_starts = []
+    # With comments or classes within classes, a count is taken to repeat all that stands before it.
+    unclear = bool(_VERBOSE.search(pattern))
     for token in _TOKEN.finditer(pattern):
+        unclear = unclear or bool(token["nested"])
         if token["times"]:
+            last = total if unclear else last
             added = last * max(int(token["times"]) - 1, 0)
             total, last = total + added, last + added
+        elif token[0] in ("*", "+", "?"):
+            total, last = total + 1, last + 1
         elif token[0] == "(":
             group_starts.append(total)
         elif token[0] == ")" and group_starts:

@@ -51,9 +51,16 @@ def test_a_pattern_is_weighed_with_its_repeats_written_out(pattern, weight):
     assert schema_patterns.weight(pattern) == weight
 
 
-def test_heavy_patterns_are_refused_before_any_is_compiled(monkeypatch):
+@pytest.mark.parametrize(
+    "heavy",
+    [
+        *(r"\w{150}", r"\w{1, 150}", r"\w{ 150 }", r"\w{00000000150}", r"\w+{150}"),
+        *(r"[\w[:digit:]_]{150}", r"[\w[a]_]{150}", r"(?x)\w {150}", "(?x)\\w#a\n{150}"),
+    ],
+)
+def test_heavy_patterns_are_refused_before_any_is_compiled(monkeypatch, heavy):
     monkeypatch.setattr(schema_patterns, "matcher", lambda pattern: pytest.fail("It was compiled."))
-    schema = {"allOf": [{"pattern": rf"\w{{150}}x{number}"} for number in range(40)]}
+    schema = {"allOf": [{"pattern": f"{heavy}x{number}"} for number in range(40)]}
 
     with pytest.raises(ValidationError, match="Use maxLength"):
         checks.check(schema)
