@@ -25,7 +25,7 @@ class Work:
     worked_ms: int = 0
     message: str = ""
     thread_id: UUID | None = None
-    # Callbacks need none of these, and are started without them.
+    # A run that is started bare, as callbacks are, has none of these.
     trial: bool = False
     timezone: str | None = None
     last_success_at: datetime | None = None
