@@ -1,7 +1,6 @@
 """Reads settings from the environment. A bad value stops the boot and names the setting."""
 
 import json
-import math
 import os
 from collections.abc import Callable
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -88,7 +87,7 @@ def number(name: str, default: float, least: float = 0) -> float:
 
 
 def _in_range(value: float, least: float) -> float:
-    if not least <= value < 10**9 or math.isnan(value):
+    if not least <= value < 10**9:
         raise ValueError(value)
     return value
 

@@ -4,12 +4,16 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from horus_server import demo
+from horus_server.member import views as member
 from horus_server.monitoring import health, metrics
 
 admin.autodiscover()
 
 urlpatterns = [
-    path("", include("horus_server.member.urls")),
+    path("", member.home, name="home"),
+    # horus_server.throttling knows a sign-in by this name.
+    path("login", member.sign_in, name="login"),
+    path("logout", member.sign_out, name="logout"),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/", admin.site.urls),
     path("api/", include("schedules.api.urls")),

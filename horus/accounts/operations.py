@@ -13,7 +13,7 @@ from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
 from horus.core.cli.options import LIMITS
 from horus.core.db.row_edits import lock_and_reread, save_fields
-from horus.core.errors import NotFound, ValidationError
+from horus.core.errors import ValidationError, or_not_found
 from horus.core.inputs import Flag, Input, Name, Text, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
@@ -103,6 +103,4 @@ def admin() -> Account:
 
 def named(name: str) -> Account:
     account = admin() if name == ADMIN else Account.objects.filter(name=name).first()
-    if account is None:
-        raise NotFound(f"There is no account named {name}.")
-    return account
+    return or_not_found(account, f"There is no account named {name}.")

@@ -17,3 +17,7 @@ def now() -> datetime:
 
 def iso(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def iso_seconds(moment: datetime) -> str:
+    return iso(moment.replace(microsecond=0))

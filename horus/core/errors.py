@@ -1,22 +1,16 @@
 """The refusals that every way in shares. They are DRF's exceptions, so the API needs no translation."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from rest_framework.exceptions import APIException, NotFound, PermissionDenied, ValidationError
 
 from horus.core.text import cut, one_line
 
-__all__ = [
-    "Conflict",
-    "NotFound",
-    "PermissionDenied",
-    "PreconditionFailed",
-    "Refusal",
-    "ValidationError",
-    "explain",
-]
+# DRF's own, which are imported from here like the rest.
+__all__ = ["NotFound", "PermissionDenied", "ValidationError"]
 
+T = TypeVar("T")
 Refusal = APIException
 
 
@@ -31,6 +25,12 @@ class PreconditionFailed(APIException):
 class TooLarge(APIException):
     status_code = 413
     default_detail = "The request body is larger than 1 MB."
+
+
+def or_not_found(row: T | None, message: str) -> T:
+    if row is None:
+        raise NotFound(message)
+    return row
 
 
 def explain(refusal: Refusal) -> str:

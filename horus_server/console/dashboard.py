@@ -22,22 +22,13 @@ PROCESSES_SHOWN = 20
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     now = clock.now()
     failing, asking = Schedule.objects.filter(FAILING), Run.objects.filter(outcomes.ASKING)
+    suspended, running = Schedule.objects.filter(SUSPENDED), Run.objects.filter(status=RunStatus.RUNNING)
     due = Run.objects.filter(ACTIVE, stage__in=(Stage.READY, Stage.SENT))
     tiles = [
         ("Failing", failing.count(), "bad", address(Schedule, state="failing")),
-        (
-            "Suspended",
-            Schedule.objects.filter(SUSPENDED).count(),
-            "bad",
-            address(Schedule, state="suspended"),
-        ),
+        ("Suspended", suspended.count(), "bad", address(Schedule, state="suspended")),
         ("Waiting for a person", asking.count(), "ask", address(Run, state="asking")),
-        (
-            "Running",
-            Run.objects.filter(status=RunStatus.RUNNING).count(),
-            "busy",
-            address(Run, state="running"),
-        ),
+        ("Running", running.count(), "busy", address(Run, state="running")),
         ("Due, not started", due.count(), "busy", address(Run, state="queued")),
     ]
     processes = list(Process.objects.order_by("role", "-pk")[:PROCESSES_SHOWN])

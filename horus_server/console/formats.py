@@ -54,16 +54,13 @@ def muted(text: str) -> str:
     return format_html('<span class="h-muted">{}</span>', text) if text else NOTHING
 
 
-def as_text(value: Any) -> str:
-    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2))
-
-
 def block(value: Any) -> str | None:
     """Text or JSON of any length. It can take the focus, so that a keyboard can scroll it."""
     if value in (None, "", [], {}):
         return None
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
     style = "h-text" if isinstance(value, str) else "h-text h-code"
-    return format_html('<pre class="{}" tabindex="0">{}</pre>', style, as_text(value))
+    return format_html('<pre class="{}" tabindex="0">{}</pre>', style, printable(text))
 
 
 def prose(text: str) -> str:

@@ -21,6 +21,8 @@ THREADS = 10
 COLLECT_AFTER_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -74,11 +76,9 @@ class GarbageCollectionMiddleware:
         self._application = application
         self._bytes_handled = 0
 
-    async def __call__(
-        self, scope: Message, receive: Any, send: Callable[[Message], Awaitable[None]]
-    ) -> None:
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         async def receive_and_count() -> Message:
-            message: Message = await receive()
+            message = await receive()
             self._bytes_handled += len(message.get("body", b""))
             return message
 
@@ -98,12 +98,7 @@ class BodyBufferMiddleware:
     def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
         self._application = application
 
-    async def __call__(
-        self,
-        scope: Message,
-        receive: Callable[[], Awaitable[Message]],
-        send: Callable[[Message], Awaitable[None]],
-    ) -> None:
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         limit, body = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, bytearray()
         too_large = int(dict(scope["headers"]).get(b"content-length", 0)) > limit
         more = True

@@ -11,7 +11,7 @@ from horus.accounts import owners, rights
 from horus.accounts.authentication import caller
 from horus.accounts.models import Account
 from horus.core.api import etags
-from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.api.paging import PageQuery, page, page_schema, query_of
 from horus.core.errors import PermissionDenied
 from schedules import operations
 from schedules.api.shapes import (
@@ -32,15 +32,13 @@ class ScheduleQuery(PageQuery):
 
 
 class ScheduleList(APIView):
-    @extend_schema(
-        operation_id="schedules_list",
-        parameters=[ScheduleQuery],
-        responses=page_shape(
-            "schedules",
-            ScheduleSerializer,
-            can_schedule=serializers.BooleanField(),
-            can_view_tenant=serializers.BooleanField(),
-        ),
+    @page_schema(
+        "schedules_list",
+        "schedules",
+        ScheduleSerializer,
+        ScheduleQuery,
+        can_schedule=serializers.BooleanField(),
+        can_view_tenant=serializers.BooleanField(),
     )
     def get(self, request: Request) -> Response:
         actor = caller(request)
@@ -85,11 +83,7 @@ class ScheduleDetail(APIView):
 
 
 class ScheduleRuns(APIView):
-    @extend_schema(
-        operation_id="schedules_runs_list",
-        parameters=[PageQuery],
-        responses=page_shape("runs", RunSerializer),
-    )
+    @page_schema("schedules_runs_list", "runs", RunSerializer)
     def get(self, request: Request, id: UUID) -> Response:
         found, following = page(request, operations.runs_of(caller(request), id))
         return Response({"runs": show_runs(found), "next": following})
@@ -123,9 +117,7 @@ class PruneQuery(serializers.Serializer[Any]):
 
 
 class EntryList(APIView):
-    @extend_schema(
-        operation_id="entries_list", parameters=[PageQuery], responses=page_shape("tasks", EntrySerializer)
-    )
+    @page_schema("entries_list", "tasks", EntrySerializer)
     def get(self, request: Request) -> Response:
         found, following = page(request, entries.entries_of(caller(request)))
         return Response({"tasks": EntrySerializer(found, many=True).data, "next": following})

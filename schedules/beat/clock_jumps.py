@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from horus.core import clock
+from horus.core.clock import iso_seconds
 from schedules.models import ClockGap, ClockMark
 
 logger = logging.getLogger(__name__)
@@ -76,8 +76,8 @@ def gap_returned_to(now: datetime) -> ClockGap | None:
 
 def describe_return(gap: ClockGap) -> str:
     return (
-        f"The database's clock jumped ahead from {_spelt(gap.since)} to {_spelt(gap.until)}, and came back. "
-        "Schedules were armed again from the true time. A slot that ran early will not run again."
+        f"The database's clock jumped ahead from {iso_seconds(gap.since)} to {iso_seconds(gap.until)}, and "
+        "came back. Schedules were armed again from the true time. A slot that ran early will not run again."
     )
 
 
@@ -85,10 +85,6 @@ def recent_trouble(now: datetime) -> str | None:
     """What an operator should know of the clock's last day."""
     if mark := ClockMark.objects.filter(latest__gt=now + JUMP).first():
         outlook = "A beat will arm schedules again." if gap_returned_to(now) else "Schedules wait until then."
-        return f"The database's clock has gone back from {_spelt(mark.latest)}. {outlook}"
+        return f"The database's clock has gone back from {iso_seconds(mark.latest)}. {outlook}"
     gap = ClockGap.objects.filter(returned_at__gt=now - timedelta(days=1)).order_by("returned_at").last()
     return describe_return(gap) if gap else None
-
-
-def _spelt(moment: datetime) -> str:
-    return clock.iso(moment.replace(microsecond=0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from horus.core.clock import iso_seconds
 from horus.core.text import cut
 from schedules.importers import celery_timing
 from schedules.importers.celery_dump import Dump
@@ -33,7 +34,7 @@ class Timing:
 
     def fields(self) -> dict[str, str]:
         bounds = {"starts_at": self.starts_at, "ends_at": self.ends_at}
-        written = {name: _written(moment) for name, moment in bounds.items() if moment}
+        written = {name: iso_seconds(moment) for name, moment in bounds.items() if moment}
         return {"cron": self.cron, "timezone": self.timezone, **written}
 
 
@@ -51,9 +52,8 @@ def convert(content: bytes, timezone: str | None, *, queue: str | None, now: dat
             report.add(" ".join(row["name"].split()), timing.fields() | target | _POLICIES)
             differences += _differences(row, timing, queue)
             if (first := timing.starts_at) and first < now + _SOON and _is_rare(row, dump):
-                differences.append(
-                    f"Its next run is due at {_written(first)}. Unless it is enabled by then, run it by hand."
-                )
+                due = f"Its next run is due at {iso_seconds(first)}."
+                differences.append(f"{due} Unless it is enabled by then, run it by hand.")
             report.remark(
                 "Set HORUS_CELERY_BROKER_URL on Horus's workers, and keep your Celery workers running."
             )
@@ -78,7 +78,7 @@ def _is_rare(row: Mapping[str, Any], dump: Dump) -> bool:
 def _timing(row: Mapping[str, Any], dump: Dump, timezone: str | None, now: datetime) -> Timing:
     start, expires = row["start_time"], row["expires"]
     if expires and expires <= now:
-        raise LeftOut(f"It expired at {_written(expires)}.")
+        raise LeftOut(f"It expired at {iso_seconds(expires)}.")
     if row["interval"] is not None:
         length = celery_timing.interval(dump.schedule("interval", row["interval"]))
         first = _first_of_interval(row, length, now)
@@ -122,7 +122,9 @@ def _once(moment: datetime, row: Mapping[str, Any], now: datetime) -> Timing:
     if row["total_run_count"]:
         raise LeftOut("It runs once, and has run.")
     if moment <= now:
-        raise LeftOut(f"It runs once, and was due at {_written(moment)}. Let beat send it before you switch.")
+        raise LeftOut(
+            f"It runs once, and was due at {iso_seconds(moment)}. Let beat send it before you switch."
+        )
     if row["expires"] and row["expires"] <= moment:
         raise LeftOut("It expires before its one run.")
     cron, starts_at, ends_at = celery_timing.once(moment)
@@ -136,7 +138,7 @@ def _payload(row: Mapping[str, Any], timing: Timing, queue: str | None) -> dict[
     if row["priority"] is not None:
         payload["priority"] = row["priority"]
     if row["expires"]:
-        payload["expires"] = _written(row["expires"])
+        payload["expires"] = iso_seconds(row["expires"])
     elif row["expire_seconds"]:
         payload["expire_seconds"] = row["expire_seconds"]
     # Beat adds these two, and django-celery-results reads the first.
@@ -176,7 +178,3 @@ def _differences(row: Mapping[str, Any], timing: Timing, queue: str | None) -> l
 def _changes_clocks(timezone: str, now: datetime) -> bool:
     year = (now + timedelta(weeks=weeks) for weeks in range(53))
     return len({moment.astimezone(zone(timezone)).utcoffset() for moment in year}) > 1
-
-
-def _written(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"

@@ -7,7 +7,6 @@ from typing import Any
 
 from rest_framework import serializers
 
-from horus.core.errors import Refusal, explain
 from schedules.importers.report import LeftOut, Unusable
 from schedules.triggers.clock.cron import zone
 
@@ -105,10 +104,7 @@ class Dump:
 
     def _checked(self, shape: type[serializers.Serializer[Any]], fields: Mapping[str, Any]) -> dict[str, Any]:
         row = shape(data=fields, context={"timezone": self._timezone})
-        try:
-            row.is_valid(raise_exception=True)
-        except Refusal as refusal:
-            raise LeftOut(explain(refusal)) from None
+        row.is_valid(raise_exception=True)
         return dict(row.validated_data)
 
 

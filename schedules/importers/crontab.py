@@ -62,7 +62,7 @@ def _target(text: str, user: str | None, line: Line, differences: list[str]) -> 
         raise LeftOut("It has no command before its %.")
     if stdin:
         differences.append("As in cron, an unescaped % ends the command, and the rest is its input.")
-    elif curl.is_curl(command):
+    elif curl.COMMAND.match(command):
         try:
             return curl.as_callback(command, line.variables)
         except curl.NotSimple as why:

@@ -14,7 +14,7 @@ from tasks_app.targets.inputs import DAY_SECONDS
 
 TIMEOUT_SECONDS = 3600
 
-_CURL = re.compile(r"(/usr(/local)?/bin/|/bin/)?curl[ \t]")
+COMMAND = re.compile(r"(/usr(/local)?/bin/|/bin/)?curl[ \t]")
 _DISCARDED_OUTPUT = re.compile(r"([ \t]([12&]?>>?[ \t]*/dev/null|2>&1)[ \t]*)$")
 # Words in which a shell expands nothing. An unquoted ? is a pattern, but one that no file's name fits.
 _PLAIN_WORDS = re.compile(r"""(?:[\w \t%+,./:=?@-]|'[^']*'|"(?:[^"$`\\]|\\")*")*""")
@@ -40,10 +40,6 @@ _WITH_VALUE = (*_DATA, "--output", "--request", "--header", "--user-agent", "--u
 
 class NotSimple(Exception):
     """The message completes "It stays a command, because"."""
-
-
-def is_curl(command: str) -> bool:
-    return bool(_CURL.match(command))
 
 
 def as_callback(command: str, variables: Mapping[str, str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from horus.core import clock
-from horus.core.errors import NotFound, PreconditionFailed, ValidationError
+from horus.core.errors import PreconditionFailed, ValidationError, or_not_found
 from schedules import audit
 from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
 from schedules.models import Action, Schedule
@@ -38,9 +38,7 @@ def get_schedule(actor: Account, id: UUID) -> Schedule:
 
 def named(actor: Account, name: str) -> Schedule:
     schedule = own_schedules(actor).filter(job__name=name).first()
-    if schedule is None:
-        raise NotFound(f"The account {actor.name} has no schedule named {name}.")
-    return schedule
+    return or_not_found(schedule, f"The account {actor.name} has no schedule named {name}.")
 
 
 def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:

@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 from horus.accounts import owners
 from horus.accounts.authentication import caller
 from horus.core.api.markdown import to_html
-from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.api.paging import page, page_schema, query_of
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
 from tasks_app.operations import conversations, decisions, get_or_404
@@ -84,9 +84,7 @@ def show_conversation(conversation: Conversation) -> dict[str, Any]:
 
 
 class AgentList(APIView):
-    @extend_schema(
-        operation_id="agents_list", parameters=[PageQuery], responses=page_shape("agents", AgentSerializer)
-    )
+    @page_schema("agents_list", "agents", AgentSerializer)
     def get(self, request: Request) -> Response:
         """The agents that the caller may use."""
         found, following = page(request, conversations.agents_for(caller(request)))
@@ -94,11 +92,7 @@ class AgentList(APIView):
 
 
 class ConversationList(APIView):
-    @extend_schema(
-        operation_id="conversations_list",
-        parameters=[PageQuery],
-        responses=page_shape("conversations", ConversationSerializer),
-    )
+    @page_schema("conversations_list", "conversations", ConversationSerializer)
     def get(self, request: Request) -> Response:
         """Chats. The conversation of a scheduled run is left out, and opens by the run's `thread_id`."""
         found, following = page(request, conversations.chats_for(caller(request)))

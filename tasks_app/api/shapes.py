@@ -22,7 +22,7 @@ from tasks_app.models import (
     Trigger,
 )
 from tasks_app.spending import usage
-from tasks_app.targets.registry import trace_steps
+from tasks_app.targets.registry import PAID_KINDS, trace_steps
 
 
 class RunUsageSerializer(Serializer[Any]):
@@ -61,7 +61,7 @@ class RunSerializer(Shape):
 
 def show_runs(runs: Iterable[Run]) -> list[dict[str, Any]]:
     runs = list(runs)
-    totals = usage.by_run(run.pk for run in runs)
+    totals = usage.by_run([run.pk for run in runs if run.kind in PAID_KINDS])
     return list(RunSerializer(runs, many=True, context={"usage": totals}).data)
 
 

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from horus.accounts import owners
 from horus.accounts.authentication import caller
-from horus.core.api.paging import PageQuery, page, page_shape, query_of
+from horus.core.api.paging import PageQuery, page, page_schema, query_of
 from horus.core.api.peers import peer, peer_is_in
 from horus.core.errors import PermissionDenied
 from tasks_app import operations
@@ -25,11 +25,7 @@ class TaskQuery(PageQuery):
 
 
 class TaskList(APIView):
-    @extend_schema(
-        operation_id="tasks_list",
-        parameters=[TaskQuery],
-        responses=page_shape("tasks", shapes.TaskSerializer),
-    )
+    @page_schema("tasks_list", "tasks", shapes.TaskSerializer, TaskQuery)
     def get(self, request: Request) -> Response:
         query = query_of(request, TaskQuery)
         filters: dict[str, Any] = {"status": query.get("status"), "job": query.get("schedule")}
@@ -92,11 +88,7 @@ class RunAnswer(APIView):
 
 
 class TraceList(APIView):
-    @extend_schema(
-        operation_id="traces_list",
-        parameters=[PageQuery],
-        responses=page_shape("traces", shapes.TraceSerializer),
-    )
+    @page_schema("traces_list", "traces", shapes.TraceSerializer)
     def get(self, request: Request) -> Response:
         found, following = page(request, operations.traces_for(caller(request)).select_related(None))
         return Response({"traces": shapes.TraceSerializer(found, many=True).data, "next": following})

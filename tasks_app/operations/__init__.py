@@ -12,7 +12,7 @@ from rest_framework.serializers import UUIDField
 from horus.accounts import rights
 from horus.accounts.models import Account
 from horus.core import clock
-from horus.core.errors import Conflict, NotFound, PermissionDenied, ValidationError
+from horus.core.errors import Conflict, PermissionDenied, ValidationError, or_not_found
 from horus.core.ids import new_id
 from horus.core.inputs import Flag, Input, Moment, Name, Text
 from horus.core.redis import wake_beat
@@ -73,10 +73,7 @@ def traces_for(actor: Account) -> QuerySet[Run]:
 
 def get_or_404(rows: QuerySet[M], id: UUID, noun: str) -> M:
     """What belongs to someone else is as absent as what does not exist."""
-    row = rows.filter(pk=id).first()
-    if row is None:
-        raise NotFound(f"There is no {noun} {id}.")
-    return row
+    return or_not_found(rows.filter(pk=id).first(), f"There is no {noun} {id}.")
 
 
 def create_one_off(actor: Account, data: Mapping[str, Any], idempotency_key: str | None = None) -> Task:

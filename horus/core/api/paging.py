@@ -1,10 +1,12 @@
 """Lists are newest first. Ids sort by age, so the cursor is simply the last id of the page."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Model, QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
@@ -12,6 +14,7 @@ from horus.core.db.row_sizes import keys_and_sizes
 from horus.core.links import link
 
 M = TypeVar("M", bound=Model)
+F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_PAGE_CHARACTERS = 2_000_000
 
@@ -70,9 +73,10 @@ def _address(request: Request, cursor: UUID) -> str:
     return link(path) if settings.HORUS_PUBLIC_URL else request.build_absolute_uri(path)
 
 
-def page_shape(
-    key: str, item: type[serializers.Serializer[Any]], **more: Any
-) -> type[serializers.Serializer[Any]]:
-    """A page as OpenAPI describes it."""
+def page_schema(
+    operation_id: str, key: str, item: type[serializers.Serializer[Any]], query: type = PageQuery, **more: Any
+) -> Callable[[F], F]:
+    """Describes to OpenAPI a route that answers with a page of these items, under `key`."""
     fields = {key: item(many=True), "next": serializers.URLField(allow_null=True), **more}
-    return type(f"{item.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)
+    shape = type(f"{item.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)
+    return extend_schema(operation_id=operation_id, parameters=[query], responses=shape)

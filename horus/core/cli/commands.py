@@ -1,5 +1,6 @@
 """The base of Horus's commands: whatever goes wrong leaves as a CommandError, in the user's own terms."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from types import TracebackType
 from typing import Any, ClassVar, TypeVar
@@ -7,10 +8,10 @@ from typing import Any, ClassVar, TypeVar
 from django.core.management import CommandError
 from django.db.models import Model, QuerySet
 from django_typer.management import TyperCommand
+from rest_framework.utils.encoders import JSONEncoder
 from typer import Exit, TyperException
 
 from horus.core.change_source import ChangeSource, changes_from
-from horus.core.cli.terminal import as_json
 from horus.core.db import storage
 from horus.core.errors import Refusal, errors_by_field
 from horus.core.text import one_line, printable
@@ -81,7 +82,7 @@ class Command(TyperCommand):
         self.stdout.write(printable(text))
 
     def say_json(self, value: Any) -> None:
-        self.stdout.write(as_json(value))
+        self.stdout.write(json.dumps(value, cls=JSONEncoder, indent=2))
 
     def note(self, text: str) -> None:
         """A remark for the person, kept out of whatever reads the output."""

@@ -27,7 +27,7 @@ _DEFAULTS: Mapping[type, tuple[str, options.Reader]] = {
 
 
 class FieldOptions:
-    def __init__(self, fields: Mapping[str, AnyField], *, but: Sequence[str]) -> None:
+    def __init__(self, fields: Mapping[str, AnyField], *, but: Sequence[str] = ()) -> None:
         self._fields = {name: fields[name] for name in options.by_heading(fields) if name not in but}
 
     def add_to(self, subcommand: F) -> F:

@@ -20,10 +20,6 @@ Limit = Annotated[
 DEFAULT_LIMIT = 100
 
 
-def as_json(value: Any) -> str:
-    return json.dumps(value, cls=JSONEncoder, indent=2)
-
-
 def next_page(path: str, cursor: Any, **query: Any) -> str | None:
     """Where the API continues a list that was cut."""
     chosen = {name: value for name, value in query.items() if value}

@@ -11,8 +11,3 @@ for _format in ("badge", "block", "counted", "dollars", "exact", "link", "prose"
 @register.filter
 def milliseconds(amount: int) -> str:
     return formats.span(amount / 1000)
-
-
-@register.filter
-def thousands(number: int) -> str:
-    return f"{number:,}"

@@ -13,9 +13,8 @@ import yaml
 
 from horus.core.text import MAX_DEPTH, cut
 from schedules.files.errors import FileError
-from schedules.files.reading import pasted
+from schedules.files.reading import MAX_BYTES, pasted
 
-MAX_BYTES = 32 * 1024 * 1024
 # Roughly in characters. A few lines of aliases can stand for billions of values.
 MAX_EXPANDED = 2 * MAX_BYTES
 _VALUE_WEIGHT = 10
@@ -34,8 +33,6 @@ class Mapping(dict[str, Any]):
 
 
 def parse(data: bytes) -> Any:
-    if len(data) > MAX_BYTES:
-        raise FileError(f"It is larger than {MAX_BYTES // 1024**2} MB.")
     text = _without_tabs(_decoded(data))
     builder = _Builder(yaml.parse(text, yaml.CSafeLoader))
     try:

@@ -1,6 +1,4 @@
 import os
-import sys
-from pathlib import Path
 from typing import Annotated
 
 from django.core.management import CommandError
@@ -10,7 +8,7 @@ from horus.core.cli import commands
 from schedules.files.applying import apply
 from schedules.files.errors import FileError
 from schedules.files.progress import Bar
-from schedules.files.reading import document, syntax
+from schedules.files.reading import content_of, document
 
 
 class Command(commands.DataCommand):
@@ -28,7 +26,7 @@ class Command(commands.DataCommand):
         ] = False,
     ) -> None:
         try:
-            data = _content(file)
+            data = content_of(file)
             with Bar() as bar:
                 wanted = document.read(data, _label(file), bar)
                 report = apply.apply(wanted, bar, dry_run=dry_run, prune=prune, adopt=adopt)
@@ -38,16 +36,6 @@ class Command(commands.DataCommand):
         self.say("\n".join([*report.lines, f"{outcome}: {report.summary()}."]))
         for note in report.notes():
             self.note(note)
-
-
-def _content(file: str) -> bytes:
-    if file == "-":
-        return sys.stdin.buffer.read(syntax.MAX_BYTES + 1)
-    try:
-        with Path(file).open("rb") as stream:
-            return stream.read(syntax.MAX_BYTES + 1)
-    except OSError as error:
-        raise FileError(f"{error.strerror}.") from None
 
 
 def _label(file: str) -> str:

@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,11 +10,11 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from horus.core.cli import commands
+from schedules.files.errors import FileError
+from schedules.files.reading import content_of
 from schedules.importers import crontab
 from schedules.importers.report import Report, Unusable
 from schedules.triggers.clock.cron import CronError, zone
-
-MAX_MEGABYTES = 32
 
 File = Annotated[str, Argument(metavar="FILE", help="The file to read, or - for standard input.")]
 
@@ -72,10 +71,10 @@ class Command(commands.Command):
         try:
             if timezone is not None:
                 zone(timezone)
-            report = convert(_read(file))
+            report = convert(content_of(file))
         except CronError as error:
             raise CommandError(f"--timezone: {error}") from None
-        except Unusable as error:
+        except (FileError, Unusable) as error:
             raise CommandError(f"{source}: {error}") from None
         for note in report.notes:
             self.note(note)
@@ -88,15 +87,3 @@ class Command(commands.Command):
             f"Imported {count:,} of {count + report.left_out:,} jobs, disabled. "
             "Run 'horus apply' on the output, stop the old scheduler, and run 'horus schedule enable --all'."
         )
-
-
-def _read(file: str) -> bytes:
-    limit = MAX_MEGABYTES * 1024 * 1024
-    try:
-        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-            content = stream.read(limit + 1)
-    except OSError as error:
-        raise Unusable(f"{error.strerror}.") from None
-    if len(content) > limit:
-        raise Unusable(f"It is larger than {MAX_MEGABYTES} MB.")
-    return content

@@ -12,7 +12,7 @@ from rest_framework import serializers
 
 from horus.core.db import bulk
 from horus.core.db.row_edits import lock_and_reread, save_fields
-from horus.core.errors import Conflict, NotFound, ValidationError
+from horus.core.errors import Conflict, ValidationError, or_not_found
 from horus.core.inputs import Input, Name
 from horus.core.text import MASK
 from tasks_app.lifecycle.locks import locked
@@ -87,10 +87,7 @@ def renamed(destinations: list[str] | None, old: str, new: str) -> list[str] | N
 
 
 def named(name: str) -> Channel:
-    channel = Channel.objects.filter(name=name).first()
-    if channel is None:
-        raise NotFound(f"There is no channel named {name}.")
-    return channel
+    return or_not_found(Channel.objects.filter(name=name).first(), f"There is no channel named {name}.")
 
 
 def shown_url(channel: Channel) -> str:

@@ -5,7 +5,7 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from horus.accounts import operations, rights
-from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
+from horus.accounts.management.options import BUDGET_HEADINGS, BUDGET_OPTIONS, budget_cells
 from horus.accounts.management.passwords import read_password
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Account, AccountKind
 from horus.core.cli import commands
@@ -27,6 +27,7 @@ class Command(commands.DataCommand):
     help = "Manage accounts."
 
     @command()
+    @BUDGET_OPTIONS.add_to
     def create(
         self,
         name: Name,
@@ -36,15 +37,14 @@ class Command(commands.DataCommand):
         email: Email = None,
         roles: Roles = None,
         callback_prefixes: Prefixes = None,
-        daily_budget_usd: DailyBudget = None,
-        monthly_budget_usd: MonthlyBudget = None,
+        **budgets: Any,
     ) -> None:
         """Create an account: a person, unless --app or --operator is given."""
         if app and operator:
             raise CommandError("Give --app or --operator, not both.")
         kind = AccountKind.APP if app else AccountKind.OPERATOR if operator else AccountKind.PERSON
         fields = given(email=email, roles=roles, callback_prefixes=callback_prefixes)
-        fields |= budget_fields(daily_budget_usd, monthly_budget_usd)
+        fields |= BUDGET_OPTIONS.read(budgets)
         account = operations.create_account({"name": name, "kind": kind, "tenant": tenant, **fields})
         self.say(f"Created the {kind} {account.name} in the tenant {account.tenant}.")
         if reason := rights.why_not_schedule(account):
@@ -69,6 +69,7 @@ class Command(commands.DataCommand):
             self.say(details(dict(zip(_HEADINGS, _cells(account), strict=True))))
 
     @command()
+    @BUDGET_OPTIONS.add_to
     def edit(
         self,
         name: Name,
@@ -77,11 +78,10 @@ class Command(commands.DataCommand):
         no_roles: Annotated[bool, Option("--no-roles", help="Take every role away.")] = False,
         callback_prefixes: Prefixes = None,
         no_callbacks: Annotated[bool, Option("--no-callbacks", help="Allow no callbacks.")] = False,
-        daily_budget_usd: DailyBudget = None,
-        monthly_budget_usd: MonthlyBudget = None,
         is_active: Annotated[
             bool | None, Option("--active/--inactive", help="An inactive account's keys and schedules stop.")
         ] = None,
+        **budgets: Any,
     ) -> None:
         """Change an account. The roles or prefixes given replace those that it had."""
         if roles and no_roles:
@@ -94,7 +94,7 @@ class Command(commands.DataCommand):
             callback_prefixes=[] if no_callbacks else callback_prefixes,
             is_active=is_active,
         )
-        changes |= budget_fields(daily_budget_usd, monthly_budget_usd)
+        changes |= BUDGET_OPTIONS.read(budgets)
         if not changes:
             raise CommandError("Give something to change. Try: horus account edit --help")
         operations.update_account(operations.named(name), changes)
@@ -121,17 +121,7 @@ class Command(commands.DataCommand):
         self.say(f"Set the password of {account.name}.")
 
 
-_HEADINGS = (
-    "name",
-    "kind",
-    "tenant",
-    "active",
-    "email",
-    "roles",
-    "callbacks",
-    "daily budget",
-    "monthly budget",
-)
+_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", *BUDGET_HEADINGS)
 
 
 def _cells(account: Account) -> tuple[Any, ...]:

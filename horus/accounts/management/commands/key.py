@@ -1,7 +1,6 @@
 from typing import Annotated
 from uuid import UUID
 
-from django.core.management import CommandError
 from django_typer.management import command
 from typer import Argument
 
@@ -10,6 +9,7 @@ from horus.accounts.models import ApiKey
 from horus.accounts.operations import ADMIN, named
 from horus.core.cli import commands
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table, when
+from horus.core.errors import or_not_found
 
 
 class Command(commands.DataCommand):
@@ -50,8 +50,6 @@ class Command(commands.DataCommand):
         self, id: Annotated[UUID, Argument(metavar="ID", help="As `horus key list` shows it.")]
     ) -> None:
         """Stop a key from working."""
-        key = ApiKey.objects.filter(pk=id).first()
-        if key is None:
-            raise CommandError(f"There is no key {id}.")
+        key = or_not_found(ApiKey.objects.filter(pk=id).first(), f"There is no key {id}.")
         keys.revoke(key)
         self.say(f"Revoked the key {key} of {key.account.name}.")

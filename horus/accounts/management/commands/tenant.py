@@ -1,14 +1,15 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.core.management import CommandError
 from django_typer.management import command
 from typer import Argument
 
 from horus.accounts import operations
-from horus.accounts.management.options import DailyBudget, MonthlyBudget, budget_cells, budget_fields
+from horus.accounts.management.options import BUDGET_HEADINGS, BUDGET_OPTIONS, budget_cells
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Tenant
 from horus.core.cli import commands
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
+from horus.core.errors import or_not_found
 
 
 class Command(commands.DataCommand):
@@ -24,22 +25,18 @@ class Command(commands.DataCommand):
             )
         else:
             rows = ((tenant.name, *budget_cells(tenant)) for tenant in found)
-            self.say(table(("name", "daily budget", "monthly budget"), rows))
+            self.say(table(("name", *BUDGET_HEADINGS), rows))
 
     @command()
+    @BUDGET_OPTIONS.add_to
     def edit(
-        self,
-        name: Annotated[str, Argument(metavar="NAME", help="The tenant's name.")],
-        daily_budget_usd: DailyBudget = None,
-        monthly_budget_usd: MonthlyBudget = None,
+        self, name: Annotated[str, Argument(metavar="NAME", help="The tenant's name.")], **budgets: Any
     ) -> None:
         """Set what all the accounts of a tenant may spend together."""
-        if not (changes := budget_fields(daily_budget_usd, monthly_budget_usd)):
+        if not (changes := BUDGET_OPTIONS.read(budgets)):
             raise CommandError("Give --daily-budget or --monthly-budget.")
         tenant = (
             operations.admin().tenant if name == DEFAULT_TENANT else Tenant.objects.filter(name=name).first()
         )
-        if tenant is None:
-            raise CommandError(f"There is no tenant named {name}.")
-        operations.update_tenant(tenant, changes)
+        operations.update_tenant(or_not_found(tenant, f"There is no tenant named {name}."), changes)
         self.say(f"Changed the tenant {name}.")

@@ -21,11 +21,6 @@ from tasks_app.targets.inputs import FIELDS_OF
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
 
 
-@cache
-def _zones() -> list[str]:
-    return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
-
-
 class ScheduleForm(OperationForm):
     page_template = "console/schedule_form.html"
     sections = {
@@ -106,8 +101,10 @@ class ScheduleForm(OperationForm):
     def lock(cls, actor: Account, row: Schedule) -> Schedule:
         return operations.lock_schedule(actor, row.pk)
 
-    def zones(self) -> list[str]:
-        return _zones()
+    @staticmethod
+    @cache
+    def zones() -> list[str]:
+        return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
 
     def stored(self) -> dict[str, Any]:
         job = self.row.job
