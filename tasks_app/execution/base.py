@@ -15,12 +15,14 @@ from horus.sdk.declarations import Context
 from tasks_app.execution.database import Database
 from tasks_app.execution.journal import Journal, Row
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import Step, StepType
+from tasks_app.models import RunStatus, Step, StepType
 
 logger = logging.getLogger(__name__)
 
 # Long enough for stopped work to tidy up, and shorter than the margin before a lease lapses.
 INSIST_SECONDS = 4
+
+SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
 
 
 class NotStored(Exception):
@@ -34,6 +36,10 @@ class NotStored(Exception):
     @property
     def result(self) -> Result:
         return Result.failure(clean(str(self)), retryable=False)
+
+
+class Draining(Exception):
+    """The worker is shutting down, so no new step may start."""
 
 
 class Executor(Protocol):
@@ -63,6 +69,8 @@ class Execution:
         self._alarm: asyncio.Handle
         self._interruptions = 0
         self._stopped: Result | None = None
+        self._is_draining = False
+        self._is_between_steps = False
 
     def now(self) -> datetime:
         """The database's time, without asking it."""
@@ -103,6 +111,23 @@ class Execution:
             self._stopped = result
             self._alarm.cancel()
             self._alarm = asyncio.get_running_loop().call_soon(self._interrupt, self._task)
+
+    def drain(self) -> None:
+        """Let a step in flight end, and start no other."""
+        self._is_draining = True
+        if self._is_between_steps:
+            self.stop(SHUT_DOWN)
+
+    @contextmanager
+    def between_steps(self) -> Iterator[None]:
+        """Nothing is in flight, so a worker that shuts down need not wait for this run."""
+        if self._is_draining:
+            raise Draining
+        before, self._is_between_steps = self._is_between_steps, True
+        try:
+            yield
+        finally:
+            self._is_between_steps = before
 
     def _watch_the_time(self) -> None:
         """A wait that stops the run's clock does not move the alarm. It rings early, and is set again."""

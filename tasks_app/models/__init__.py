@@ -3,7 +3,7 @@ from tasks_app.models.agents import Agent, Conversation, Report
 from tasks_app.models.channels import Channel
 from tasks_app.models.jobs import Job, Kind, Origin
 from tasks_app.models.processes import Process, Role
-from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage
+from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
 from tasks_app.models.traces import Reservation, Step, StepType, Usage
 
@@ -32,4 +32,5 @@ __all__ = [
     "TaskStatus",
     "Trigger",
     "Usage",
+    "WaitingFor",
 ]

@@ -43,6 +43,10 @@ class Agent(models.Model):
     max_concurrency = models.PositiveIntegerField(
         null=True, blank=True, help_text="How many of its runs may work at once, on all workers together."
     )
+    requests_per_minute = models.PositiveIntegerField(null=True, blank=True)
+    context_tokens = models.PositiveIntegerField(null=True, blank=True)
+    model_settings = models.JSONField(default=dict, db_default={}, blank=True)
+    resume = models.BooleanField(default=True, db_default=True)
 
     tools = models.JSONField(default=list, blank=True)
     needs_approval = models.JSONField(

@@ -45,6 +45,11 @@ class Awaiting(models.TextChoices):
     APPROVAL = "approval"
 
 
+class WaitingFor(models.TextChoices):
+    PROVIDER = "provider"
+    BUDGET = "budget"
+
+
 def question_id_of(run_id: UUID, paused_at: datetime) -> UUID:
     """Names one pause of one run. Links carry it, so the recipe must not change."""
     return uuid5(run_id, paused_at.astimezone(UTC).isoformat())
@@ -76,6 +81,10 @@ class Run(models.Model):
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
     worked_ms = models.PositiveIntegerField(db_default=0)
+    resumes = models.PositiveIntegerField(
+        db_default=0, help_text="How often it went on after losing its worker."
+    )
+    waiting_for = models.CharField(max_length=8, choices=WaitingFor, null=True, blank=True)
 
     request = models.TextField(null=True, blank=True, help_text="A callback's method and masked URL.")
     outcome = models.CharField(max_length=7, choices=Outcome, null=True, blank=True)

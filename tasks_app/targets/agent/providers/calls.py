@@ -11,25 +11,20 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from horus.core.text import as_text, clean_json, cut, one_line
 from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
+from tasks_app.targets.agent.loop import history
+from tasks_app.targets.agent.providers import failures
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
+from tasks_app.targets.agent.providers.failures import Failed
 from tasks_app.targets.agent.providers.meter import Meter
 
 # Seconds between tries. The last model gets long enough for a laptop's network to wake.
 BACK_OFF = (1.0, 2.0, 4.0, 8.0)
 TRIES_BEFORE_A_FALLBACK = 3
-
-
-class Failed(Exception):
-    def __init__(self, cause: str, *, may_pass: bool = False, retry_after: float | None = None) -> None:
-        super().__init__(cause)
-        self.may_pass = may_pass
-        self.retry_after = retry_after or 0
 
 
 class Caller:
@@ -78,8 +73,8 @@ class Caller:
             _make_storable(response)
             output, error = _shown(response), ""
         except (exceptions.AgentRunError, exceptions.UserError, ValueError) as raised:
-            error = str(failure := _explain(raised))
-            await self.meter.give_up(permit, may_be_billed=_may_be_billed(raised))
+            error = str(failure := failures.explain(raised))
+            await self.meter.give_up(permit, may_be_billed=failures.may_be_billed(raised))
             raise failure from None
         finally:
             sent = _text_of(messages[-1])
@@ -101,39 +96,3 @@ def _shown(response: ModelResponse) -> dict[str, Any]:
         "tool_calls": [{"name": call.tool_name, "arguments": call.args} for call in response.tool_calls],
         "usage": {name: getattr(response.usage, name) for name in TOKENS},
     }
-
-
-def _explain(error: Exception) -> Failed:
-    if isinstance(error, exceptions.ModelHTTPError):
-        body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
-        detail = (body.get("message") or body) if isinstance(body, dict) else body
-        reason = cut(one_line(as_text(detail or "no reason")), 500)
-        passing = error.status_code in (408, 429) or error.status_code >= 500
-        return Failed(
-            f"The provider answered {error.status_code}: {reason}",
-            may_pass=passing and not isinstance(error, exceptions.ModelQuotaExceededError),
-            retry_after=error.retry_after,
-        )
-    if isinstance(error, exceptions.ModelConnectionError):
-        return Failed("The provider could not be reached, or the connection broke.", may_pass=True)
-    return Failed(f"The provider's reply could not be used: {cut(one_line(str(error)), 500)}")
-
-
-def _may_be_billed(error: Exception) -> bool:
-    if isinstance(error, exceptions.ModelConnectionError):
-        return error.phase not in ("pool", "connect")
-    if isinstance(error, exceptions.ModelHTTPError):
-        return error.in_stream
-    return not isinstance(error, exceptions.UserError)
-
-
-def _make_storable(response: ModelResponse) -> None:
-    """A lone surrogate could be neither saved nor sent back."""
-    response.provider_details = clean_json(response.provider_details)
-    for part in response.parts:
-        for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
-            setattr(part, name, clean_json(getattr(part, name)))
-
-
-def _text_of(message: ModelMessage) -> str:
-    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)
