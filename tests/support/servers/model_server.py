@@ -65,6 +65,14 @@ class Fail:
 
 
 @dataclass(frozen=True)
+class Overflow:
+    """The protocol's own refusal of a request that is larger than the model's context window."""
+
+    window: int = 4096
+    delay: float = 0
+
+
+@dataclass(frozen=True)
 class Hang:
     """No reply, until the client gives up or the server stops."""
 
@@ -87,6 +95,11 @@ class Request:
         return text_of([self.body.get(key) for key in ("instructions", "system", "messages", "input")])
 
     @property
+    def tokens(self) -> int:
+        """The size of the whole request, at four bytes a token."""
+        return len(json.dumps(self.body, ensure_ascii=False).encode(errors="replace")) // 4
+
+    @property
     def tools(self) -> list[str]:
         return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
 
@@ -101,7 +114,7 @@ class Request:
         return [text_of(item) for item in items if item.get("role", item.get("type")) in kinds]
 
 
-Reply = Answer | Fail | Hang
+Reply = Answer | Fail | Overflow | Hang
 
 
 def text_of(value) -> str:
@@ -224,7 +237,18 @@ FORMATS = {
 }
 
 
-def render(reply: Answer | Fail, request: Request) -> web.Response:
+def render(reply: Answer | Fail | Overflow, request: Request) -> web.Response:
+    if isinstance(reply, Overflow):
+        error = {"type": "invalid_request_error"}
+        if request.format == "anthropic":
+            error["message"] = f"prompt is too long: {request.tokens} tokens > {reply.window} maximum"
+        else:
+            error["code"] = "context_length_exceeded"
+            error["message"] = (
+                f"This model's maximum context length is {reply.window} tokens. "
+                f"However, your messages resulted in {request.tokens} tokens."
+            )
+        return web.json_response({"type": "error", "error": error}, status=400)
     if isinstance(reply, Fail):
         error = {"type": "rate_limit_error" if reply.status == 429 else "api_error", "message": reply.message}
         return web.json_response(
@@ -246,6 +270,8 @@ class ModelServer:
 
     def __init__(self):
         self.requests: list[Request] = []
+        # By model. A request with more `tokens` gets an Overflow, and uses up no scripted reply.
+        self.windows: dict[str, int] = {}
         self._scripts = {}
 
     def script(self, model: str, *replies: Reply | Callable[[Request], Reply]) -> None:
@@ -293,6 +319,8 @@ class ModelServer:
     async def _handle(self, wire_format, http_request):
         request = Request(wire_format, http_request.headers, await http_request.json())
         replies = self._scripts.get(request.model) or [Say()]
+        if request.model in self.windows and request.tokens > self.windows[request.model]:
+            replies = [Overflow(self.windows[request.model])]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         self.requests.append(request)
         if callable(reply):

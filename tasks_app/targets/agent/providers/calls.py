@@ -5,10 +5,7 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
-from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from tasks_app.execution.base import Execution
@@ -17,7 +14,6 @@ from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import history
-from tasks_app.targets.agent.providers import failures
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.failures import Failed
 from tasks_app.targets.agent.providers.meter import Meter
@@ -62,20 +58,20 @@ class Caller:
     ) -> ModelResponse:
         execution = self._execution
         execution.secrets.append(key := key_of(endpoint.key_variable))
-        model = self._providers.model(endpoint, key)
-        parameters = ModelRequestParameters(function_tools=list(tools))
         permit = await self.meter.permit(endpoint, lambda: _bytes_of(messages, tools))
-        limits = ModelSettings(max_tokens=permit.max_output_tokens) if permit.max_output_tokens else None
 
         since, output, error = execution.now(), None, "Stopped before it answered."
         try:
-            response = await model.request(model.prepare_messages(messages, parameters), limits, parameters)
-            _make_storable(response)
+            response = await self._providers.request(endpoint, key, messages, tools, permit.max_output_tokens)
+            history.make_storable(response)
             output, error = _shown(response), ""
-        except (exceptions.AgentRunError, exceptions.UserError, ValueError) as raised:
-            error = str(failure := failures.explain(raised))
-            await self.meter.give_up(permit, may_be_billed=failures.may_be_billed(raised))
-            raise failure from None
+        except Failed as failure:
+            error = str(failure)
+            if failure.usage:
+                await self.meter.settle(permit, endpoint, failure.usage)
+            else:
+                await self.meter.give_up(permit, may_be_billed=failure.may_be_billed)
+            raise
         finally:
             sent = _text_of(messages[-1])
             execution.step(

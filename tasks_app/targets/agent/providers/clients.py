@@ -1,17 +1,23 @@
 """From an endpoint to pydantic-ai's model. Clients are kept, so that runs share their connections."""
 
 import os
+from collections.abc import Sequence
 
 from anthropic import AsyncAnthropic
 from openai import AsyncOpenAI, Omit, Timeout
-from pydantic_ai.models import Model
+from pydantic_ai import exceptions
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
 from tasks_app.spending.endpoints import Endpoint
+from tasks_app.targets.agent.providers import failures
 from tasks_app.targets.agent.variable_names import is_variable_name
 
 # The run's own limit bounds the wait for an answer.
@@ -50,7 +56,24 @@ class Providers:
         self._models: dict[tuple[str, str, str], Model] = {}
         self._clients: list[AsyncOpenAI | AsyncAnthropic] = []
 
-    def model(self, endpoint: Endpoint, key: str) -> Model:
+    async def request(
+        self,
+        endpoint: Endpoint,
+        key: str,
+        messages: list[ModelMessage],
+        tools: Sequence[ToolDefinition],
+        max_tokens: int | None,
+    ) -> ModelResponse:
+        """Make one call, or raise Failed."""
+        parameters = ModelRequestParameters(function_tools=list(tools))
+        settings = ModelSettings(max_tokens=max_tokens) if max_tokens else None
+        try:
+            model = self._model(endpoint, key)
+            return await model.request(model.prepare_messages(messages, parameters), settings, parameters)
+        except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
+            raise failures.explain(error) from None
+
+    def _model(self, endpoint: Endpoint, key: str) -> Model:
         identity = endpoint.model, endpoint.base_url, key
         if identity not in self._models:
             self._models[identity] = self._connect(endpoint, key)
