@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any
 
-from pydantic_ai.messages import ModelResponse, RetryFeedbackPart, RetryInfo, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import ToolCallPart, UserPromptPart
 
 from horus.core.text import as_text, clean_json, redact
 from tasks_app.execution.base import Execution
@@ -19,9 +19,8 @@ from tasks_app.models import Agent, Awaiting, RunStatus, SkipReason, StepType, T
 from tasks_app.spending import budgets
 from tasks_app.targets.agent import memory
 from tasks_app.targets.agent.errors import EndTurn
-from tasks_app.targets.agent.loop import prompts
+from tasks_app.targets.agent.loop import prompts, replies
 from tasks_app.targets.agent.loop.history import History
-from tasks_app.targets.agent.output_schema import checks
 from tasks_app.targets.agent.providers.calls import Caller
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import approvals, outcomes
@@ -29,7 +28,6 @@ from tasks_app.targets.agent.tools.base import Question, ToolError
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
 
 MAX_RESULT_CHARACTERS = 100_000
-MAX_MISFITS = 3
 
 
 async def take(execution: Execution, runtime: AgentRuntime) -> Result:
@@ -55,7 +53,6 @@ class Turn:
         self._agent = agent
         self._history = history
         self._caller = Caller(execution, agent, runtime.providers)
-        self._misfits = 0
         self.steps: int = (self._work.checkpoint or {}).get("steps", 0)
 
     async def run(self, exits: AsyncExitStack) -> Result:
@@ -69,13 +66,18 @@ class Turn:
         while True:
             for call in self._history.open_calls():
                 await self._use(call, toolbox)
+            replies.check_final_results(self._history)
             if self.steps >= self._agent.max_steps:
                 raise EndTurn.failure(f"The agent had no answer after {self.steps} model calls (max_steps).")
             response = await self._caller.respond(self._history.instructed(instructions), offered)
             self.steps += 1
+            replies.make_safe(response)
             if response.parts:
                 self._history.add_response(response)
-            if not response.tool_calls and (result := await self._conclude(response)):
+            if response.tool_calls:
+                continue
+            schema = self._work.job.output_schema
+            if result := await replies.conclude(response, self._history, toolbox.tools, schema):
                 return result
 
     async def _begin(self) -> None:
@@ -147,8 +149,6 @@ class Turn:
         except ToolError as error:
             trace(error=error.detail)
             self._history.add_result(call, execution.storable(str(error)), "failed")
-            if call.tool_name == outcomes.FINAL_RESULT:
-                self._count_misfit(str(error))
         else:
             trace(output)
             self._history.add_result(call, execution.storable(output, MAX_RESULT_CHARACTERS))
@@ -160,36 +160,6 @@ class Turn:
             return EndTurn.failure(approvals.REPEATS_A_CREDENTIAL)
         checkpoint = {"steps": self.steps, "agent": str(self._agent.pk), **kept}
         return EndTurn(Result(RunStatus.PAUSED, question=question, awaiting=awaiting, checkpoint=checkpoint))
-
-    async def _conclude(self, response: ModelResponse) -> Result | None:
-        """The result that a response without calls amounts to, or None if the model is to try again."""
-        text, schema = response.text or "", self._work.job.output_schema
-        if response.finish_reason == "content_filter":
-            reason = (response.provider_details or {}).get("refusal") or text or "it gave no reason."
-            raise EndTurn.failure(f"The provider refused: {reason}")
-        if not text.strip():
-            hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
-            raise EndTurn.failure(f"The model's answer was empty.{hint}")
-        if schema is None:
-            return outcomes.report(
-                text + "\n\n[cut: the model ran out of tokens]" * (response.finish_reason == "length")
-            )
-        try:
-            value = clean_json(json.loads(text))
-            fault = await asyncio.to_thread(checks.fault, schema, value)
-        except (ValueError, RecursionError):
-            fault = "It is not JSON."
-        if fault is None:
-            return outcomes.report(value)
-        self._count_misfit(f"The result does not fit its schema. {fault}")
-        advice = f"{fault} Call {outcomes.FINAL_RESULT} with a result that fits."
-        self._history.add(RetryFeedbackPart(advice, retry=RetryInfo("model_retry")))
-        return None
-
-    def _count_misfit(self, cause: str) -> None:
-        self._misfits += 1
-        if self._misfits >= MAX_MISFITS:
-            raise EndTurn.failure(cause)
 
 
 def _arguments_of(call: ToolCallPart) -> dict[str, Any]:
