@@ -26,6 +26,8 @@ class Answer:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     delay: float = 0
+    # "cut" at the token limit, or "filtered", whatever the answer already holds.
+    stopped: str = ""
 
     def __post_init__(self):
         if self.cache_read_tokens + self.cache_write_tokens > self.input_tokens:
@@ -44,6 +46,8 @@ class Call(Answer):
     arguments: dict | str = field(default_factory=dict)
     # Further (tool, arguments) in the same reply, for chat completions.
     also: list = field(default_factory=list)
+    # What the model says before it calls.
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -152,10 +156,12 @@ def chat_completion(answer, model):
                 {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)}
                 for name, given in [(tool, arguments), *also]
             ]
+            message["content"] = answer.text or None
             message["tool_calls"] = [
                 {"id": new_id("call"), "type": "function", "function": f} for f in functions
             ]
     finish_reason = "tool_calls" if isinstance(answer, Call) else "stop"
+    finish_reason = {"cut": "length", "filtered": "content_filter"}.get(answer.stopped, finish_reason)
     return {
         "id": new_id("chatcmpl"),
         "object": "chat.completion",
@@ -177,12 +183,16 @@ def openai_response(answer, model):
         case Call(tool, arguments):
             call = {"type": "function_call", "id": new_id("fc"), "call_id": new_id("call")}
             output = [call | {"name": tool, "arguments": json.dumps(arguments), "status": "completed"}]
+            if answer.text:
+                output = openai_response(Say(answer.text), model)["output"] + output
+    reason = {"cut": "max_output_tokens", "filtered": "content_filter"}.get(answer.stopped)
     return {
         "id": new_id("resp"),
         "object": "response",
         "created_at": int(time.time()),
         "model": model,
-        "status": "completed",
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
         "output": output,
         "parallel_tool_calls": True,
         "tool_choice": "auto",
@@ -201,7 +211,10 @@ def anthropic_message(answer, model):
             message |= {"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": reason}}
         case Call(tool, arguments):
             block = {"type": "tool_use", "id": new_id("toolu"), "name": tool, "input": arguments}
-            message |= {"stop_reason": "tool_use", "content": [block]}
+            said = [{"type": "text", "text": answer.text}] if answer.text else []
+            message |= {"stop_reason": "tool_use", "content": [*said, block]}
+    if answer.stopped:
+        message["stop_reason"] = {"cut": "max_tokens", "filtered": "refusal"}[answer.stopped]
     message["usage"] = {
         "input_tokens": answer.input_tokens - answer.cache_read_tokens - answer.cache_write_tokens,
         "output_tokens": answer.output_tokens,

@@ -23,7 +23,11 @@ from tasks_app.targets.agent.variable_names import is_variable_name
 # The run's own limit bounds the wait for an answer.
 _TIMEOUT = Timeout(None, connect=10)
 # Ollama and others know only the older `max_tokens`, and would ignore the limit.
-_COMPATIBLE = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=False)
+_COMPATIBLE = OpenAIModelProfile(
+    openai_chat_supports_max_completion_tokens=False,
+    # pydantic-ai would cut `<think>` out of a report that speaks of it. `reply_text` tells the two apart.
+    thinking_tags=("<earlier_reasoning>", "</earlier_reasoning>"),
+)
 
 
 class NoKey(Exception):

@@ -11,19 +11,6 @@ from tests.support.servers.services import free_port
 from tests.support.waiting import wait_for
 
 
-@pytest.fixture(params=["chat", "responses", "anthropic"])
-def model(request, assistant, monkeypatch):
-    """Puts the agent on each wire format in turn, and returns the name to script."""
-    monkeypatch.setenv("OPENAI_BASE_URL", assistant.server.openai_url)
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", assistant.server.anthropic_url)
-    monkeypatch.setenv("OPENAI_API_KEY", "key-for-openai")
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "key-for-anthropic")
-    hosted = {"responses": "openai:gpt-4o", "anthropic": "anthropic:claude-haiku-4-5"}.get(request.param)
-    if hosted:
-        assistant.profile(model=hosted, base_url="")
-    return hosted.partition(":")[2] if hosted else "tiny"
-
-
 def test_an_answer_leaves_a_trace_a_conversation_and_its_cost(assistant, model):
     assistant.profile(instructions="Be terse.", tools=["fetch_url"], max_output_tokens=700)
     tokens = {"input_tokens": 1000, "output_tokens": 100, "cache_read_tokens": 400}
