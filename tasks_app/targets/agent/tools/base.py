@@ -11,6 +11,8 @@ Arguments = dict[str, Any]
 class Tool:
     definition: ToolDefinition
     call: Callable[[Arguments], Awaitable[Any]]
+    # A call that was begun and has no result may be made again.
+    repeatable: bool = False
 
 
 class ToolError(Exception):

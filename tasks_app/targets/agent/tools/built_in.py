@@ -23,6 +23,7 @@ ASK_HUMAN = Tool(
         question="What you need to know.",
     ),
     _ask,
+    repeatable=True,
 )
 
 
@@ -36,7 +37,8 @@ def fetch_url(agent: Agent, client: Client) -> Tool:
         except (ValueError, Unreachable) as error:
             raise ToolError(str(error)) from None
 
-    return Tool(define("fetch_url", "Get the text at a web address.", url="An http or https URL."), fetch)
+    definition = define("fetch_url", "Get the text at a web address.", url="An http or https URL.")
+    return Tool(definition, fetch, repeatable=True)
 
 
 async def _fetch(url: str, client: Client, reach: Reach) -> str:

@@ -33,12 +33,14 @@ async def _fail(arguments: Arguments) -> None:
 NOTHING_TO_REPORT = Tool(
     define("nothing_to_report", "End the run without a message, when there is nothing new to tell."),
     _say_nothing,
+    repeatable=True,
 )
 REPORT_FAILURE = Tool(
     define(
         "report_failure", "End the run as failed, when you cannot do the task.", reason="What went wrong."
     ),
     _fail,
+    repeatable=True,
 )
 
 
@@ -59,5 +61,5 @@ def final_result(schema: dict[str, Any]) -> Tool:
 
     description = "End the run with its result."
     return Tool(
-        ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept
+        ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept, repeatable=True
     )
