@@ -120,7 +120,7 @@ def schedule_delete(ctx: Context, name: str) -> Any:
 def _chat(ctx: Context) -> tuple[Account, Conversation]:
     """Who is chatting, and where. What a scheduled run has read must never be able to schedule more."""
     thread = Run.objects.filter(pk=ctx.run_id, task__trigger=Trigger.CHAT).values("thread_id")
-    chats = Conversation.objects.filter(pk__in=thread, unattended=False).defer("messages")
+    chats = Conversation.objects.filter(pk__in=thread, unattended=False).defer("first_messages")
     chat = chats.select_related("owner__tenant", "agent").first()
     if chat is None:
         raise PermissionDenied("Schedules are managed in a chat, not in a scheduled run's conversation.")

@@ -25,6 +25,8 @@ class Context:
     roles: list[str] = field(default_factory=list, kw_only=True)
     trial: bool = field(default=False, kw_only=True)
     last_success_at: datetime | None = field(default=None, kw_only=True)
+    # In a tool: the same each time that this call is made, so it can serve as an idempotency key.
+    call_id: str | None = field(default=None, kw_only=True)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     on_log: Callable[[str], None] = field(default=print, repr=False)
 

@@ -71,11 +71,12 @@ def show_conversation(conversation: Conversation) -> dict[str, Any]:
     """In the shape of `TranscriptSerializer`."""
     runs = list(conversations.runs_of(conversation))
     # Read after the runs, so that a run that has ended is never shown without its messages.
-    stored = Conversation.objects.filter(pk=conversation.pk).values_list("messages", flat=True).first()
+    current = Conversation.objects.filter(pk=conversation.pk).first()
+    stored = current.messages if current else []
     paused = transcript.open_question(runs)
     return {
         **ConversationSerializer(conversation).data,
-        "messages": MessageSerializer(transcript.messages_of(stored or [], runs), many=True).data,
+        "messages": MessageSerializer(transcript.messages_of(stored, runs), many=True).data,
         "question": paused and paused.question,
         "question_id": paused and paused.question_id,
         "awaiting": paused and paused.awaiting,

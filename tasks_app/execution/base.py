@@ -13,7 +13,7 @@ from horus.core.ids import new_id
 from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
 from horus.sdk.declarations import Context
 from tasks_app.execution.database import Database
-from tasks_app.execution.journal import Journal, Row
+from tasks_app.execution.journal import Journal, Progress, Row
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import RunStatus, Step, StepType
 
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 INSIST_SECONDS = 4
 
 SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
+HANDED_BACK = SHUT_DOWN._replace(handed_back=True)
+LEASE_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
 
 
 class NotStored(Exception):
@@ -38,8 +40,11 @@ class NotStored(Exception):
         return Result.failure(clean(str(self)), retryable=False)
 
 
-class Draining(Exception):
-    """The worker is shutting down, so no new step may start."""
+class Halted(Exception):
+    """No new step may start: the worker is shutting down, or the run is no longer its own."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
 
 
 class Executor(Protocol):
@@ -59,8 +64,10 @@ class Execution:
         self.request: str | None = None
         # Masked in everything that is stored about the run, should the other side echo them.
         self.secrets: list[str] = []
+        # Names the tool call that is being made.
+        self.call_id: str | None = None
         self._journal = journal
-        self._last_write: asyncio.Future[None] | None = None
+        self._last_write: asyncio.Future[bool] | None = None
         self._not_stored: NotStored | None = None
         self._began = time.monotonic()
         self._idle = 0.0
@@ -113,16 +120,16 @@ class Execution:
             self._alarm = asyncio.get_running_loop().call_soon(self._interrupt, self._task)
 
     def drain(self) -> None:
-        """Let a step in flight end, and start no other."""
-        self._is_draining = True
-        if self._is_between_steps:
-            self.stop(SHUT_DOWN)
+        """If the run can resume elsewhere, let its step in flight end, and start no other."""
+        self._is_draining = self.work.resumes_left is not None
+        if self._is_draining and self._is_between_steps:
+            self.stop(HANDED_BACK)
 
     @contextmanager
     def between_steps(self) -> Iterator[None]:
         """Nothing is in flight, so a worker that shuts down need not wait for this run."""
         if self._is_draining:
-            raise Draining
+            raise Halted(HANDED_BACK)
         before, self._is_between_steps = self._is_between_steps, True
         try:
             yield
@@ -190,9 +197,10 @@ class Execution:
     def record(self, row: Row) -> None:
         """Queue a row. It is written in order, even if the run is cancelled, and before the run's result."""
         self._last_write = self._journal.write(self.work, row)
-        self._last_write.add_done_callback(partial(self._stop_if_refused, str(row._meta.verbose_name)))
+        what = "conversation" if isinstance(row, Progress) else str(row._meta.verbose_name)
+        self._last_write.add_done_callback(partial(self._stop_if_refused, what))
 
-    def _stop_if_refused(self, what: str, write: "asyncio.Future[None]") -> None:
+    def _stop_if_refused(self, what: str, write: "asyncio.Future[bool]") -> None:
         if error := write.exception():
             logger.error("The %s of run %s could not be stored.", what, self.work.run_id, exc_info=error)
             self._not_stored = self._not_stored or NotStored(what, error)
@@ -204,6 +212,12 @@ class Execution:
             await asyncio.wait([self._last_write])
         if self._not_stored:
             raise self._not_stored
+
+    async def confirm(self) -> None:
+        """Before an effect: all is recorded, so no other worker can resume the run without knowing of it."""
+        await self.recorded()
+        if self._last_write is not None and not self._last_write.result():
+            raise Halted(LEASE_LOST)
 
     def context(self, on_log: Callable[[str], None]) -> Context:
         work = self.work
@@ -217,6 +231,7 @@ class Execution:
             owner=work.job.owner.name,
             roles=sorted(work.job.owner.roles),
             trial=work.trial,
+            call_id=self.call_id,
             last_success_at=work.last_success_at,
             credentials=dict(work.credentials),
             on_log=on_log,

@@ -16,6 +16,7 @@ from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import resume_answered
+from tasks_app.lifecycle.resuming import Interrupted, requeue
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
 from tasks_app.lifecycle.work import Ending, Result
@@ -73,8 +74,9 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
         return []
     now = clock.now()
     ended: list[Ended] = []
-    runs, tasks, retries, postponed, skips, dropped_tasks = [], [], [], [], [], []
+    runs, tasks, retries, postponed, resumed, skips, dropped_tasks = [], [], [], [], [], [], []
     for run, given, worked_ms in cases:
+        worked_ms = run.worked_ms if worked_ms is None else worked_ms
         result, verdict = decide(run, given)
         ended.append(Ended(run, result, verdict))
         if verdict is Verdict.DROPPED:
@@ -82,9 +84,11 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
             dropped_tasks.append(run.task_id)
             skips.append(Skip(run.job_id, run.owner_id, run.kind, result.skip, run.slot, run.slot))
         elif verdict is Verdict.POSTPONED:
-            postponed.append(_postponed(run, result, now))
+            postponed.append(_postponed(run, result, worked_ms, now))
+        elif verdict is Verdict.RESUMED:
+            resumed.append(Interrupted(run, result, worked_ms))
         else:
-            runs.append(_stored(run, result, run.worked_ms if worked_ms is None else worked_ms, now))
+            runs.append(_stored(run, result, worked_ms, now))
             if verdict is Verdict.RETRIED:
                 retries.append(_retry(run, result, now))
             status = verdict.task_status
@@ -93,6 +97,7 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
     bulk.update(Run, postponed)
     bulk.update(Task, tasks)
     bulk.insert(Run, retries)
+    requeue(resumed, now)
     if postponed:
         _take_back_starts([end.run.task_id for end in ended if end.verdict is Verdict.POSTPONED])
     if skips:
@@ -140,7 +145,7 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
     }
 
 
-def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
+def _postponed(run: RunState, result: Result, worked_ms: int, now: datetime) -> dict[str, Any]:
     suspended = result.skip == SkipReason.SUSPENDED
     held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1))
     delay = timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1))
@@ -151,7 +156,8 @@ def _postponed(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
         # One that only its host's cap has put off is still due, and is late by all of its wait.
         "due_at": now + delay if result.skip else run.due_at,
         "sent_at": now,
-        "started_at": run.started_at if run.paused_at else None,
+        "started_at": run.started_at if run.has_progress else None,
+        "worked_ms": worked_ms if run.has_progress else run.worked_ms,
     }
 
 

@@ -14,8 +14,8 @@ from horus.core.db import bulk
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
-from tasks_app.lifecycle.work import Work
-from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Work
+from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
 
 _CIRCUMSTANCES = {
     "trial": F("task__trial"),
@@ -42,6 +42,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         "thread_id",
         "checkpoint",
         "answer",
+        "resumes_left",
         "task_id",
         "job_id",
         run_id=F("pk"),
@@ -56,12 +57,16 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
     if any(work.job.agent_id for work in works):
         works = caps.admit(works)
+    _load_owners_and_agents([work.job for work in works])
+    for work in works:
+        work.resumes_left = _resumes_left(work)
     runs = [
         {
             "id": work.run_id,
             "status": RunStatus.RUNNING,
             "stage": None,
             "lease": lease,
+            "resumes_left": work.resumes_left,
             "started_at": first_started_at[work.run_id] or now,
             "deadline": now + timedelta(seconds=work.job.timeout_secs, milliseconds=-work.worked_ms),
         }
@@ -70,10 +75,15 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     bulk.update(Run, runs)
     running = {"status": TaskStatus.RUNNING, "updated_at": now}
     bulk.update(Task, [{"id": work.task_id, "trace_id": work.run_id, **running} for work in works])
-    _load_owners_and_agents([work.job for work in works])
     # The broker's queue has room again.
     wake_beat()
     return works
+
+
+def _resumes_left(work: Work) -> int | None:
+    if not (work.job.agent_id and work.job.agent and work.job.agent.resume):
+        return None
+    return FRUITLESS_RESUMES if work.resumes_left is None else work.resumes_left
 
 
 def _load_owners_and_agents(jobs: Sequence[Job]) -> None:

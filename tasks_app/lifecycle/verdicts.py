@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from tasks_app.lifecycle.work import Result
@@ -26,6 +26,9 @@ class RunState(NamedTuple):
     paused_at: datetime | None
     worked_ms: int
     thread_id: UUID | None
+    checkpoint: Any
+    resumes: int
+    resumes_left: int | None
     trigger: str
     slot: datetime | None
     trial: bool
@@ -38,6 +41,11 @@ class RunState(NamedTuple):
     keeps_slots: bool
     remember: int
     deliver_to: list[str] | None
+
+    @property
+    def has_progress(self) -> bool:
+        """It has done work, or been paused, and is not to begin anew."""
+        return self.checkpoint is not None or self.paused_at is not None
 
     @property
     def delivers(self) -> bool:
@@ -68,7 +76,9 @@ class Verdict(Enum):
     PAUSED = auto()
     # A new run follows.
     RETRIED = auto()
-    # No work was done: the same run is queued again, and no attempt is spent.
+    # It lost its worker: the same run goes on from its last finished step, and no attempt is spent.
+    RESUMED = auto()
+    # It cannot work yet: the same run is queued again, and no attempt is spent.
     POSTPONED = auto()
     # No work was done: the task gives way to a skip record.
     DROPPED = auto()
@@ -105,12 +115,19 @@ def decide(run: RunState, result: Result) -> tuple[Result, Verdict]:
         return result, Verdict.CANCELLED
     if result.status == RunStatus.PAUSED:
         return result, Verdict.PAUSED
+    if result.status == RunStatus.INTERRUPTED and _may_resume(run, result):
+        return result._replace(status=RunStatus.QUEUED), Verdict.RESUMED
     attempts_left = run.max_attempts is None or run.attempt < run.max_attempts
     return result, Verdict.RETRIED if attempts_left and result.retryable else Verdict.FAILED
 
 
+def _may_resume(run: RunState, result: Result) -> bool:
+    return run.resumes_left is not None and (run.resumes_left > 0 or result.handed_back)
+
+
 def _without_work(run: RunState, reason: SkipReason) -> Verdict:
-    untouched = run.attempt == 1 and run.paused_at is None
+    # A budget skips only a run that has finished no step, whatever it has noted.
+    untouched = run.attempt == 1 and (reason == SkipReason.BUDGET or not run.has_progress)
     if run.trigger == Trigger.CRON:
         if reason == SkipReason.BUDGET:
             return Verdict.DROPPED if untouched else Verdict.CANCELLED

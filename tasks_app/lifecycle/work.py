@@ -8,6 +8,9 @@ from uuid import UUID
 
 from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason
 
+# A run is given up when this many resumes in a row finish no step, for it may be what kills its workers.
+FRUITLESS_RESUMES = 3
+
 
 @dataclass(slots=True)
 class Work:
@@ -29,9 +32,11 @@ class Work:
     trial: bool = False
     timezone: str | None = None
     last_success_at: datetime | None = None
-    # Both are set when a paused run goes on.
+    # Set when the run has been at work before, and goes on from there.
     checkpoint: Any = None
+    # A person's reply to the question on which it paused.
     answer: Any = None
+    resumes_left: int | None = None
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -45,9 +50,12 @@ class Result(NamedTuple):
     # For a failure: whether another attempt could help, and how long the other side asked us to wait.
     retryable: bool = True
     retry_after: float = 0
+    # For an interruption: the worker let go between two steps, so the run is not the cause.
+    handed_back: bool = False
     # For a pause.
     question: str | None = None
     awaiting: Awaiting | None = None
+    # Where a paused run, or the retry of a failed one, goes on.
     checkpoint: Any = None
     # Why no work was done.
     skip: SkipReason | None = None

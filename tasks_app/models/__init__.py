@@ -1,6 +1,7 @@
 import horus.core.db.lookups  # noqa: F401 - registers `among`
-from tasks_app.models.agents import Agent, Conversation, Report
+from tasks_app.models.agents import Agent, Report
 from tasks_app.models.channels import Channel
+from tasks_app.models.conversations import Conversation, ConversationMessage
 from tasks_app.models.jobs import Job, Kind, Origin
 from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
@@ -13,6 +14,7 @@ __all__ = [
     "Awaiting",
     "Channel",
     "Conversation",
+    "ConversationMessage",
     "Job",
     "Kind",
     "Origin",

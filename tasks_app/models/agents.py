@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.db import models
-from django.db.models import Q
 
 from horus.accounts.models import DEFAULT_TENANT, Account
 from horus.core import money
@@ -81,30 +80,6 @@ class Agent(models.Model):
         return names_tenant(self.tenants, account) and (
             not self.roles or not account.roles.isdisjoint(self.roles)
         )
-
-
-class Conversation(models.Model):
-    """The messages of an agent's runs. Turns that a person sends belong to a job of its own, `job`."""
-
-    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    owner = models.ForeignKey(Account, models.PROTECT, related_name="conversations")
-    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="conversations")
-    title = models.CharField(max_length=200)
-    unattended = models.BooleanField(
-        default=False, help_text="Begun by a schedule or a one-off, not in a chat."
-    )
-    source = models.ForeignKey(
-        "Job", models.CASCADE, null=True, blank=True, related_name="conversations", help_text="What began it."
-    )
-    messages = models.JSONField(default=list, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-    updated_at = models.DateTimeField(auto_now=True)
-
-    class Meta:
-        indexes = [models.Index(name="chats_by_owner", fields=["owner", "id"], condition=Q(unattended=False))]
-
-    def __str__(self) -> str:
-        return self.title
 
 
 class Report(models.Model):

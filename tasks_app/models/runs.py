@@ -84,6 +84,9 @@ class Run(models.Model):
     resumes = models.PositiveIntegerField(
         db_default=0, help_text="How often it went on after losing its worker."
     )
+    resumes_left = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="Until it finishes another step. Empty if it cannot resume."
+    )
     waiting_for = models.CharField(max_length=8, choices=WaitingFor, null=True, blank=True)
 
     request = models.TextField(null=True, blank=True, help_text="A callback's method and masked URL.")

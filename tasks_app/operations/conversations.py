@@ -50,7 +50,7 @@ def agents_for(actor: Account) -> QuerySet[Agent]:
 def conversations_for(actor: Account) -> QuerySet[Conversation]:
     visible = rights.visible_to(actor, scheduled=Q(source__origin=Origin.SCHEDULE))
     rows = Conversation.objects.filter(visible).select_related("owner", "agent", "source")
-    return rows.defer("messages", "source__prompt")
+    return rows.defer("first_messages", "source__prompt")
 
 
 def chats_for(actor: Account) -> QuerySet[Conversation]:

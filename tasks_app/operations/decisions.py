@@ -1,5 +1,6 @@
 """A person's answer, approval or denial: it is for one question, and leaves a record of who gave it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -50,5 +51,5 @@ def decide(actor: Account, run: Run, reply: Mapping[str, Any]) -> None:
     )
     # No worker writes to the conversation of a paused run, and none resumes it before this commits.
     if run.thread_id and (conversation := Conversation.objects.filter(pk=run.thread_id).first()):
-        transcript.note_decision(conversation.messages, decision)
-        conversation.save(update_fields=["messages"])
+        added = conversation.added_messages
+        added.create(position=added.count(), body=json.dumps(transcript.decision_note(decision)))

@@ -10,12 +10,12 @@ from uuid import UUID
 from django.conf import settings
 
 from horus.core.db.outages import log_failure
-from tasks_app import lifecycle
-from tasks_app.execution.base import Execution
+from tasks_app import lifecycle, upkeep
+from tasks_app.execution.base import LEASE_LOST, Execution
 from tasks_app.execution.database import Database
 from tasks_app.leases import expiry, heartbeats
 from tasks_app.lifecycle.verdicts import CANCELLED
-from tasks_app.lifecycle.work import Result, Work
+from tasks_app.lifecycle.work import Work
 from tasks_app.models import Role, Run, RunStatus
 
 logger = logging.getLogger(__name__)
@@ -23,8 +23,6 @@ logger = logging.getLogger(__name__)
 WATCH_SECONDS = 0.5
 # Work stops this long before the lease would lapse, so that it never overlaps its own retry.
 SAFETY_SECONDS = 5
-
-LEASE_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
 
 
 class Lease:

@@ -14,16 +14,18 @@ from django.utils.module_loading import import_string
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
-from tasks_app.execution.base import Execution, Executor, NotStored
-from tasks_app.execution.database import Batcher, Database, DeferringBatcher
+from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
+from tasks_app.execution.database import Batcher, Database, PatientBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
-from tasks_app.models import RunStatus
-from tasks_app.targets.registry import TARGETS
+from tasks_app.models import Kind
+from tasks_app.targets.agent.executor import AgentExecutor
+from tasks_app.targets.callback.executor import CallbackExecutor
+from tasks_app.targets.handler.executor import HandlerExecutor
 from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
-from tasks_app.worker.lease import LEASE_LOST, Lease
+from tasks_app.worker.lease import Lease
 from tasks_app.worker.run_log import report
 
 logger = logging.getLogger(__name__)
@@ -32,8 +34,6 @@ DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
 WIND_DOWN_SECONDS = 5
-
-_SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
 
 
 class Runner:
@@ -66,7 +66,7 @@ class Runner:
             self._wait(self._perform_all(self.lanes[kind], run_ids))
 
     def refuse_new_work(self) -> None:
-        self._closing = True
+        self._loop.call_soon_threadsafe(self._drain)
 
     def close(self, grace_seconds: float) -> None:
         self._wait(self._close(grace_seconds))
@@ -119,6 +119,8 @@ class Runner:
 
     async def _execute(self, work: Work) -> Ending:
         execution = self._executions[work.run_id] = Execution(work, self._database, self._journal)
+        if self._closing:
+            execution.drain()
         try:
             result = await execution.within_limits(self._work(execution))
         except Exception as error:
@@ -142,7 +144,7 @@ class Runner:
     async def _work(self, execution: Execution) -> Result:
         # The start may have been on its way back from the database while either of these happened.
         if self._out_of_time or not self._lease.covers(execution.work):
-            return _SHUT_DOWN if self._out_of_time else LEASE_LOST
+            return SHUT_DOWN if self._out_of_time else LEASE_LOST
         return await authorization.refusal(execution) or await self._executors[execution.work.kind].execute(
             execution
         )
@@ -155,12 +157,17 @@ class Runner:
             failure = NotStored("result", error).result
             await self._endings[work.kind].submit((work, ending._replace(result=failure)))
 
-    async def _close(self, grace_seconds: float) -> None:
+    def _drain(self) -> None:
         self._closing = True
+        for execution in self._executions.values():
+            execution.drain()
+
+    async def _close(self, grace_seconds: float) -> None:
+        self._drain()
         await self._until_idle(grace_seconds)
         self._out_of_time = True
         for execution in self._executions.values():
-            execution.stop(_SHUT_DOWN)
+            execution.stop(SHUT_DOWN)
         await self._until_idle(WIND_DOWN_SECONDS)
         for unfinished in self._received.values():
             unfinished.cancel()

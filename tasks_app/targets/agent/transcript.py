@@ -4,10 +4,9 @@
 it is read as plain JSON so that a web process never imports that library.
 """
 
-import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -38,16 +37,21 @@ class Message:
 
 def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> list[Message]:
     """What the model was sent and said, with what only the runs know: unsent messages, and errors."""
-    turns = _turns(message for each in stored for message in _messages(each))
+    turns = _turns(_messages_with_decisions(stored))
     messages: list[Message] = []
+    shown = None
     for run in runs:
         # By content, not by time: the worker's clock stamps messages, and the database's stamps runs.
         for _ in range(found := _turns_through(run, turns)):
             messages += turns.pop(0)
-        if not found and run.task.trigger == Trigger.CHAT:
+        if not found and shown and shown.task_id == run.task_id:
+            # This attempt goes on with the turn of the one before, whose error is no longer its end.
+            del messages[len(messages) - bool(shown.error) :]
+        elif not found and run.task.trigger == Trigger.CHAT:
             messages.append(Message("user", run.task.message, run.task.created_at))
         if run.error:
             messages.append(Message("error", run.error, run.finished_at))
+        shown = run
     return messages + [message for turn in turns for message in turn]
 
 
@@ -55,20 +59,28 @@ def open_question(runs: Iterable[Run]) -> Run | None:
     return next((run for run in runs if run.status == RunStatus.PAUSED and run.answer is None), None)
 
 
-def note_decision(stored: Sequence[dict[str, Any]], decision: Mapping[str, Any]) -> None:
-    """Attach a decision to the first call that has no result. No model is sent a message's metadata."""
-    results = 0
-    for message in reversed(stored):
-        if message["kind"] == "response":
-            # By the call's place in its reply: some providers give every call the same id.
-            decisions = {**_decisions(message), str(results): decision}
-            message["metadata"] = {**(message.get("metadata") or {}), "decisions": decisions}
-            return
-        results += sum(part["part_kind"] == "tool-return" for part in message["parts"])
+def decision_note(decision: Mapping[str, Any]) -> dict[str, Any]:
+    """A message that no model is sent. It is about the first call before it that has no result."""
+    return {"kind": "request", "parts": [], "metadata": {"decision": decision}}
 
 
-def _decisions(stored: Mapping[str, Any]) -> Mapping[str, Any]:
-    return (stored.get("metadata") or {}).get("decisions") or {}
+def _messages_with_decisions(stored: Iterable[Mapping[str, Any]]) -> list[Message]:
+    messages: list[Message] = []
+    # By their places in the reply: some providers give every call the same id.
+    open_calls: list[int] = []
+    for each in stored:
+        if each.get("kind") == "response":
+            open_calls.clear()
+        if open_calls and (noted := (each.get("metadata") or {}).get("decision")):
+            decision = Decision(**noted | {"at": datetime.fromisoformat(noted["at"])})
+            messages[open_calls[0]] = replace(messages[open_calls[0]], decision=decision)
+        for message in _messages(each):
+            if message.role == "assistant" and message.tool:
+                open_calls.append(len(messages))
+            elif message.role == "tool":
+                del open_calls[:1]
+            messages.append(message)
+    return messages
 
 
 def _turns(messages: Iterable[Message]) -> list[list[Message]]:
@@ -91,7 +103,6 @@ def _turns_through(run: Run, turns: Sequence[Sequence[Message]]) -> int:
 
 def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
     """Instructions, the model's thinking and kinds of parts that are unknown here are left out."""
-    decisions, places = _decisions(stored), map(str, itertools.count())
     for part in stored["parts"]:
         stamp = part.get("timestamp") or stored.get("timestamp")
         moment = datetime.fromisoformat(stamp) if stamp else None
@@ -102,9 +113,7 @@ def _messages(stored: Mapping[str, Any]) -> Iterator[Message]:
             case "text" if content:
                 yield Message("assistant", content, moment)
             case "tool-call":
-                noted = decisions.get(next(places))
-                decision = noted and Decision(**noted | {"at": datetime.fromisoformat(noted["at"])})
-                yield Message("assistant", "", moment, tool, _arguments(part.get("args")), decision)
+                yield Message("assistant", "", moment, tool, _arguments(part.get("args")))
             case "tool-return":
                 yield Message("tool", content, moment, tool)
             case "retry-prompt" | "retry-feedback":

@@ -29,7 +29,7 @@ class ConversationAdmin(Screen):
     when_empty = "Each run of an agent leaves a conversation. Add an agent, then give it a schedule."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
-        return Conversation.objects.defer("messages").order_by("-pk")
+        return Conversation.objects.defer("first_messages").order_by("-pk")
 
     def updated(self, conversation: Conversation) -> str:
         return formats.relative(conversation.updated_at)

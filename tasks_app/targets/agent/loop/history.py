@@ -1,6 +1,9 @@
-"""A conversation's messages while a run adds to them. They are saved after every step."""
+"""A conversation's messages while a run adds to them."""
 
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+from uuid import UUID, uuid5
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -14,37 +17,53 @@ from pydantic_ai.messages import (
 
 from horus.core.text import clean_json, redact
 from tasks_app.execution.base import Execution
-from tasks_app.models import Conversation
+from tasks_app.execution.journal import Progress
+from tasks_app.lifecycle.work import FRUITLESS_RESUMES
+from tasks_app.models import Conversation, ConversationMessage
+from tasks_app.targets.agent.loop.checkpoint import Checkpoint
+
+ToolOutcome = Literal["success", "failed", "denied"]
 
 
 class History:
-    def __init__(self, execution: Execution, messages: list[ModelMessage]) -> None:
-        self.messages = messages
+    def __init__(self, execution: Execution, checkpoint: Checkpoint) -> None:
+        self.messages: list[ModelMessage] = []
+        # How many rows the conversation has, with those that are on their way to the database.
+        self.saved = 0
         self._execution = execution
+        self._checkpoint = checkpoint
+        self._id = execution.work.thread_id or execution.work.run_id
+        self._unsaved: list[ModelMessage] = []
 
-    @classmethod
-    async def of(cls, execution: Execution) -> Self:
-        stored = None
-        if thread_id := execution.work.thread_id:
-            rows = Conversation.objects.filter(pk=thread_id).values_list("messages", flat=True)
-            stored = await execution.database.call(rows.first)
-        return cls(execution, ModelMessagesTypeAdapter.validate_python(stored or []))
+    async def load(self, thread_id: UUID) -> None:
+        """Another conversation than the run's own is copied, so that each attempt keeps its transcript."""
+        messages, rows = await self._execution.database.call(_read, thread_id)
+        for message in messages:
+            self._join(message)
+        if thread_id == self._id:
+            self.saved = rows
+        else:
+            self._unsaved += messages
 
     def add_response(self, response: ModelResponse) -> None:
-        self.messages.append(response)
-        self._save()
+        self._checkpoint.is_masked = self.masks(response.tool_calls)
+        self._unsaved.append(response)
+        self._join(response)
 
     def add(self, part: ModelRequestPart) -> None:
         """Add to what the model is sent next."""
-        if self.messages and isinstance(last := self.messages[-1], ModelRequest):
-            last.parts = [*last.parts, part]
-        else:
-            self.messages.append(ModelRequest([part]))
-        self._save()
+        self._unsaved.append(request := ModelRequest([part]))
+        self._join(request)
 
-    def add_result(
-        self, call: ToolCallPart, content: Any, outcome: Literal["success", "failed", "denied"] = "success"
-    ) -> None:
+    def _join(self, message: ModelMessage) -> None:
+        """Results are stored one by one, and sent together."""
+        last = self.messages[-1] if self.messages else None
+        if isinstance(message, ModelRequest) and isinstance(last, ModelRequest):
+            self.messages[-1] = replace(last, parts=[*last.parts, *message.parts])
+        elif message.parts:
+            self.messages.append(message)
+
+    def add_result(self, call: ToolCallPart, content: Any, outcome: ToolOutcome = "success") -> None:
         self.add(ToolReturnPart(call.tool_name, content, call.tool_call_id, outcome=outcome))
 
     def open_calls(self) -> list[ToolCallPart]:
@@ -56,29 +75,69 @@ class History:
             results += sum(isinstance(part, ToolReturnPart) for part in message.parts)
         return []
 
+    def masks(self, calls: Sequence[ToolCallPart]) -> bool:
+        """Whether they repeat a credential, which is not stored."""
+        arguments = [call.args for call in calls]
+        return bool(redact(arguments, self._execution.secrets) != arguments)
+
+    def next_call_id(self) -> str:
+        """Names the first open call, by its place: the ids that providers give need not be unique."""
+        replies = sum(isinstance(message, ModelResponse) for message in self.messages)
+        return str(uuid5(self._id, f"{replies} {len(self.open_calls())}"))
+
     def instructed(self, instructions: str) -> list[ModelMessage]:
         """To send. Instructions are not stored, because only operators may read an agent's."""
         *earlier, last = self.messages
         assert isinstance(last, ModelRequest)
         return [*earlier, ModelRequest(last.parts, instructions=instructions)]
 
-    def _save(self) -> None:
-        work, job = self._execution.work, self._execution.work.job
-        stored = clean_json(ModelMessagesTypeAdapter.dump_python(self.messages, mode="json"))
-        # The tags that give messages their structure must stay, whatever a secret happens to spell.
-        for message in stored:
-            for holder in (message, *message["parts"]):
-                for name in holder.keys() & {"content", "args", "provider_details"}:
-                    holder[name] = redact(holder[name], self._execution.secrets)
-        # All but the messages count only for a new conversation, which is that of an unattended run.
-        self._execution.record(
-            Conversation(
-                id=work.thread_id or work.run_id,
-                owner_id=job.owner_id,
-                agent_id=job.agent_id,
-                title=job.name,
-                unattended=True,
-                source_id=job.pk,
-                messages=stored,
-            )
+    def save(self, *, finishes_step: bool = False) -> None:
+        """Queue what was added since the last save, together with where the run stands after it."""
+        execution, work, job = self._execution, self._execution.work, self._execution.work.job
+        if finishes_step and work.resumes_left is not None:
+            work.resumes_left = FRUITLESS_RESUMES
+        rows = [
+            ConversationMessage(conversation_id=self._id, position=position, body=self._as_json(message))
+            for position, message in enumerate(self._unsaved, self.saved)
+        ]
+        self.saved += len(rows)
+        self._unsaved = []
+        # These fields count only for a new conversation, which is that of an unattended run.
+        conversation = Conversation(
+            id=self._id,
+            owner_id=job.owner_id,
+            agent_id=job.agent_id,
+            title=job.name,
+            unattended=True,
+            source_id=job.pk,
         )
+        execution.record(
+            Progress(conversation, rows, self._checkpoint.as_json(), execution.worked_ms, work.resumes_left)
+        )
+
+    def _as_json(self, message: ModelMessage) -> str:
+        (stored,) = clean_json(ModelMessagesTypeAdapter.dump_python([message], mode="json"))
+        # The tags that give messages their structure must stay, whatever a secret happens to spell.
+        for holder in (stored, *stored["parts"]):
+            for name in holder.keys() & {"content", "args", "provider_details"}:
+                holder[name] = redact(holder[name], self._execution.secrets)
+        return as_text(stored)
+
+
+def _read(thread_id: UUID) -> tuple[list[ModelMessage], int]:
+    conversation = Conversation.objects.filter(pk=thread_id).first()
+    stored = conversation.messages if conversation else []
+    rows = len(stored) - len(conversation.first_messages) if conversation else 0
+    return ModelMessagesTypeAdapter.validate_python(stored), rows
+
+
+def make_storable(response: ModelResponse) -> None:
+    """A lone surrogate could be neither saved nor sent back."""
+    response.provider_details = clean_json(response.provider_details)
+    for part in response.parts:
+        for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
+            setattr(part, name, clean_json(getattr(part, name)))
+
+
+def text_of(message: ModelMessage) -> str:
+    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)

@@ -14,10 +14,10 @@ from tasks_app.models import Agent, Report, Trigger
 MAX_GATE_CHARACTERS = 100_000
 
 
-def instructions(agent: Agent, work: Work) -> str:
+def instructions(agent: Agent, work: Work, now: datetime) -> str:
     """They stay the same from step to step, so that a provider can cache them."""
     zone = _zone(work)
-    lines = [f"It is {_spelt(work.started_at, zone)}. The time zone is {zone.key}."]
+    lines = [f"It is {_spelt(now, zone)}. The time zone is {zone.key}."]
     if work.slot:
         lines.append(f"This run is for the slot {_spelt(work.slot, zone)}.")
     if work.trigger != Trigger.CHAT:
