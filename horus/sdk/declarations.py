@@ -58,8 +58,9 @@ class Handler:
         return allowed
 
 
-HANDLERS: dict[str, Handler] = {}
-TOOLS: dict[str, Callable[..., Any]] = {}
+_handlers: dict[str, Handler] = {}
+_tools: dict[str, Callable[..., Any]] = {}
+_repeatable_tools: set[str] = set()
 
 
 def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
@@ -86,19 +87,28 @@ def switched_task(name: str, require_on: Callable[[], None]) -> Callable[[F], F]
 
 
 @overload
-def tool(name: F) -> F: ...
+def tool(name: F, *, repeatable: bool = False) -> F: ...
 @overload
-def tool(name: str | None = None) -> Callable[[F], F]: ...
-def tool(name: Any = None) -> Any:
-    """Declare a function as a tool that agents may name. A first parameter of type `Context` is filled in."""
+def tool(name: str | None = None, *, repeatable: bool = False) -> Callable[[F], F]: ...
+def tool(name: Any = None, *, repeatable: bool = False) -> Any:
+    """Declare a function as a tool that agents may name. A first parameter of type `Context` is filled in.
+
+    `repeatable` says that a call which a crash left without a result may be made again.
+    """
 
     def declare(function: F) -> F:
         chosen = name if isinstance(name, str) else function.__name__
-        _refuse_second("tool", chosen, function, TOOLS.get(chosen))
-        TOOLS[chosen] = function
+        _refuse_second("tool", chosen, function, _tools.get(chosen))
+        _tools[chosen] = function
+        if repeatable:
+            _repeatable_tools.add(chosen)
         return function
 
     return declare(name) if callable(name) else declare
+
+
+def is_repeatable(tool_name: str) -> bool:
+    return tool_name in _repeatable_tools
 
 
 def takes_context(function: Callable[..., Any]) -> bool:

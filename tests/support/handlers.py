@@ -56,7 +56,7 @@ def append_line(ctx: horus.Context, path: str, day: date) -> dict:
     return {"written": day}
 
 
-@horus.tool("divide")
+@horus.tool("divide", repeatable=True)
 async def quotient(a: int, b: int) -> float:
     return a / b
 

@@ -35,8 +35,12 @@ class Unreachable(Exception):
 class Reply:
     status: int
     headers: Mapping[str, str]
-    text: str
+    content: bytes
     truncated: bool
+
+    @property
+    def text(self) -> str:
+        return self.content.decode(errors="replace")
 
     @property
     def retry_after(self) -> float | None:
@@ -148,8 +152,8 @@ async def _read(response: aiohttp.ClientResponse) -> Reply:
     finally:
         # A connection whose reply came in full is back in the pool by now, and stays open.
         response.close()
-    text = content[:MAX_REPLY_BYTES].decode(errors="replace")
-    return Reply(response.status, response.headers, text, truncated=len(content) > MAX_REPLY_BYTES)
+    truncated = len(content) > MAX_REPLY_BYTES
+    return Reply(response.status, response.headers, content[:MAX_REPLY_BYTES], truncated)
 
 
 def _explain(error: Exception, url: URL) -> str:

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from mcp import types
 from mcp.server.mcpserver import Context, MCPServer
 
 server = MCPServer("stock", log_level="ERROR")
@@ -26,6 +27,24 @@ def whoami(ctx: Context) -> str:
 def broken() -> str:
     """Always fails."""
     raise RuntimeError("out of order")
+
+
+LONG_NAME = "archive." + "very_" * 14 + "long"
+
+for name, hints in {
+    "files.read": types.ToolAnnotations(read_only_hint=True),
+    "files.write": types.ToolAnnotations(idempotent_hint=True),
+    "files_write": types.ToolAnnotations(read_only_hint=False),
+    f"{LONG_NAME}1": None,
+    f"{LONG_NAME}2": None,
+}.items():
+    server.add_tool((lambda own: lambda: f"I am {own}")(name), name, description=name, annotations=hints)
+
+
+@server.tool()
+def echo(result: dict) -> types.CallToolResult:
+    """Returns the result that it is given, in MCP's own form."""
+    return types.CallToolResult.model_validate(result)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 from ipaddress import ip_network
 from urllib.parse import urldefrag, urljoin
 
+from w3lib.encoding import html_to_unicode
+
 from horus.core.outbound.client import MAX_REPLY_BYTES, Client, Unreachable
 from horus.core.outbound.rules import Reach
 from tasks_app.models import Agent
@@ -45,7 +47,8 @@ async def _fetch(url: str, client: Client, reach: Reach) -> str:
     for _ in range(MAX_REDIRECTS + 1):
         reply = await client.request("GET", urldefrag(url).url, reach=reach, timeout=FETCH_SECONDS)
         if 200 <= reply.status < 300:
-            return reply.text + f"\n[cut at {MAX_REPLY_BYTES // 1024} KB]" * reply.truncated
+            _, text = html_to_unicode(reply.headers.get("Content-Type"), reply.content)
+            return text + f"\n[cut at {MAX_REPLY_BYTES // 1024} KB]" * reply.truncated
         if not (300 <= reply.status < 400 and "Location" in reply.headers):
             raise ToolError(f"The server answered {reply.status}.")
         url = urljoin(url, reply.headers["Location"])

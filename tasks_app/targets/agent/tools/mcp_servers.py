@@ -1,5 +1,7 @@
 """The tools of MCP servers. Each run has its own connection, since it may carry its owner's credentials."""
 
+import base64
+import json
 import os
 import shlex
 from collections.abc import Mapping
@@ -10,10 +12,11 @@ from typing import Any
 
 from fastmcp import Client
 from fastmcp.client.transports import ClientTransport, StdioTransport, StreamableHttpTransport
+from mcp import types
 from pydantic_ai.tools import ToolDefinition
 
 from horus.core.outbound.rules import mask
-from horus.core.text import cut, one_line
+from horus.core.text import as_text, cut, one_line
 from tasks_app.execution.base import Execution
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.providers.clients import key_of
@@ -39,6 +42,7 @@ async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncE
                 parameters_json_schema=tool.input_schema,
             ),
             partial(_call, client, tool.name),
+            repeatable=bool((hints := tool.annotations) and (hints.read_only_hint or hints.idempotent_hint)),
         )
         for tool in offered
     ]
@@ -79,10 +83,42 @@ async def _call(client: Client[Any], name: str, arguments: Arguments) -> Any:
         result = await client.call_tool_mcp(name, arguments)
     except Exception as error:
         raise ToolError(_cause(error)) from None
-    text = "\n".join(getattr(part, "text", f"[{part.type} content is not shown]") for part in result.content)
+    text, data = "\n".join(map(_text_of, result.content)), result.structured_content
+    if text and data is not None and not _repeats(result):
+        text += f"\n{as_text(data)}"
     if result.is_error:
-        raise ToolError(text)
-    return text or result.structured_content
+        raise ToolError(text or as_text(data or "The tool failed, and gave no reason."))
+    return text or data
+
+
+def _text_of(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text):
+            return text
+        case types.ResourceLink():
+            link = block.model_dump(include={"uri", "name", "description", "mime_type"}, exclude_none=True)
+            return f"[resource link: {as_text(link)}]"
+        case types.EmbeddedResource(resource=types.TextResourceContents(uri=uri, text=text)):
+            return f"[resource {uri}]\n{text}"
+        case types.EmbeddedResource(resource=types.BlobResourceContents(uri=uri, blob=blob)):
+            try:
+                return f"[resource {uri}]\n{base64.b64decode(blob).decode()}"
+            except ValueError:
+                return f"[resource {uri} is not text, and is not shown]"
+    return f"[{block.type} content is not shown]"
+
+
+def _repeats(result: types.CallToolResult) -> bool:
+    """Whether the text spells out the structured content, as MCP advises. Some servers only sum it up."""
+    text = "".join(block.text for block in result.content if isinstance(block, types.TextContent))
+    data = result.structured_content
+    # The Python SDK wraps any value that is not an object.
+    if text and isinstance(data, dict) and data.keys() == {"result"}:
+        return True
+    try:
+        return bool(json.loads(text) == data)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _cause(error: BaseException) -> str:

@@ -61,5 +61,7 @@ def final_result(schema: dict[str, Any]) -> Tool:
 
     description = "End the run with its result."
     return Tool(
-        ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters), accept, repeatable=True
+        ToolDefinition(name=FINAL_RESULT, description=description, parameters_json_schema=parameters),
+        accept,
+        repeatable=True,
     )

@@ -2,13 +2,14 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from importlib import import_module
 
 from tasks_app.execution.base import Execution
 from tasks_app.models import Agent, Trigger
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.runtime import AgentRuntime
-from tasks_app.targets.agent.tools import built_in, functions, outcomes
+from tasks_app.targets.agent.tools import built_in, functions, names, outcomes
 from tasks_app.targets.agent.tools.base import Tool
 from tasks_app.targets.handler import catalog
 
@@ -17,17 +18,22 @@ EVERY_TOOL = "*"
 
 class Toolbox:
     def __init__(self, tools: list[Tool], endings: list[Tool], needs_approval: list[str]) -> None:
+        every = [*tools, *endings]
+        offered = names.offered_names([tool.definition.name for tool in every])
+        # By the names that the model is offered, as is `needs_approval`.
         self.tools: dict[str, Tool] = {}
-        for tool in (*tools, *endings):
-            if self.tools.setdefault(tool.definition.name, tool) is not tool:
+        for tool in every:
+            if (name := offered[tool.definition.name]) in self.tools:
                 raise EndTurn.failure(
                     f"Two tools are named {tool.definition.name}. Give its MCP server a prefix."
                 )
+            self.tools[name] = replace(tool, definition=replace(tool.definition, name=name))
+        aliases = {own: {own, names.simplified(own), name, EVERY_TOOL} for own, name in offered.items()}
         # A misspelt name would otherwise let its tool run unapproved.
-        if unknown := sorted(set(needs_approval) - {*self.tools, EVERY_TOOL}):
+        if unknown := sorted(set(needs_approval).difference([EVERY_TOOL], *aliases.values())):
             raise EndTurn.failure(f"The agent wants approval for {unknown[0]}, but has no tool of that name.")
-        acting = {tool.definition.name for tool in tools if tool is not built_in.ASK_HUMAN}
-        self.needs_approval = acting if EVERY_TOOL in needs_approval else acting & set(needs_approval)
+        acting = [tool.definition.name for tool in tools if tool is not built_in.ASK_HUMAN]
+        self.needs_approval = {offered[own] for own in acting if aliases[own].intersection(needs_approval)}
 
 
 async def open_toolbox(

@@ -128,7 +128,7 @@ def test_a_huge_reply_succeeds_in_flat_memory(receiver, post, gzipped):
     ],
 )
 def test_retry_after_is_capped_and_junk_is_ignored(value, seconds):
-    assert Reply(429, {"Retry-After": value}, "", False).retry_after == seconds
+    assert Reply(429, {"Retry-After": value}, b"", False).retry_after == seconds
 
 
 def test_retry_after_counts_down_to_a_date(receiver, post):

@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from horus.accounts.operations import update_account
 from schedules.models import Change, Schedule
 from tasks_app.targets.agent.profiles import create_agent
+from tasks_app.targets.agent.tools import toolbox
 from tests.support import engine
 from tests.support.servers import mcp_server
 from tests.support.servers.model_server import Call, Say
@@ -106,6 +108,20 @@ def test_fetch_url_checks_the_address_and_each_redirect(assistant, receiver):
     assert not receiver.at("/hidden")
 
 
+def test_fetch_url_reads_a_page_in_its_declared_charset(assistant, receiver):
+    pages = [
+        ("text/html; charset=Shift_JIS", "日本語", "shift_jis"),
+        ("text/html", '<meta charset="Shift_JIS">日本語', "shift_jis"),
+        ("text/plain", "日本語", "utf-16"),
+        ("text/plain; charset=unheard-of", "日本語", "utf-8"),
+        ("application/json", '"日本語"', "utf-8"),
+    ]
+    receiver.script("/", *((200, {"Content-Type": kind}, text.encode(codec)) for kind, text, codec in pages))
+    assistant.profile(tools=["fetch_url"], fetch_networks=["127.0.0.1/32"])
+    assistant.run(*[Call("fetch_url", {"url": receiver.url("/")})] * len(pages), Say())
+    assert results(assistant) == [text for _, text, _ in pages]
+
+
 def test_an_mcp_server_over_stdio_serves_one_run(assistant):
     assistant.profile(mcp_servers=[{"command": MCP_COMMAND, "prefix": "shop"}])
     run = assistant.run(Call("shop_stock", {"item": "tea"}), Call("shop_broken"), Call("shop_whoami"), Say())
@@ -115,6 +131,63 @@ def test_an_mcp_server_over_stdio_serves_one_run(assistant):
     assert who.startswith("nobody") and "database: None" in who
     with pytest.raises(ProcessLookupError):
         os.kill(int(who.split()[-1]), 0)
+
+
+def test_mcp_names_that_providers_refuse_are_mapped_and_approval_holds_by_either(assistant):
+    def call(own):
+        def reply(request):
+            offered = {tool["function"]["description"]: tool["function"] for tool in request.body["tools"]}
+            return Call(offered[own]["name"])
+
+        return reply
+
+    own = ["files_write", f"{mcp_server.LONG_NAME}1", f"{mcp_server.LONG_NAME}2", "files.read", "files.write"]
+    assistant.profile(mcp_servers=[{"command": MCP_COMMAND}], needs_approval=["files_read", "files.write"])
+    run = assistant.run(*map(call, own), Say())
+    assert "call files_read with" in run["question"]
+    run = assistant.answer(run, approve=True)
+    assert "call files_write_" in run["question"]
+
+    assert assistant.answer(run, approve=True)["status"] == "succeeded"
+    assert results(assistant) == [f"I am {name}" for name in own]
+    assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in assistant.server.requests[0].tools)
+
+
+def test_every_kind_of_mcp_content_reaches_the_model(assistant):
+    def resource(**contents):
+        return {"content": [{"type": "resource", "resource": {"uri": "file:///a", **contents}}]}
+
+    def both(text):
+        return {"content": [{"type": "text", "text": text}], "structuredContent": {"tea": 12}}
+
+    link = {"type": "resource_link", "uri": "file:///a", "name": "Notes"}
+    cases = [
+        (resource(text="Tea"), "[resource file:///a]\nTea"),
+        (resource(blob="VGVh"), "[resource file:///a]\nTea"),
+        (resource(blob="/9j/"), "[resource file:///a is not text, and is not shown]"),
+        ({"content": [link]}, '[resource link: {"name": "Notes", "uri": "file:///a"}]'),
+        ({"content": [], "structuredContent": {"tea": 12}}, '{"tea":12}'),
+        (both("One item."), 'One item.\n{"tea": 12}'),
+        (both('{"tea": 12}'), '{"tea": 12}'),
+    ]
+    assistant.profile(mcp_servers=[{"command": MCP_COMMAND}])
+    assistant.run(*(Call("echo", {"result": result}) for result, _ in cases), Say())
+    assert results(assistant) == [shown for _, shown in cases]
+
+
+def test_only_tools_that_say_so_are_repeatable(assistant, monkeypatch):
+    opened, build = [], toolbox.Toolbox
+    monkeypatch.setattr(toolbox, "Toolbox", lambda *given: opened.append(build(*given)) or opened[0])
+    tools = ["ask_human", "fetch_url", "append_line", "divide"]
+    assistant.profile(tools=tools, mcp_servers=[{"command": MCP_COMMAND}])
+    assistant.edit(output_schema={"type": "object"})
+    assistant.run(Say("{}"))
+
+    repeatable = {
+        re.sub("_[0-9a-f]{8}$", "*", name) for name, tool in opened[0].tools.items() if tool.repeatable
+    }
+    endings = {"nothing_to_report", "report_failure", "final_result"}
+    assert repeatable == {"ask_human", "fetch_url", "divide", "files_read", "files_write*", *endings}
 
 
 def test_a_marked_stdio_server_gets_the_owners_token_and_nothing_keeps_it(assistant, api, host, capfd):
