@@ -4,6 +4,7 @@ import json
 import os
 from datetime import date
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import horus
 
@@ -66,3 +67,15 @@ def spin(path: str) -> None:
     Path(path).write_text(str(os.getpid()))
     while True:
         pass
+
+
+@horus.tool
+def pay(ctx: horus.Context, url: str) -> str:
+    """Has its effect at the URL, and lasts until that answers."""
+    with urlopen(Request(url, method="POST", headers={"Idempotency-Key": ctx.call_id})) as reply:
+        return reply.read().decode() or "Paid."
+
+
+@horus.tool(repeatable=True)
+def pay_with_key(ctx: horus.Context, url: str) -> str:
+    return pay(ctx, url)

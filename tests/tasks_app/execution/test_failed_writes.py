@@ -71,11 +71,11 @@ def test_an_early_step_that_is_refused_stops_its_run_alone(worker, operator, rec
 def test_an_agents_run_fails_with_what_was_refused_and_keeps_its_usage(assistant, monkeypatch, refused):
     refuse(monkeypatch, break_a_constraint, lambda model, _: model is refused)
     if refused is Conversation:
-        save = journal._save_conversations
+        save = journal._save_progress
         # Only once the model has answered, so that there is usage to keep.
         monkeypatch.setattr(
             journal,
-            "_save_conversations",
+            "_save_progress",
             lambda rows: break_a_constraint() if rows and assistant.server.requests else save(rows),
         )
 
