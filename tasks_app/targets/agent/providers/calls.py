@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
@@ -15,6 +16,7 @@ from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import history
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
+from tasks_app.targets.agent.providers.context_window import ContextWindow
 from tasks_app.targets.agent.providers.failures import Failed
 from tasks_app.targets.agent.providers.meter import Meter
 
@@ -28,17 +30,27 @@ class Caller:
         self.meter = Meter(execution, agent)
         self._execution = execution
         self._providers = providers
+        self._agent = agent
         self._endpoints = endpoints_of(agent)
+        self._window: ContextWindow | None = None
 
     async def respond(self, messages: list[ModelMessage], tools: Sequence[ToolDefinition]) -> ModelResponse:
         causes = []
         while self._endpoints:
             try:
-                return await self._persist(self._endpoints[0], messages, tools)
+                return await self._within_window(self._endpoints[0], messages, tools)
             except (Failed, NoKey) as failure:
                 # The rest of the run stays with the fallback, rather than wait for this one at each step.
                 causes.append(f"{self._endpoints.pop(0).model}: {failure}")
+                self._window = None
         raise EndTurn.failure(" ".join(causes))
+
+    async def _within_window(
+        self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
+    ) -> ModelResponse:
+        if self._window is None:
+            self._window = ContextWindow(self._execution, self._agent, endpoint, None)
+        return await self._window.send(messages, tools, partial(self._persist, endpoint))
 
     async def _persist(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
