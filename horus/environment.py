@@ -26,10 +26,21 @@ def load_files() -> None:
     if named := text("HORUS_ENV_FILE"):
         _load(Path(named).expanduser(), "HORUS_ENV_FILE")
         return
-    if (CHECKOUT / "manage.py").is_file() and (CHECKOUT / ".env").is_file():
+    if _checkout_has_settings():
         _load(CHECKOUT / ".env", "The settings file")
     if os.path.isfile(data_folder() / ".env"):  # noqa: PTH113 - Path.is_file raises on an unreadable folder
         _load(data_folder() / ".env", "The settings file")
+
+
+def settings_file() -> Path:
+    """The file in which to put a setting so that it is read, and wins. It may not exist yet."""
+    if named := text("HORUS_ENV_FILE"):
+        return Path(named).expanduser().absolute()
+    return CHECKOUT / ".env" if _checkout_has_settings() else data_folder() / ".env"
+
+
+def _checkout_has_settings() -> bool:
+    return (CHECKOUT / "manage.py").is_file() and (CHECKOUT / ".env").is_file()
 
 
 def _load(path: Path, label: str) -> None:

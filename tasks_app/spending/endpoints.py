@@ -1,11 +1,13 @@
 """The models that an agent may call: its own, then its fallbacks."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
+from typing import Any
 
 from tasks_app.models import Agent
+from tasks_app.targets.agent.providers.catalog import PROVIDERS
+from tasks_app.targets.agent.variable_names import mask_key
 
-PROVIDER_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 PRICES = ("input_price", "output_price", "cache_read_price", "cache_write_price")
 
 
@@ -18,6 +20,7 @@ class Endpoint:
     output_price: Decimal | None = None
     cache_read_price: Decimal | None = None
     cache_write_price: Decimal | None = None
+    model_settings: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @property
     def provider(self) -> str | None:
@@ -31,7 +34,8 @@ class Endpoint:
     @property
     def key_variable(self) -> str:
         """A server of the operator's choosing never gets a provider's key unless it is named."""
-        return self.api_key_env or PROVIDER_KEYS.get(self.provider or "", "")
+        provider = PROVIDERS.get(self.provider or "")
+        return self.api_key_env or (provider.key_variable if provider else "")
 
     @property
     def has_own_prices(self) -> bool:
@@ -39,7 +43,7 @@ class Endpoint:
 
 
 def endpoints_of(agent: Agent) -> list[Endpoint]:
-    own = Endpoint(**{field.name: getattr(agent, field.name) for field in fields(Endpoint)})
+    own = Endpoint(**{each.name: getattr(agent, each.name) for each in fields(Endpoint)})
     fallbacks = (
         fallback | {name: Decimal(str(fallback[name])) for name in PRICES if name in fallback}
         for fallback in agent.fallbacks

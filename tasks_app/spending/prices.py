@@ -15,8 +15,9 @@ _MILLION = 1_000_000
 def cost_of(endpoint: Endpoint, usage: RequestUsage) -> Decimal | None:
     """None where the price is unknown."""
     if endpoint.input_price is None or endpoint.output_price is None:
-        provider = _seller(endpoint)
-        return calc_price(usage, endpoint.name, provider_id=provider).total_price if provider else None
+        if (seller := _seller(endpoint)) is None:
+            return None
+        return calc_price(usage, endpoint.name, provider_id=seller, price_context=_tier(endpoint)).total_price
     read, written = (
         endpoint.input_price if price is None else price
         for price in (endpoint.cache_read_price, endpoint.cache_write_price)
@@ -34,11 +35,25 @@ def is_priced(endpoint: Endpoint) -> bool:
     return endpoint.has_own_prices or _seller(endpoint) is not None
 
 
+def _tier(endpoint: Endpoint) -> dict[str, str]:
+    """The settings that change a price. Priority service can cost double."""
+    settings = endpoint.model_settings
+    body = settings.get("extra_body", {})
+    chosen = {
+        "service_tier": body.get("service_tier")
+        or settings.get("openai_service_tier")
+        or settings.get("service_tier"),
+        "speed": body.get("speed") or settings.get("anthropic_speed"),
+    }
+    return {name: value for name, value in chosen.items() if value}
+
+
 @lru_cache(maxsize=1024)
 def _seller(endpoint: Endpoint) -> str | None:
     """Whose price applies. An open model on an unknown server has none; a closed one is being proxied."""
     if endpoint.provider:
-        return _lister(endpoint.name, provider_id=endpoint.provider)
+        provider = endpoint.provider.removeprefix("gateway/").removesuffix("-responses")
+        return _lister(endpoint.name, provider_id=provider)
     if seller := _lister(endpoint.name, provider_api_url=endpoint.base_url):
         return seller
     if "oss" in endpoint.name:

@@ -1,33 +1,29 @@
-"""From an endpoint to pydantic-ai's model. Clients are kept, so that runs share their connections."""
+"""Makes one model call. Connections are kept, so that runs share them."""
 
+import asyncio
 import os
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from typing import cast
 
-from anthropic import AsyncAnthropic
-from openai import AsyncOpenAI, Omit, Timeout
-from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelMessage, ModelResponse
-from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
 
+from horus import environment
+from horus.core.errors import ValidationError, explain
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers import failures
+from tasks_app.spending.usage import TOKENS
+from tasks_app.targets.agent.providers import catalog, failures
+from tasks_app.targets.agent.providers.connections import Connection
+from tasks_app.targets.agent.providers.failures import Failed
+from tasks_app.targets.agent.providers.model_settings import check_model_settings
 from tasks_app.targets.agent.variable_names import is_variable_name
 
-# The run's own limit bounds the wait for an answer.
-_TIMEOUT = Timeout(None, connect=10)
-# Ollama and others know only the older `max_tokens`, and would ignore the limit.
-_COMPATIBLE = OpenAIModelProfile(
-    openai_chat_supports_max_completion_tokens=False,
-    # pydantic-ai would cut `<think>` out of a report that speaks of it. `reply_text` tells the two apart.
-    thinking_tags=("<earlier_reasoning>", "</earlier_reasoning>"),
-)
+_Identity = tuple[str, str, str]
 
 
 class NoKey(Exception):
@@ -39,26 +35,19 @@ def key_of(variable: str) -> str:
     if variable and not is_variable_name(variable):
         raise NoKey("The agent holds what looks like a key in place of a variable's name. Edit the agent.")
     if variable and not key:
-        raise NoKey(f"{variable} is not set for the worker. Set it in its environment or its settings file.")
+        raise NoKey(
+            f"{variable} is not set for the worker. Set it in the worker's environment, or in the settings "
+            f"file {environment.settings_file()}. Then restart the worker (or `horus serve`), "
+            "which reads both only as it starts."
+        )
     return key
-
-
-class _CompatibleClient(AsyncOpenAI):
-    """For other vendors. Headers from the OPENAI_* variables are meant for OpenAI alone."""
-
-    @property
-    def default_headers(self) -> dict[str, str | Omit]:
-        return {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            "User-Agent": self.user_agent,
-        }
 
 
 class Providers:
     def __init__(self) -> None:
-        self._models: dict[tuple[str, str, str], Model] = {}
-        self._clients: list[AsyncOpenAI | AsyncAnthropic] = []
+        self._connections: dict[_Identity, Connection] = {}
+        self._connecting: defaultdict[_Identity, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._exits = AsyncExitStack()
 
     async def request(
         self,
@@ -69,36 +58,59 @@ class Providers:
         max_tokens: int | None,
     ) -> ModelResponse:
         """Make one call, or raise Failed."""
+        connection = await self._connection(endpoint, key)
+        settings = _settings_of(endpoint) | connection.settings
+        if max_tokens:
+            settings["max_tokens"] = max_tokens
+        model, sent_max_tokens = connection.model, connection.sends_max_tokens
         parameters = ModelRequestParameters(function_tools=list(tools))
-        settings = ModelSettings(max_tokens=max_tokens) if max_tokens else None
         try:
-            model = self._model(endpoint, key)
-            return await model.request(model.prepare_messages(messages, parameters), settings, parameters)
-        except (exceptions.AgentRunError, exceptions.UserError, ValueError) as error:
-            raise failures.explain(error) from None
+            response = await model.request(model.prepare_messages(messages, parameters), settings, parameters)
+        # Each SDK has errors of its own, and a malformed reply can raise anything.
+        except Exception as error:
+            failure = failures.explain(error, key)
+            if sent_max_tokens and failures.wants_max_completion_tokens(failure):
+                # Nothing but this refusal tells which name a server wants. The next try uses the other.
+                connection.send_max_completion_tokens()
+                failure.may_pass = True
+            raise failure from None
+        _make_consistent(response.usage)
+        if response.finish_reason == "error":
+            raise failures.broken_off(response)
+        return response
 
-    def _model(self, endpoint: Endpoint, key: str) -> Model:
+    async def _connection(self, endpoint: Endpoint, key: str) -> Connection:
         identity = endpoint.model, endpoint.base_url, key
-        if identity not in self._models:
-            self._models[identity] = self._connect(endpoint, key)
-        return self._models[identity]
-
-    def _connect(self, endpoint: Endpoint, key: str) -> Model:
-        # Horus retries by itself, so that each try is traced and is held to the budget.
-        if endpoint.provider == "anthropic":
-            self._clients.append(anthropic := AsyncAnthropic(api_key=key, max_retries=0, timeout=_TIMEOUT))
-            return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=anthropic))
-        client_class = _CompatibleClient if endpoint.base_url else AsyncOpenAI
-        client = client_class(
-            api_key=key or "none", base_url=endpoint.base_url or None, max_retries=0, timeout=_TIMEOUT
-        )
-        self._clients.append(client)
-        if not endpoint.base_url:
-            return OpenAIResponsesModel(endpoint.name, provider=OpenAIProvider(openai_client=client))
-        return OpenAIChatModel(
-            endpoint.name, provider=OpenAIProvider(openai_client=client), profile=_COMPATIBLE
-        )
+        async with self._connecting[identity]:
+            if identity not in self._connections:
+                if not endpoint.base_url and (fault := catalog.fault_in(endpoint.model)):
+                    raise Failed(fault)
+                try:
+                    connection = await asyncio.to_thread(Connection, endpoint, key)
+                except Exception as error:
+                    raise failures.not_set_up(error, key) from None
+                self._exits.push_async_callback(connection.http.aclose)
+                await self._exits.enter_async_context(connection.provider)
+                self._connections[identity] = connection
+        return self._connections[identity]
 
     async def close(self) -> None:
-        for client in self._clients:
-            await client.close()
+        await self._exits.aclose()
+
+
+def _settings_of(endpoint: Endpoint) -> ModelSettings:
+    # The budget rests on this check, so it does not trust whatever wrote the row.
+    try:
+        check_model_settings(endpoint.model_settings)
+    except ValidationError as error:
+        raise Failed(f"The model_settings cannot be used. {explain(error)}") from None
+    return cast(ModelSettings, endpoint.model_settings)
+
+
+def _make_consistent(usage: RequestUsage) -> None:
+    """Counts that contradict each other could not be priced."""
+    for name in TOKENS:
+        setattr(usage, name, max(getattr(usage, name), 0))
+    # Some servers count cached tokens apart from the input, rather than as a part of it.
+    if (cached := usage.cache_read_tokens + usage.cache_write_tokens) > usage.input_tokens:
+        usage.input_tokens += cached

@@ -1,14 +1,35 @@
 """What a failed model call means: whether to wait, try again or give up, and whether it may be billed."""
 
+import os
 import re
+from typing import Any
 
 from pydantic_ai import exceptions
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
-from horus.core.text import as_text, cut, one_line
+from horus.core.text import as_text, cut, one_line, redact
+from tasks_app.targets.agent.providers.http_client import USAGE_OF_A_200, count
 
-# How llama.cpp, LM Studio and Ollama word an overflow. pydantic-ai knows the hosted providers' words.
-_OVERFLOW = re.compile(r"exceeds the (available )?context (size|length)|greater than the context length")
+# Wordings that pydantic-ai does not classify.
+_OVERFLOW = re.compile(
+    r"exceeds the (available )?context (size|length)"  # llama.cpp, Ollama
+    r"|greater than the context length"  # LM Studio
+    r"|exceed context limit"  # Anthropic, where the input and the limit on output are too much together
+    r"|^Request too large for .* tokens per min"  # OpenAI, Groq: it would not fit in any minute's allowance
+)
+_OUT_OF_CREDIT = re.compile(
+    r"credits are depleted"  # Google
+    r"|Too many tokens per day"  # Bedrock
+)
+_BUSY = re.compile(
+    r"experiencing high demand"  # Google
+    r"|Too many connections"  # Bedrock
+)
+# The clouds' SDKs read these by themselves, and an error may quote them.
+_CLOUD_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_API_KEY", "GEMINI_API_KEY")
+# Raised before anything is sent, by botocore and google-auth.
+_NOT_SENT = ("NoCredentialsError", "ParamValidationError", "DefaultCredentialsError", "RefreshError")
 
 
 class Failed(Exception):
@@ -35,28 +56,78 @@ class Failed(Exception):
         self.usage = usage
 
 
-def explain(error: Exception) -> Failed:
+def explain(error: Exception, key: str) -> Failed:
     if isinstance(error, exceptions.ModelHTTPError):
-        body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
-        detail = (body.get("message") or body) if isinstance(body, dict) else body
-        reason = cut(one_line(as_text(detail or "no reason")), 500)
-        passing = error.status_code in (408, 429) or error.status_code >= 500
-        return Failed(
-            f"The provider answered {error.status_code}: {reason}",
-            may_pass=passing and not isinstance(error, exceptions.ModelQuotaExceededError),
-            is_rate_limit=isinstance(error, exceptions.ModelRateLimitError | exceptions.ModelOverloadedError),
-            retry_after=error.retry_after,
-            is_overflow=isinstance(error, exceptions.ModelContextWindowExceededError)
-            or bool(_OVERFLOW.search(reason)),
-            may_be_billed=error.in_stream,
-        )
+        return _from_status(error, key)
     if isinstance(error, exceptions.ModelConnectionError):
         return Failed(
             "The provider could not be reached, or the connection broke.",
             may_pass=True,
             may_be_billed=error.phase not in ("pool", "connect"),
         )
+    if isinstance(error, exceptions.UserError | exceptions.ModelRequestRejectedError) or (
+        type(error).__name__ in _NOT_SENT
+    ):
+        return not_set_up(error, key)
     return Failed(
-        f"The provider's reply could not be used: {cut(one_line(str(error)), 500)}",
-        may_be_billed=not isinstance(error, exceptions.UserError),
+        f"The provider's reply could not be used: {_quote(str(error), key)}",
+        may_pass=isinstance(error, exceptions.ModelAPIError) and error.in_stream,
+        may_be_billed=True,
     )
+
+
+def not_set_up(error: Exception, key: str) -> Failed:
+    return Failed(f"The provider could not be called: {_quote(str(error), key)}")
+
+
+def broken_off(response: ModelResponse) -> Failed:
+    reason = (response.provider_details or {}).get("finish_reason", "error")
+    return Failed(
+        f"The answer broke off ({reason}).", may_pass=True, may_be_billed=True, usage=response.usage
+    )
+
+
+def wants_max_completion_tokens(failure: Failed) -> bool:
+    return "max_completion_tokens" in str(failure) and "not supported" in str(failure)
+
+
+def _from_status(error: exceptions.ModelHTTPError, key: str) -> Failed:
+    body, status = error.body, error.status_code
+    if isinstance(body, dict):
+        body = body.get("error") or body.get("Error") or body
+    fields = body if isinstance(body, dict) else {}
+    reason = _quote(fields.get("message") or fields.get("Message") or body or "no reason", key)
+    in_a_200 = error.in_stream or USAGE_OF_A_200 in fields
+    cause = f"The provider answered {status}{' inside a 200' * in_a_200}: {reason}"
+    usage = _usage_of(fields.get(USAGE_OF_A_200))
+
+    if isinstance(error, exceptions.ModelQuotaExceededError) or _OUT_OF_CREDIT.search(reason):
+        return Failed(f"The credit or quota is used up. {cause}", usage=usage)
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or _OVERFLOW.search(reason):
+        return Failed(cause, is_overflow=True, usage=usage)
+    is_busy = isinstance(error, exceptions.ModelOverloadedError) or bool(_BUSY.search(reason))
+    return Failed(
+        cause,
+        may_pass=is_busy or status in (408, 429) or status >= 500,
+        is_rate_limit=is_busy or status == 429,
+        retry_after=error.retry_after,
+        # A stream may have carried part of an answer. A gateway's refusal of the request carried none.
+        may_be_billed=error.in_stream or (in_a_200 and status >= 500 and not is_busy),
+        usage=usage,
+    )
+
+
+def _usage_of(sent: Any) -> RequestUsage | None:
+    if not isinstance(sent, dict):
+        return None
+    inputs = count(sent, "prompt_tokens") or count(sent, "input_tokens")
+    outputs = count(sent, "completion_tokens") or count(sent, "output_tokens")
+    cached = count(sent.get("prompt_tokens_details") or sent.get("input_tokens_details"), "cached_tokens")
+    usage = RequestUsage(input_tokens=inputs, output_tokens=outputs, cache_read_tokens=min(cached, inputs))
+    return usage if usage.total_tokens else None
+
+
+def _quote(said: object, key: str) -> str:
+    """Keys are masked before the cut, which could otherwise leave half of one."""
+    secrets = [key, *(os.environ.get(name, "") for name in _CLOUD_SECRETS)]
+    return cut(one_line(redact(as_text(said), secrets)), 500)

@@ -65,7 +65,8 @@ def failure(reply, request):
             status, message = 503, "The model is overloaded. Please try again later."
         case Overflow(window):
             status = 400
-            message = f"The input token count ({request.tokens}) exceeds the maximum number of tokens allowed ({window})."
+            count = f"The input token count ({request.tokens})"
+            message = f"{count} exceeds the maximum number of tokens allowed ({window})."
         case Fail(status, headers, message):
             pass
     error = {
