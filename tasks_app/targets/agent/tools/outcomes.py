@@ -12,6 +12,8 @@ from tasks_app.targets.agent.output_schema import checks
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, define, text_argument
 
 FINAL_RESULT = "final_result"
+# OpenAI and Anthropic take these only further down in a tool's schema.
+_REFUSED_AT_THE_ROOT = ("oneOf", "anyOf", "allOf", "enum", "not")
 
 
 def report(output: Any) -> Result:
@@ -46,7 +48,7 @@ REPORT_FAILURE = Tool(
 
 def final_result(schema: dict[str, Any]) -> Tool:
     # A tool's arguments are always an object, so any other value goes inside one.
-    is_wrapped = schema.get("type") != "object"
+    is_wrapped = schema.get("type") != "object" or not schema.keys().isdisjoint(_REFUSED_AT_THE_ROOT)
     parameters = schema
     if is_wrapped:
         inner = {key: value for key, value in schema.items() if key != "$defs"}
