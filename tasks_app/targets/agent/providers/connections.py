@@ -59,7 +59,7 @@ class Connection:
         self._change_profile(openai_chat_supports_max_completion_tokens=True)
 
     def _change_profile(self, **changes: Any) -> None:
-        self.model.profile = {**self.model.profile, **changes}  # type: ignore[assignment]
+        self.model.profile = {**self.model.profile, **changes}  # type: ignore[typeddict-item]
 
     def _compatible(self, base_url: str, key: str) -> Provider[Any]:
         # Azure's portal shows a deployment's whole URL, with a query that every request needs.

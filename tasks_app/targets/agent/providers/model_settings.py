@@ -15,11 +15,12 @@ _TIERS = ("auto", "default", "flex", "priority")
 _Rule = tuple[str, Callable[[Any], bool]]
 
 
-def _all_of(container: type, kind: type) -> Callable[[Any], bool]:
-    return lambda value: (
-        type(value) is container
-        and all(type(item) is kind for item in (value.values() if container is dict else value))
-    )
+def _list_of(kind: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, list) and all(type(item) is kind for item in value)
+
+
+def _object_of(kind: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, dict) and _list_of(kind)(list(value.values()))
 
 
 _NUMBER: _Rule = "a number", lambda value: type(value) in (int, float)
@@ -33,8 +34,8 @@ COMMON: dict[str, _Rule] = {
     "seed": _WHOLE,
     "presence_penalty": _NUMBER,
     "frequency_penalty": _NUMBER,
-    "logit_bias": ("an object of whole numbers", _all_of(dict, int)),
-    "stop_sequences": ("a list of strings", _all_of(list, str)),
+    "logit_bias": ("an object of whole numbers", _object_of(int)),
+    "stop_sequences": ("a list of strings", _list_of(str)),
     "parallel_tool_calls": _FLAG,
     "thinking": (
         f"true, false or one of {', '.join(_EFFORTS)}",
@@ -43,7 +44,7 @@ COMMON: dict[str, _Rule] = {
     "thinking_summary": _FLAG,
     "cache": ("true, false, a time such as 1h, or an object", lambda value: type(value) in (bool, str, dict)),
     "service_tier": (f"one of {', '.join(_TIERS)}", lambda value: value in _TIERS),
-    "extra_headers": ("an object of strings", _all_of(dict, str)),
+    "extra_headers": ("an object of strings", _object_of(str)),
     "extra_body": ("an object", lambda value: type(value) is dict),
 }
 # A provider's own settings are passed on unread.

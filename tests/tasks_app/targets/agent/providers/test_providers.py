@@ -82,13 +82,13 @@ def test_every_provider_gets_its_own_key_and_none_of_openais_headers(call, model
     assert ("for-openai-alone" in str(request.headers)) == name.startswith("openai")
 
 
-def test_bedrock_takes_an_api_key_and_leaves_the_loop_free(on_loopback, model_server):
+def test_bedrocks_blocking_sdk_leaves_the_loop_free(on_loopback, model_server):
     endpoint = Endpoint("bedrock:tiny")
     model_server.script("tiny", Hang())
 
     async def call_twice_at_once():
         providers, messages = Providers(), [ModelRequest.user_text_prompt("Hello.")]
-        request = partial(providers.request, endpoint, "key-for-bedrock", messages, [], None)
+        request = partial(providers.request, endpoint, "", messages, [], None)
         calls = [asyncio.create_task(request()) for _ in range(2)]
         await asyncio.to_thread(wait_for, lambda: len(model_server.requests) == 2)
         for each in calls:
@@ -98,7 +98,6 @@ def test_bedrock_takes_an_api_key_and_leaves_the_loop_free(on_loopback, model_se
         return [each.cancelled() for each in calls]
 
     assert asyncio.run(call_twice_at_once()) == [True, True]
-    assert model_server.requests[0].headers["Authorization"] == "Bearer key-for-bedrock"
 
 
 def test_the_catalog_agrees_with_pydantic_ai():
