@@ -49,7 +49,8 @@ class Caller:
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
         if self._window is None:
-            self._window = ContextWindow(self._execution, self._agent, endpoint, None)
+            known = await self._providers.context_window(endpoint, key_of(endpoint.key_variable))
+            self._window = ContextWindow(self._execution, self._agent, endpoint, known)
         return await self._window.send(messages, tools, partial(self._persist, endpoint))
 
     async def _persist(

@@ -79,6 +79,10 @@ class Providers:
             raise failures.broken_off(response)
         return response
 
+    async def context_window(self, endpoint: Endpoint, key: str) -> int | None:
+        """In tokens, if the model is a known one."""
+        return (await self._connection(endpoint, key)).model.context_window
+
     async def _connection(self, endpoint: Endpoint, key: str) -> Connection:
         identity = endpoint.model, endpoint.base_url, key
         async with self._connecting[identity]:

@@ -141,7 +141,7 @@ class Trimmer:
     def _shorten(self, turn: _Turn, place: int, content: str) -> bool:
         result = turn.parts[place]
         assert isinstance(result, ToolReturnPart)
-        shorter = replace(result, content=content)
+        shorter = ToolReturnPart(result.tool_name, content, result.tool_call_id, outcome=result.outcome)
         if (saved := size_of(result) - size_of(shorter)) > 0:
             turn.parts[place] = shorter
             turn.size -= saved

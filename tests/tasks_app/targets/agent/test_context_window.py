@@ -55,7 +55,11 @@ def fetch(assistant, receiver):
     return call
 
 
-@pytest.mark.parametrize(("window_is", "refusals"), [("set", 0), ("stated", 1), ("unstated", 1)])
+# Only a retired model has a known window this small.
+@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+@pytest.mark.parametrize(
+    ("window_is", "refusals"), [("set", 0), ("known", 0), ("stated", 1), ("unstated", 1)]
+)
 def test_a_chat_ten_times_the_window_goes_on(assistant, monkeypatch, window_is, refusals):
     name = "gpt-4" if window_is == "known" else "tiny"
     assistant.profile(instructions="Be terse.")
