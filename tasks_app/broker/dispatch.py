@@ -19,6 +19,7 @@ from kombu import Connection
 
 from horus.core import redis
 from tasks_app.lifecycle import caps, staging
+from tasks_app.model_calls.recall import recall_parked
 from tasks_app.models import Kind
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 TASK_NAME = "horus.perform"
 LOST_AFTER = timedelta(seconds=10)
 RECOVERY_INTERVAL_SECONDS = 2
+RECALL_INTERVAL_SECONDS = 0.5
 _BROKER_MARK = "horus:broker-remembers"
 
 
@@ -37,9 +39,10 @@ class Dispatcher:
         self._connection: Connection | None = None
         self._last_owner: dict[str, int] = defaultdict(int)
         self._recovered_at = 0.0
+        self._recalled_at = 0.0
 
     def dispatch(self, now: datetime) -> datetime | None:
-        """Publish what there is room for. Returns when the next waiting run falls due."""
+        """Publish what there is room for. Returns when there may be more to publish."""
         backlog = staging.backlog()
         moved = backlog.first_sent_at is not None and self._recover(backlog.first_sent_at, now)
         if backlog.next_due_at and backlog.next_due_at <= now:
@@ -48,10 +51,17 @@ class Dispatcher:
         if backlog.any_capped:
             caps.release(now)
             moved = True
+        if backlog.any_parked and time.monotonic() >= self._recalled_at + RECALL_INTERVAL_SECONDS:
+            self._recalled_at = time.monotonic()
+            recall_parked(now)
+            moved = True
         if moved:
             backlog = staging.backlog()
         for kind in backlog.ready_kinds:
             self._fill(Kind(kind), now)
+        if backlog.any_parked:
+            recall_at = now + timedelta(seconds=RECALL_INTERVAL_SECONDS)
+            return min(recall_at, backlog.next_due_at or recall_at)
         return backlog.next_due_at
 
     def _fill(self, kind: Kind, now: datetime) -> None:

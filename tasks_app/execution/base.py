@@ -57,9 +57,12 @@ class Executor(Protocol):
 class Execution:
     """One run in progress: its work, its working time, and the means to record what happens."""
 
-    def __init__(self, work: Work, database: Database, journal: Journal) -> None:
+    def __init__(
+        self, work: Work, database: Database, journal: Journal, waiting_places: asyncio.Semaphore
+    ) -> None:
         self.work = work
         self.database = database
+        self.waiting_places = waiting_places
         # Kept here so that a callback's trace names its request however the run ends.
         self.request: str | None = None
         # Masked in everything that is stored about the run, should the other side echo them.

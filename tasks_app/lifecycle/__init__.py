@@ -18,8 +18,8 @@ from tasks_app.lifecycle.ending import Ended, delete_runs, finish, runs_ended
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
 from tasks_app.lifecycle.skips import Skip, record_skips
-from tasks_app.lifecycle.starting import extend_deadlines, start
-from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all
+from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start
+from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task
 
 __all__ = [
     "Ended",
@@ -36,6 +36,7 @@ __all__ = [
     "finish",
     "hold",
     "lock_jobs",
+    "note_wait",
     "pull_back_runs",
     "record_skips",
     "release",

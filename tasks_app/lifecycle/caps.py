@@ -33,7 +33,7 @@ def admit(works: Sequence[Work]) -> list[Work]:
             over.append(work.run_id)
         else:
             admitted.append(work)
-    Run.objects.filter(pk__in=over).update(status=RunStatus.QUEUED, stage=Stage.CAPPED)
+    Run.objects.filter(pk__in=over).update(status=RunStatus.QUEUED, stage=Stage.CAPPED, waiting_for=None)
     return admitted
 
 

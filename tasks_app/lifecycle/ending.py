@@ -117,6 +117,7 @@ def _stored(run: RunState, result: Result, worked_ms: int, now: datetime) -> dic
         "id": run.id,
         "status": result.status,
         "stage": None,
+        "waiting_for": None,
         "finished_at": None if paused else now,
         "paused_at": now if paused else None,
         "worked_ms": worked_ms,
@@ -149,11 +150,15 @@ def _postponed(run: RunState, result: Result, worked_ms: int, now: datetime) -> 
     suspended = result.skip == SkipReason.SUSPENDED
     held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1))
     delay = timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1))
+    put_off = Stage.CAPPED if result.parked_for is None else Stage.PARKED
+    stage = Stage.HELD if held else Stage.WAITING if result.skip else put_off
     return {
         "id": run.id,
         "status": RunStatus.QUEUED,
-        "stage": Stage.HELD if held else Stage.WAITING if result.skip else Stage.CAPPED,
-        # One that only its host's cap has put off is still due, and is late by all of its wait.
+        "stage": stage,
+        "waiting_for": run.waiting_for if stage == Stage.PARKED else None,
+        "parked_until": now + timedelta(seconds=result.parked_for or 0),
+        # One that was only put off is still due, and is late by all of its wait.
         "due_at": now + delay if result.skip else run.due_at,
         "sent_at": now,
         "started_at": run.started_at if run.has_progress else None,

@@ -33,7 +33,6 @@ def _queued(run: RunState, result: Result, worked_ms: int) -> dict[str, Any]:
         "id": run.id,
         "status": RunStatus.QUEUED,
         "stage": Stage.READY,
-        "waiting_for": None,
         "worked_ms": worked_ms,
         "resumes": run.resumes + 1,
         "resumes_left": run.resumes_left - (not result.handed_back),

@@ -20,12 +20,15 @@ class Backlog:
     next_due_at: datetime | None
     first_sent_at: datetime | None
     any_capped: bool
+    any_parked: bool
 
 
 def backlog() -> Backlog:
-    next_due_at, first_sent_at, any_capped, *ready = sql.rows(statements.BACKLOG)[0]
+    next_due_at, first_sent_at, any_capped, any_parked, *ready = sql.rows(statements.BACKLOG)[0]
     kinds = [kind for kind, any_ready in zip(Kind.values, ready, strict=True) if any_ready]
-    return Backlog(kinds, sql.moment(next_due_at), sql.moment(first_sent_at), bool(any_capped))
+    return Backlog(
+        kinds, sql.moment(next_due_at), sql.moment(first_sent_at), bool(any_capped), bool(any_parked)
+    )
 
 
 def make_ready(now: datetime) -> None:

@@ -14,7 +14,7 @@ from horus.core.db import bulk
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
-from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Work
+from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Wait, Work
 from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
 
 _CIRCUMSTANCES = {
@@ -45,6 +45,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         "resumes_left",
         "task_id",
         "job_id",
+        *(Wait._fields if kind == Kind.AGENT else ()),
         run_id=F("pk"),
         trigger=F("task__trigger"),
         slot=F("task__slot"),
@@ -54,6 +55,8 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     works, first_started_at = [], {}
     for row in (dict[str, Any](row) for row in rows):
         first_started_at[row["run_id"]] = row.pop("started_at")
+        if kind == Kind.AGENT:
+            row["wait"] = Wait(*map(row.pop, Wait._fields))
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
     if any(work.job.agent_id for work in works):
         works = caps.admit(works)
@@ -107,3 +110,9 @@ def extend_deadlines(works: Sequence[Work], by: timedelta) -> None:
     lock_jobs([work.job.pk for work in works])
     running = Run.objects.filter(pk__among=[work.run_id for work in works], status=RunStatus.RUNNING)
     running.update(deadline=F("deadline") + by)
+
+
+@transaction.atomic
+def note_wait(work: Work, wait: Wait) -> None:
+    lock_jobs([work.job.pk])
+    Run.objects.filter(pk=work.run_id, status=RunStatus.RUNNING, lease=work.lease).update(**wait._asdict())

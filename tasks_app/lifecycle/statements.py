@@ -9,6 +9,7 @@ BACKLOG = f"""
     SELECT (SELECT MIN(due_at) FROM tasks_app_run WHERE stage = 'waiting'),
            (SELECT MIN(sent_at) FROM tasks_app_run WHERE stage = 'sent'),
            (SELECT 1 FROM tasks_app_run WHERE stage = 'capped' ORDER BY id LIMIT 1),
+           (SELECT MIN(parked_until) FROM tasks_app_run WHERE stage = 'parked'),
            {", ".join(f"({_FIRST_READY_OWNER.format(kind=repr(kind))})" for kind in Kind.values)}
 """
 

@@ -29,6 +29,7 @@ class RunState(NamedTuple):
     checkpoint: Any
     resumes: int
     resumes_left: int | None
+    waiting_for: str | None
     trigger: str
     slot: datetime | None
     trial: bool

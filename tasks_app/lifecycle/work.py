@@ -6,10 +6,18 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason
+from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason, WaitingFor
 
 # A run is given up when this many resumes in a row finish no step, for it may be what kills its workers.
 FRUITLESS_RESUMES = 3
+
+
+class Wait(NamedTuple):
+    """A run's columns of these names."""
+
+    waiting_for: WaitingFor | None = None
+    waiting_since: datetime | None = None
+    provider_wait_ms: int = 0
 
 
 @dataclass(slots=True)
@@ -37,6 +45,7 @@ class Work:
     # A person's reply to the question on which it paused.
     answer: Any = None
     resumes_left: int | None = None
+    wait: Wait = field(default_factory=Wait)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -59,6 +68,8 @@ class Result(NamedTuple):
     checkpoint: Any = None
     # Why no work was done.
     skip: SkipReason | None = None
+    # For a run that is put off: it is parked for this many seconds, unless it is recalled sooner.
+    parked_for: float | None = None
 
     @classmethod
     def failure(cls, error: str, **details: Any) -> "Result":
@@ -69,9 +80,9 @@ class Result(NamedTuple):
         return cls(RunStatus.CANCELLED, error=why, skip=reason, out_of_budget=reason == SkipReason.BUDGET)
 
     @classmethod
-    def put_off(cls) -> "Result":
+    def put_off(cls, parked_for: float | None = None) -> "Result":
         """No work could be done yet. The run is queued again, and no attempt is spent."""
-        return cls(RunStatus.QUEUED)
+        return cls(RunStatus.QUEUED, parked_for=parked_for)
 
 
 class Ending(NamedTuple):

@@ -94,4 +94,44 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="run",
+            name="parked_until",
+            field=models.DateTimeField(blank=True, help_text="Unless it is recalled sooner.", null=True),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="provider_wait_ms",
+            field=models.PositiveBigIntegerField(
+                db_default=0, help_text="How long it waited for providers before its present wait."
+            ),
+        ),
+        migrations.AddField(
+            model_name="run",
+            name="waiting_since",
+            field=models.DateTimeField(blank=True, null=True),
+        ),
+        migrations.AlterField(
+            model_name="run",
+            name="stage",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("waiting", "Waiting for its time"),
+                    ("held", "Held by its disabled schedule"),
+                    ("capped", "Waiting for its agent or host to have room"),
+                    ("parked", "Waiting for its provider or for room under a budget"),
+                    ("ready", "Ready for a worker"),
+                    ("sent", "Sent to the broker"),
+                ],
+                max_length=7,
+                null=True,
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("stage", "parked")), fields=["parked_until"], name="parked_runs"
+            ),
+        ),
     ]

@@ -30,6 +30,7 @@ class Stage(models.TextChoices):
     WAITING = "waiting", "Waiting for its time"
     HELD = "held", "Held by its disabled schedule"
     CAPPED = "capped", "Waiting for its agent or host to have room"
+    PARKED = "parked", "Waiting for its provider or for room under a budget"
     READY = "ready", "Ready for a worker"
     SENT = "sent", "Sent to the broker"
 
@@ -88,6 +89,11 @@ class Run(models.Model):
         null=True, blank=True, help_text="Until it finishes another step. Empty if it cannot resume."
     )
     waiting_for = models.CharField(max_length=8, choices=WaitingFor, null=True, blank=True)
+    waiting_since = models.DateTimeField(null=True, blank=True)
+    provider_wait_ms = models.PositiveBigIntegerField(
+        db_default=0, help_text="How long it waited for providers before its present wait."
+    )
+    parked_until = models.DateTimeField(null=True, blank=True, help_text="Unless it is recalled sooner.")
 
     request = models.TextField(null=True, blank=True, help_text="A callback's method and masked URL.")
     outcome = models.CharField(max_length=7, choices=Outcome, null=True, blank=True)
@@ -111,6 +117,7 @@ class Run(models.Model):
             models.Index(name="waiting_runs", fields=["due_at"], condition=Q(stage=Stage.WAITING)),
             models.Index(name="ready_runs", fields=["kind", "owner", "id"], condition=Q(stage=Stage.READY)),
             models.Index(name="capped_runs", fields=["id"], condition=Q(stage=Stage.CAPPED)),
+            models.Index(name="parked_runs", fields=["parked_until"], condition=Q(stage=Stage.PARKED)),
             models.Index(name="sent_runs", fields=["sent_at"], condition=Q(stage=Stage.SENT)),
             models.Index(name="running_runs", fields=["lease"], condition=Q(status=RunStatus.RUNNING)),
             models.Index(name="paused_runs", fields=["job"], condition=Q(status=RunStatus.PAUSED)),

@@ -10,6 +10,8 @@ class Lane:
         self.capacity = capacity
         # A message may bring more runs than there is room for. They wait here, not yet started.
         self.places = asyncio.Semaphore(capacity)
+        # Runs that wait for a provider or a budget may hold only some of the places.
+        self.waiting_places = asyncio.Semaphore(capacity // 2)
         self._received = 0
         self._changed = threading.Condition()
 

@@ -118,7 +118,8 @@ class Runner:
         return [started.get(run_id) for run_id in run_ids]
 
     async def _execute(self, work: Work) -> Ending:
-        execution = self._executions[work.run_id] = Execution(work, self._database, self._journal)
+        execution = Execution(work, self._database, self._journal, self.lanes[work.kind].waiting_places)
+        self._executions[work.run_id] = execution
         if self._closing:
             execution.drain()
         try:

@@ -9,6 +9,7 @@ from tasks_app import lifecycle
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result
+from tasks_app.model_calls.recall import recall_parked
 from tasks_app.models import Kind, Role, Run, RunStatus, Stage
 from tasks_app.worker.runner import Runner
 from tests.support.waiting import wait_for
@@ -94,6 +95,16 @@ class Worker:
             self.begin()
             self.wait()
         raise AssertionError("runs keep falling due")
+
+    def run_until(self, condition, timeout=60):
+        """Hand over runs as they fall due or are recalled, as beat would."""
+
+        def holds():
+            recall_parked(clock.now())
+            self.begin()
+            return condition()
+
+        wait_for(holds, timeout)
 
     def close(self, grace_seconds=0):
         if not self._closed:

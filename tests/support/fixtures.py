@@ -9,7 +9,7 @@ from django.test import Client
 
 from horus.accounts import keys
 from horus.accounts.operations import admin, create_account
-from horus.core import clock
+from horus.core import clock, redis
 from horus.sdk import declarations
 from tasks_app.targets.handler import catalog
 from tests.support import engine
@@ -129,6 +129,8 @@ def model_server():
 @pytest.fixture
 def assistant(api, operator, worker, model_server, monkeypatch):
     monkeypatch.setattr("tasks_app.targets.agent.providers.calls.BACK_OFF", (0.01,) * 4)
+    # Providers' limits would carry over from the last test.
+    redis.client().flushall()
     return Assistant(api(operator), worker, model_server)
 
 

@@ -18,7 +18,7 @@ def test_work_that_swallows_a_cancel_is_still_stopped(monkeypatch):
 
     async def run():
         execution = Execution(
-            SimpleNamespace(worked_ms=0, job=SimpleNamespace(timeout_secs=0.01)), None, None
+            SimpleNamespace(worked_ms=0, job=SimpleNamespace(timeout_secs=0.01)), None, None, None
         )
         return await execution.within_limits(stubborn()), asyncio.current_task().cancelling()
 
