@@ -48,7 +48,7 @@ class AgentForm(OperationForm):
     description = fields.Prose("Shown to those who may use it.", rows=2)
     instructions = fields.Prose(rows=6)
     model = fields.text(
-        "anthropic:NAME, openai:NAME, or with a base URL that server's name for it.", required=True
+        "PROVIDER:NAME, such as openai:NAME, or with a base URL that server's name for it.", required=True
     )
     base_url = fields.text("A server that speaks OpenAI's chat completions.", label="Base URL")
     api_key_env = fields.text("The name of a variable in the workers' environment.", label="API key variable")
