@@ -7,7 +7,7 @@ from uuid import UUID
 
 from horus.core.text import as_bytes
 from tasks_app.lifecycle.work import Work
-from tasks_app.models import Conversation, Run
+from tasks_app.models import ConversationMessage, Run
 
 
 @dataclass
@@ -48,9 +48,9 @@ def fingerprint(work: Work, added_messages: int) -> str:
 
 def failed_attempt(work: Work) -> Attempt | None:
     """The attempt before this one, if a provider's error ended it and its steps still hold."""
-    before = Run.objects.filter(task=work.task_id, attempt=work.attempt - 1, checkpoint__isnull=False)
-    thread_id, stored = before.values_list("thread_id", "checkpoint").first() or (None, {})
-    conversation = Conversation.objects.filter(pk=thread_id).only("pk").first()
-    if conversation and stored.get("fingerprint") == fingerprint(work, conversation.added_messages.count()):
-        return Attempt(conversation.pk, stored["steps"])
+    before = Run.objects.filter(task=work.task_id, attempt=work.attempt - 1).first()
+    if before and before.thread_id and before.checkpoint:
+        added = ConversationMessage.objects.filter(conversation=before.thread_id).count()
+        if before.checkpoint.get("fingerprint") == fingerprint(work, added):
+            return Attempt(before.thread_id, before.checkpoint["steps"])
     return None
