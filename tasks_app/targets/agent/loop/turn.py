@@ -63,6 +63,11 @@ class Turn:
             await history.load(work.thread_id)
         if work.checkpoint is None:
             await self._begin()
+        # Servers that are opened for a run which is then parked would have to be opened again.
+        if self._agent.mcp_servers and not (
+            history.open_calls() or isinstance(history.messages[-1], ModelResponse)
+        ):
+            await self._caller.wait_until_near()
         toolbox = await open_toolbox(self._agent, self._execution, self._runtime, exits)
         calls = ToolCalls(self._execution, history, self.checkpoint, toolbox)
         await calls.take_up()
@@ -98,7 +103,7 @@ class Turn:
     async def _pass_gate(self, gate: str) -> Any:
         # A gate may note what it has seen, and must not do so for a run that cannot go on.
         with self._execution.between_steps():
-            await self._caller.meter.check()
+            await self._caller.admission.check_budgets()
         async with self._runtime.child(self._execution) as child:
             result = await child.call(self._execution, gate, None)
         if result.status != RunStatus.SUCCEEDED:

@@ -2,7 +2,8 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRe
 from pydantic_ai.tools import ToolDefinition
 
 from tasks_app.execution.base import Execution
+from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
+from tasks_app.model_calls.waiting import NotAdmitted
 from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
@@ -18,7 +21,6 @@ from tasks_app.targets.agent.loop import history
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.context_window import ContextWindow
 from tasks_app.targets.agent.providers.failures import Failed
-from tasks_app.targets.agent.providers.meter import Meter
 
 # Seconds between tries. The last model gets long enough for a laptop's network to wake.
 BACK_OFF = (1.0, 2.0, 4.0, 8.0)
@@ -27,19 +29,29 @@ TRIES_BEFORE_A_FALLBACK = 3
 
 class Caller:
     def __init__(self, execution: Execution, agent: Agent, providers: Providers) -> None:
-        self.meter = Meter(execution, agent)
+        self.admission = Admission(execution, agent)
         self._execution = execution
         self._providers = providers
         self._agent = agent
         self._endpoints = endpoints_of(agent)
         self._window: ContextWindow | None = None
 
+    async def wait_until_near(self) -> None:
+        """End the turn here if its first call would mean a long wait."""
+        try:
+            with suppress(NoKey, ProviderBusy):
+                await self.admission.wait_until_near(self._describe(self._endpoints[0], lambda: 0))
+        except NotAdmitted as refusal:
+            raise EndTurn(refusal.result) from None
+
     async def respond(self, messages: list[ModelMessage], tools: Sequence[ToolDefinition]) -> ModelResponse:
         causes = []
         while self._endpoints:
             try:
                 return await self._within_window(self._endpoints[0], messages, tools)
-            except (Failed, NoKey) as failure:
+            except NotAdmitted as refusal:
+                raise EndTurn(refusal.result) from None
+            except (Failed, NoKey, ProviderBusy) as failure:
                 # The rest of the run stays with the fallback, rather than wait for this one at each step.
                 causes.append(f"{self._endpoints.pop(0).model}: {failure}")
                 self._window = None
@@ -56,41 +68,58 @@ class Caller:
     async def _persist(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
-        for delay in BACK_OFF[: TRIES_BEFORE_A_FALLBACK - 1] if self._endpoints[1:] else BACK_OFF:
+        has_fallback = len(self._endpoints) > 1
+        delays = iter(BACK_OFF[: TRIES_BEFORE_A_FALLBACK - 1] if has_fallback else BACK_OFF)
+        while True:
             try:
                 return await self._call(endpoint, messages, tools)
             except Failed as failure:
-                wait = max(delay * random.uniform(0.75, 1.25), failure.retry_after)
-                if not failure.may_pass or wait >= self._execution.seconds_left:
+                # The next call waits for its turn. A rate limit uses a try only to make way for a fallback.
+                if failure.is_rate_limit and (not has_fallback or next(delays, None)):
+                    continue
+                if not failure.may_pass or not (delay := next(delays, None)):
                     raise
-                await asyncio.sleep(wait)
-        return await self._call(endpoint, messages, tools)
+                wait = max(delay * random.uniform(0.75, 1.25), failure.retry_after)
+                if wait >= self._execution.seconds_left:
+                    raise
+                with self._execution.between_steps():
+                    await asyncio.sleep(wait)
+
+    def _describe(self, endpoint: Endpoint, request_bytes: Callable[[], int]) -> Call:
+        key = key_of(endpoint.key_variable)
+        if key not in self._execution.secrets:
+            self._execution.secrets.append(key)
+        return Call(endpoint, key, request_bytes, has_fallback=len(self._endpoints) > 1)
 
     async def _call(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
         execution = self._execution
-        execution.secrets.append(key := key_of(endpoint.key_variable))
-        permit = await self.meter.permit(endpoint, lambda: _bytes_of(messages, tools))
+        call = self._describe(endpoint, lambda: _bytes_of(messages, tools))
+        permit = await self.admission.admit(call)
 
         since, output, error = execution.now(), None, "Stopped before it answered."
         try:
-            response = await self._providers.request(endpoint, key, messages, tools, permit.max_output_tokens)
+            response = await self._providers.request(
+                endpoint, call.key, messages, tools, permit.max_output_tokens
+            )
             history.make_storable(response)
             output, error = _shown(response), ""
         except Failed as failure:
             error = str(failure)
+            if failure.is_rate_limit:
+                await self.admission.slow_down(permit, failure.retry_after)
             if failure.usage:
-                await self.meter.settle(permit, endpoint, failure.usage)
+                await self.admission.settle(permit, failure.usage)
             else:
-                await self.meter.give_up(permit, may_be_billed=failure.may_be_billed)
+                await self.admission.give_up(permit, may_be_billed=failure.may_be_billed)
             raise
         finally:
             sent = _text_of(messages[-1])
             execution.step(
                 StepType.MODEL, endpoint.model, since, input=sent, output=output, error=error or None
             )
-        await self.meter.settle(permit, endpoint, response.usage)
+        await self.admission.settle(permit, response.usage)
         return response
 
 
