@@ -58,9 +58,9 @@ class Handler:
         return allowed
 
 
-_handlers: dict[str, Handler] = {}
-_tools: dict[str, Callable[..., Any]] = {}
-_repeatable_tools: set[str] = set()
+HANDLERS: dict[str, Handler] = {}
+TOOLS: dict[str, Callable[..., Any]] = {}
+REPEATABLE_TOOLS: set[str] = set()
 
 
 def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
@@ -98,17 +98,13 @@ def tool(name: Any = None, *, repeatable: bool = False) -> Any:
 
     def declare(function: F) -> F:
         chosen = name if isinstance(name, str) else function.__name__
-        _refuse_second("tool", chosen, function, _tools.get(chosen))
-        _tools[chosen] = function
+        _refuse_second("tool", chosen, function, TOOLS.get(chosen))
+        TOOLS[chosen] = function
         if repeatable:
-            _repeatable_tools.add(chosen)
+            REPEATABLE_TOOLS.add(chosen)
         return function
 
     return declare(name) if callable(name) else declare
-
-
-def is_repeatable(tool_name: str) -> bool:
-    return tool_name in _repeatable_tools
 
 
 def takes_context(function: Callable[..., Any]) -> bool:

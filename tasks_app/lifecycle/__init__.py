@@ -19,7 +19,7 @@ from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start
-from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task
+from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all
 
 __all__ = [
     "Ended",

@@ -15,7 +15,7 @@ from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Wait, Work
-from tasks_app.models import Agent, Job, Kind, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
 
 _CIRCUMSTANCES = {
     "trial": F("task__trial"),
@@ -45,7 +45,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         "resumes_left",
         "task_id",
         "job_id",
-        *(Wait._fields if kind == Kind.AGENT else ()),
+        *(() if bare else Wait._fields),
         run_id=F("pk"),
         trigger=F("task__trigger"),
         slot=F("task__slot"),
@@ -55,7 +55,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     works, first_started_at = [], {}
     for row in (dict[str, Any](row) for row in rows):
         first_started_at[row["run_id"]] = row.pop("started_at")
-        if kind == Kind.AGENT:
+        if not bare:
             row["wait"] = Wait(*map(row.pop, Wait._fields))
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
     if any(work.job.agent_id for work in works):

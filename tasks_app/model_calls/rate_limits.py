@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from uuid import UUID
 
+from django.utils.encoding import force_str
+
 from horus.core import redis
 from tasks_app.spending.endpoints import Endpoint
 
@@ -100,7 +102,7 @@ class Line(NamedTuple):
 
 def lines() -> list[Line]:
     """Those in which runs may be waiting."""
-    return [Line(name.decode()) for name in redis.client().smembers(_PREFIX)]
+    return [Line(force_str(name)) for name in redis.client().smembers(_PREFIX)]
 
 
 @cache

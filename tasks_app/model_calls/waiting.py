@@ -37,7 +37,8 @@ class Waiting:
     async def note(self, reason: WaitingFor | None) -> None:
         if reason != self._wait.waiting_for:
             execution = self._execution
-            self._wait = Wait(reason, reason and execution.now(), round(self.provider_seconds * 1000))
+            since = execution.now() if reason else None
+            self._wait = Wait(reason, since, round(self.provider_seconds * 1000))
             await execution.database.call(lifecycle.note_wait, execution.work, self._wait)
 
     async def in_place(self, seconds: float) -> bool:

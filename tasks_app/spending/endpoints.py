@@ -5,8 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from tasks_app.models import Agent
-from tasks_app.targets.agent.providers.catalog import PROVIDERS
-from tasks_app.targets.agent.variable_names import mask_key
+from tasks_app.spending.provider_catalog import PROVIDERS
 
 PRICES = ("input_price", "output_price", "cache_read_price", "cache_write_price")
 

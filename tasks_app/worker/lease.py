@@ -10,7 +10,7 @@ from uuid import UUID
 from django.conf import settings
 
 from horus.core.db.outages import log_failure
-from tasks_app import lifecycle, upkeep
+from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, Execution
 from tasks_app.execution.database import Database
 from tasks_app.leases import expiry, heartbeats

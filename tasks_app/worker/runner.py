@@ -15,14 +15,11 @@ from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
-from tasks_app.execution.database import Batcher, Database, PatientBatcher
+from tasks_app.execution.database import Batcher, Database, DeferringBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
-from tasks_app.models import Kind
-from tasks_app.targets.agent.executor import AgentExecutor
-from tasks_app.targets.callback.executor import CallbackExecutor
-from tasks_app.targets.handler.executor import HandlerExecutor
+from tasks_app.targets.registry import TARGETS
 from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import Lease

@@ -16,8 +16,8 @@ from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from tasks_app.models import Agent, Origin
+from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import PRICES, endpoints_of
-from tasks_app.targets.agent.providers import catalog
 from tasks_app.targets.agent.renaming import follow_rename
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
 from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
@@ -203,7 +203,7 @@ def _check_tools(names: list[str]) -> None:
 
 def _check_endpoints(agent: Agent) -> None:
     for position, endpoint in enumerate(endpoints_of(agent)):
-        if not endpoint.base_url and (cause := catalog.fault_in(endpoint.model)):
+        if not endpoint.base_url and (cause := provider_catalog.fault_in(endpoint.model)):
             raise ValidationError({"fallbacks" if position else "model": cause})
         if any(getattr(endpoint, name) is not None for name in PRICES) and not endpoint.has_own_prices:
             cause = "Give both an input price and an output price, or no price at all."

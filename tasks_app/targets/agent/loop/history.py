@@ -15,7 +15,7 @@ from pydantic_ai.messages import (
     ToolReturnPart,
 )
 
-from horus.core.text import clean_json, redact
+from horus.core.text import as_text, clean_json, redact
 from tasks_app.execution.base import Execution
 from tasks_app.execution.journal import Progress
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES
@@ -129,15 +129,3 @@ def _read(thread_id: UUID) -> tuple[list[ModelMessage], int]:
     stored = conversation.messages if conversation else []
     rows = len(stored) - len(conversation.first_messages) if conversation else 0
     return ModelMessagesTypeAdapter.validate_python(stored), rows
-
-
-def make_storable(response: ModelResponse) -> None:
-    """A lone surrogate could be neither saved nor sent back."""
-    response.provider_details = clean_json(response.provider_details)
-    for part in response.parts:
-        for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
-            setattr(part, name, clean_json(getattr(part, name)))
-
-
-def text_of(message: ModelMessage) -> str:
-    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)

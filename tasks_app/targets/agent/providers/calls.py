@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
+from horus.core.text import as_text, clean_json
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
 from tasks_app.model_calls.waiting import NotAdmitted
@@ -17,7 +18,6 @@ from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
-from tasks_app.targets.agent.loop import history
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.context_window import ContextWindow
 from tasks_app.targets.agent.providers.failures import Failed
@@ -103,7 +103,7 @@ class Caller:
             response = await self._providers.request(
                 endpoint, call.key, messages, tools, permit.max_output_tokens
             )
-            history.make_storable(response)
+            _make_storable(response)
             output, error = _shown(response), ""
         except Failed as failure:
             error = str(failure)
@@ -134,3 +134,15 @@ def _shown(response: ModelResponse) -> dict[str, Any]:
         "tool_calls": [{"name": call.tool_name, "arguments": call.args} for call in response.tool_calls],
         "usage": {name: getattr(response.usage, name) for name in TOKENS},
     }
+
+
+def _make_storable(response: ModelResponse) -> None:
+    """A lone surrogate could be neither saved nor sent back."""
+    response.provider_details = clean_json(response.provider_details)
+    for part in response.parts:
+        for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
+            setattr(part, name, clean_json(getattr(part, name)))
+
+
+def _text_of(message: ModelMessage) -> str:
+    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)

@@ -15,9 +15,10 @@ from pydantic_ai.usage import RequestUsage
 
 from horus import environment
 from horus.core.errors import ValidationError, explain
+from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.usage import TOKENS
-from tasks_app.targets.agent.providers import catalog, failures
+from tasks_app.targets.agent.providers import failures
 from tasks_app.targets.agent.providers.connections import Connection
 from tasks_app.targets.agent.providers.failures import Failed
 from tasks_app.targets.agent.providers.model_settings import check_model_settings
@@ -87,7 +88,7 @@ class Providers:
         identity = endpoint.model, endpoint.base_url, key
         async with self._connecting[identity]:
             if identity not in self._connections:
-                if not endpoint.base_url and (fault := catalog.fault_in(endpoint.model)):
+                if not endpoint.base_url and (fault := provider_catalog.fault_in(endpoint.model)):
                     raise Failed(fault)
                 try:
                     connection = await asyncio.to_thread(Connection, endpoint, key)

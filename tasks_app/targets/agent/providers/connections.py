@@ -18,7 +18,7 @@ from pydantic_ai.settings import ModelSettings
 from yarl import URL
 
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers.catalog import PROVIDERS
+from tasks_app.spending.provider_catalog import PROVIDERS
 from tasks_app.targets.agent.providers.http_client import TIMEOUT, HttpClient, keep_openai_headers_from
 
 # pydantic-ai would cut `<think>` out of a report that speaks of it. `reply_text` tells the two apart.

@@ -39,7 +39,7 @@ def declared(name: str, execution: Execution, runtime: AgentRuntime) -> Tool:
             raise ToolError(answer["error"], answer.get("traceback"))
         return answer["output"]
 
-    return Tool(described.tool_def, call, repeatable=declarations.is_repeatable(name))
+    return Tool(described.tool_def, call, repeatable=name in declarations.REPEATABLE_TOOLS)
 
 
 @cache

@@ -6,8 +6,9 @@ import threading
 import pytest
 from aiohttp import web
 
-from tasks_app import lifecycle, upkeep
+from tasks_app import lifecycle
 from tasks_app.execution import journal
+from tasks_app.leases import expiry
 from tasks_app.models import ConversationMessage, Process, Reservation, Run, Task
 from tests.support import engine
 from tests.support.servers.model_server import Call, Fail, Hang, Say
@@ -43,7 +44,7 @@ def shut_down(assistant, grace_seconds=0):
 def lose_worker(assistant):
     """The lease lapses first, so nothing that the worker does afterwards is stored."""
     Process.objects.all().delete()
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
     shut_down(assistant)
 
 
@@ -150,7 +151,7 @@ def test_a_worker_that_was_cut_off_starts_no_tool(assistant, receiver, monkeypat
     run = begin(assistant, Call("fetch_url", {"url": receiver.url()}, delay=1), until=calls(assistant, 1))
 
     Process.objects.all().delete()
-    upkeep.interrupt_lost_runs()
+    expiry.interrupt_lost_runs()
     assistant.worker.wait()
 
     assert (assistant.reread(run)["status"], receiver.requests) == ("queued", [])

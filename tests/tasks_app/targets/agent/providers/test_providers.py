@@ -15,14 +15,13 @@ from pydantic_ai.providers import infer_provider_class
 
 from horus.core.errors import ValidationError
 from horus.environment import CHECKOUT
-from tasks_app.spending import prices
+from tasks_app.spending import prices, provider_catalog
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers import catalog
 from tasks_app.targets.agent.providers.clients import Providers
 from tests.support.servers.model_server import Call, Fail, Hang, RateLimit, Say
 from tests.support.waiting import wait_for
 
-WITHOUT_AN_EXTRA = [name for name, provider in catalog.PROVIDERS.items() if not provider.extra]
+WITHOUT_AN_EXTRA = [name for name, provider in provider_catalog.PROVIDERS.items() if not provider.extra]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_every_provider_gets_its_own_key_and_none_of_openais_headers(call, model
         return send(client, request, **options)
 
     monkeypatch.setattr(httpx2.AsyncClient, "send", send_to_the_stand_in)
-    monkeypatch.setenv(catalog.PROVIDERS[name].keys[0], "its-own-key")
+    monkeypatch.setenv(provider_catalog.PROVIDERS[name].keys[0], "its-own-key")
     for variable in ("OLLAMA_BASE_URL", "VLLM_BASE_URL", "PYDANTIC_AI_GATEWAY_BASE_URL", "OTARI_BASE_URL"):
         monkeypatch.setenv(variable, model_server.openai_url)
     for variable in ("SNOWFLAKE_ACCOUNT", "CLOUDFLARE_ACCOUNT_ID"):
@@ -104,21 +103,21 @@ def test_the_catalog_agrees_with_pydantic_ai():
     theirs = {model.partition(":")[0] for model in known_model_names()}
     theirs |= set(get_args(OpenAIChatCompatibleProvider.__value__))
     conversational = {name for name in theirs if not name.endswith("-decisions")} - {"test", "typesafe"}
-    assert conversational <= {*catalog.PROVIDERS, *catalog.UNSUITABLE}
+    assert conversational <= {*provider_catalog.PROVIDERS, *provider_catalog.UNSUITABLE}
     for name in set(WITHOUT_AN_EXTRA) - {"xai", "gateway/openai", "gateway/anthropic"}:
-        assert infer_provider_class(name).credential_env_vars in ((), catalog.PROVIDERS[name].keys)
+        assert infer_provider_class(name).credential_env_vars in ((), provider_catalog.PROVIDERS[name].keys)
 
     extras = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert (
-        {provider.extra for provider in catalog.PROVIDERS.values()} - {""}
-        == set(catalog.EXTRAS)
+        {provider.extra for provider in provider_catalog.PROVIDERS.values()} - {""}
+        == set(provider_catalog.EXTRAS)
         <= set(extras)
     )
 
 
 def test_a_missing_extra_is_named_when_saving_and_when_running(assistant, use, monkeypatch):
     use("google", Say())
-    monkeypatch.setitem(catalog.EXTRAS, "google", "not_installed.genai")
+    monkeypatch.setitem(provider_catalog.EXTRAS, "google", "not_installed.genai")
 
     assert "pip install 'horus-scheduler[google]'" in assistant.run()["error"]
     with pytest.raises(ValidationError, match=r"horus-scheduler\[google\]"):
@@ -142,8 +141,9 @@ def test_checking_a_profile_imports_no_sdk():
     code = (
         "import sys, django; django.setup();"
         "from tasks_app.targets.agent import profiles;"
-        "from tasks_app.targets.agent.providers import catalog, model_settings;"
-        "assert not catalog.fault_in('google:x') and not catalog.fault_in('bedrock:x');"
+        "from tasks_app.spending import provider_catalog;"
+        "from tasks_app.targets.agent.providers import model_settings;"
+        "assert not provider_catalog.fault_in('google:x') and not provider_catalog.fault_in('bedrock:x');"
         "assert not sys.modules.keys() & {'pydantic_ai', 'openai', 'boto3', 'google.genai'}"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=CHECKOUT)
