@@ -140,6 +140,8 @@ class Run(Shape):
     question: str | None
     question_id: UUID | None = None
     awaiting: str | None
+    waiting_for: str | None = None
+    resumes: int = 0
     thread_id: UUID | None
     trace_id: UUID | None
     slot: datetime | None

@@ -22,5 +22,5 @@ class Dollars(serializers.DecimalField):
         super().__init__(_DIGITS, _PLACES, allow_null=True, min_value=Decimal(0), **options)
 
 
-def as_usd(amount: Decimal) -> str:
+def as_usd(amount: Decimal | float) -> str:
     return f"${amount:,.2f}" if amount == round(amount, 2) else f"${amount:,.6f}".rstrip("0")

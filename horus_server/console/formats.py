@@ -14,6 +14,7 @@ from django.utils.safestring import mark_safe
 from horus.core import clock
 from horus.core.api import markdown
 from horus.core.text import printable
+from tasks_app.models import WaitingFor
 
 NOTHING = "—"
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
@@ -21,7 +22,14 @@ _TONES = {
     "good": ("active", "alive", "completed", "succeeded"),
     "bad": ("error", "failed", "interrupted", "silent", "suspended"),
     "ask": ("needs answer", "needs approval"),
-    "busy": ("answered", "pending", "queued", "running", "stopping"),
+    "busy": (
+        "answered",
+        "pending",
+        "queued",
+        "running",
+        "stopping",
+        *(f"waiting for {what}" for what in WaitingFor.values),
+    ),
 }
 
 

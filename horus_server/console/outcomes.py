@@ -35,6 +35,8 @@ def run_state(run: Run) -> str:
     if run.status == RunStatus.PAUSED:
         asked = "needs approval" if run.awaiting == Awaiting.APPROVAL else "needs answer"
         return asked if run.answer is None else "answered"
+    if run.waiting_for:
+        return f"waiting for {run.waiting_for}"
     return "stopping" if run.status == RunStatus.RUNNING and run.cancel_requested else run.status
 
 

@@ -20,6 +20,7 @@ from tasks_app.models import (
     TaskKind,
     TaskStatus,
     Trigger,
+    WaitingFor,
 )
 from tasks_app.spending import usage
 from tasks_app.targets.registry import PAID_KINDS, trace_steps
@@ -45,6 +46,8 @@ class RunSerializer(Shape):
     question = fields.CharField(allow_null=True)
     question_id = fields.UUIDField(allow_null=True, help_text="New at each pause. Send it with the answer.")
     awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
+    waiting_for = fields.ChoiceField(WaitingFor.values, allow_null=True, help_text="Before a model call.")
+    resumes = fields.IntegerField(help_text="How often it went on after losing its worker.")
     thread_id = fields.UUIDField(allow_null=True)
     trace_id = fields.UUIDField(allow_null=True)
     slot = fields.DateTimeField(source="task.slot", allow_null=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason, WaitingFor
+from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason, Trigger, WaitingFor
 
 # A run is given up when this many resumes in a row finish no step, for it may be what kills its workers.
 FRUITLESS_RESUMES = 3
@@ -47,6 +47,11 @@ class Work:
     resumes_left: int | None = None
     wait: Wait = field(default_factory=Wait)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def is_agent_test(self) -> bool:
+        """No other one-off is a trial."""
+        return self.trial and self.trigger == Trigger.API
 
 
 class Result(NamedTuple):

@@ -6,6 +6,7 @@ from textwrap import indent
 from typing import Any
 
 from horus.core.cli.terminal import brief, details, duration, table, when
+from horus.core.money import as_usd
 from tasks_app.models import Awaiting, Job, Outcome, RunStatus, Task
 
 Shape = Mapping[str, Any]
@@ -23,12 +24,16 @@ def zone_of(job: Job) -> tzinfo:
 
 
 def run_cells(run: Shape, zone: tzinfo) -> tuple[Any, ...]:
-    tokens = cost = None
-    if usage := run["usage"]:
-        tokens = f"{usage['input_tokens']}/{usage['output_tokens']}"
-        cost = "unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.6f}"
     time = when(run["started_at"] or run["due_at"], zone)
-    return time, run["status"], run["attempt"], tokens, cost, run["id"], brief(_result(run))
+    return time, run["status"], run["attempt"], *_spending(run["usage"]), run["id"], brief(_result(run))
+
+
+def _spending(usage: Shape | None) -> tuple[str | None, str | None]:
+    """Tokens and cost."""
+    if not usage:
+        return None, None
+    cost = "unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.6f}"
+    return f"{usage['input_tokens']}/{usage['output_tokens']}", cost
 
 
 def skip_cells(task: Task, zone: tzinfo) -> tuple[Any, ...]:
@@ -38,6 +43,8 @@ def skip_cells(task: Task, zone: tzinfo) -> tuple[Any, ...]:
 def _result(run: Shape) -> Any:
     if run["outcome"] == Outcome.NOTHING:
         return "(nothing to report)"
+    if run["waiting_for"]:
+        return f"(waiting for the {run['waiting_for']})"
     return run["question"] if run["status"] == RunStatus.PAUSED else run["error"] or run["output"]
 
 
@@ -82,9 +89,29 @@ def task_page(task: Task, runs: list[Shape]) -> str:
         return details(fields)
     latest = runs[0]
     fields |= {"output": latest["output"], "error": latest["error"]}
+    fields |= {"resumes": latest["resumes"] or None, "waiting for": latest["waiting_for"]}
     if latest["status"] == RunStatus.PAUSED:
         fields |= {"question": latest["question"], "answer with": how_to_answer(latest)}
     return f"{details(fields)}\n\n{table(RUN_HEADINGS, (run_cells(run, zone) for run in runs))}"
+
+
+def agent_test_page(findings: Shape) -> str:
+    price = "Unknown, so no budget can apply. Set --input-price and --output-price."
+    if findings["input_price"] is not None:
+        source = "the agent's own" if findings["has_own_prices"] else "from the price table"
+        each_way = f"{as_usd(findings['input_price'])} in, {as_usd(findings['output_price'])} out"
+        price = f"{each_way}, per million tokens ({source})"
+    tokens, cost = _spending(findings["usage"])
+    return details(
+        {
+            "model": findings["model"],
+            "answer": findings["answer"],
+            "tools": "They work." if findings["tools_work"] else f"They failed. {findings['why_no_tools']}",
+            "price": price,
+            "tokens in/out": tokens,
+            "cost": cost,
+        }
+    )
 
 
 def trace_table(traces: Iterable[Shape], jobs: Iterable[Job]) -> str:

@@ -90,7 +90,16 @@ def create_one_off(actor: Account, data: Mapping[str, Any], idempotency_key: str
         return tasks_for(actor).get(job=job)
 
 
-def _enqueue_one_off(actor: Account, fields: Mapping[str, Any], idempotency_key: str | None) -> Job:
+@transaction.atomic
+def try_agent(operator: Account, agent: str) -> Run:
+    """Queue the one small call of `horus agent test`."""
+    fields = {"title": f"Test of {agent}", "agent": agent, "prompt": "Say hello in one short sentence."}
+    return _enqueue_one_off(operator, fields, trial=True).runs.get()
+
+
+def _enqueue_one_off(
+    actor: Account, fields: Mapping[str, Any], idempotency_key: str | None = None, *, trial: bool = False
+) -> Job:
     now = clock.now()
     job = Job(id=new_id(now), origin=Origin.ONE_OFF, owner=actor, idempotency_key=idempotency_key)
     apply_target(job, fields, long_timeouts=actor.is_operator)
@@ -103,9 +112,8 @@ def _enqueue_one_off(actor: Account, fields: Mapping[str, Any], idempotency_key:
                 f"The account {actor.name} may have at most {limit} unfinished one-off tasks."
             )
     job.save(force_insert=True)
-    lifecycle.enqueue(
-        [lifecycle.NewTask(job.pk, actor.pk, job.kind, Trigger.API, due_at=fields.get("run_at"))], now
-    )
+    new = lifecycle.NewTask(job.pk, actor.pk, job.kind, Trigger.API, due_at=fields.get("run_at"), trial=trial)
+    lifecycle.enqueue([new], now)
     wake_beat()
     return job
 

@@ -92,3 +92,18 @@ def test_an_operator_sets_the_budgets_of_tenants_and_accounts(horus, owner):
     assert (owner.tenant.monthly_budget_usd, owner.daily_budget_usd) == (100, 2)
     assert "no tenant named" in horus.refused("tenant", "edit", "nosuch", "--daily-budget", 1)
     assert "--daily-budget" in horus.refused("tenant", "edit", "default", "--daily-budget", "-1")
+
+
+def test_model_settings_are_checked_for_the_model_and_its_fallbacks(horus):
+    create = ("agent", "create", "helper", "--model", "openai:gpt-4o")
+    fallback = '{"model": "openai:gpt-4o-mini", "model_settings": {"max_tokens": 9}}'
+    assert "no setting named temprature" in horus.refused(*create, "--model-settings", '{"temprature": 0}')
+    assert "Leave out max_tokens" in horus.refused(*create, "--fallback", fallback)
+
+    horus(*create, "--model-settings", '{"temperature": 0}', "--no-resume", "--requests-per-minute", "30")
+    shown = horus.json("agent", "show", "helper")
+    assert (shown["model_settings"], shown["resume"]) == ({"temperature": 0}, False)
+    assert (shown["requests_per_minute"], shown["context_tokens"]) == (30, None)
+
+    horus("agent", "edit", "helper", "--model-settings", "{}")
+    assert horus.json("agent", "show", "helper")["model_settings"] == {}

@@ -4,9 +4,9 @@ from uuid import uuid4
 
 import pytest
 
-from schedules.management import waiting
 from schedules.models import Schedule
 from tasks_app.lifecycle.work import Result
+from tasks_app.management import waiting
 from tasks_app.models import Agent, Awaiting, Process, Role, Run, RunStatus, Task, Usage
 from tests.support import engine
 

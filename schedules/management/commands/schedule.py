@@ -16,11 +16,12 @@ from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, detai
 from schedules import operations
 from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
 from schedules.inputs import FIELDS
-from schedules.management import display, waiting
+from schedules.management import display
 from schedules.models import Schedule
 from schedules.operations.bulk_enable import switch_all
 from schedules.triggers.clock.cron import warnings_about, zone
 from tasks_app.api.shapes import show_run, show_runs
+from tasks_app.management import waiting
 from tasks_app.management.display import how_to_answer
 from tasks_app.models import Outcome, Run, RunStatus, Task
 from tasks_app.operations import get_or_404, runs_for

@@ -5,13 +5,17 @@ from django_typer.management import command
 from rest_framework.serializers import ListField
 from typer import Argument, Option
 
+from horus.accounts.operations import admin
 from horus.core.cli import commands
 from horus.core.cli.commands import given
 from horus.core.cli.field_options import FieldOptions
 from horus.core.cli.options import TOOLS, objects
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
 from horus.core.inputs import option
-from tasks_app.models import Agent
+from tasks_app import operations
+from tasks_app.api.shapes import show_run
+from tasks_app.management import display, waiting
+from tasks_app.models import Agent, Kind, RunStatus
 from tasks_app.targets.agent import profiles
 
 Name = Annotated[str, Argument(metavar="NAME", help="The agent's name.")]
@@ -74,6 +78,23 @@ class Command(commands.DataCommand):
         if not (changes := given(name=name) | _fields(options)):
             raise CommandError("Give something to change. Try: horus agent edit --help")
         self.say(f"Changed the agent {profiles.update_agent(agent, changes).name}.")
+
+    @command()
+    def test(self, name: Name, json: AsJson = False) -> None:
+        """Make one small call through a worker. Shows the answer, the price, and whether tools work."""
+        agent = profiles.named(name)
+        if obstacle := waiting.why_nothing_runs(Kind.AGENT):
+            raise CommandError(f"The test needs a worker. {obstacle}")
+        run = operations.try_agent(admin(), agent.name)
+        waiting.wait_for(run)
+        run.refresh_from_db()
+        if run.status != RunStatus.SUCCEEDED:
+            raise CommandError(f"The test failed. {run.error}")
+        findings = {"model": agent.model, **run.output, "usage": show_run(run)["usage"]}
+        if json:
+            self.say_json(findings)
+        else:
+            self.say(display.agent_test_page(findings))
 
     @command()
     def delete(self, name: Name) -> None:

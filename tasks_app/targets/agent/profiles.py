@@ -9,15 +9,16 @@ from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
 from rest_framework import serializers
 
-from horus.core.cli.options import MODEL, PRICING, TOOLS, USE, objects
+from horus.core.cli.options import MODEL, PRICING, TOOLS, USE, from_json, objects
 from horus.core.db.row_edits import lock_and_reread, save_fields
-from horus.core.errors import Conflict, NotFound, ValidationError
+from horus.core.errors import Conflict, ValidationError, or_not_found
 from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from tasks_app.models import Agent, Origin
 from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import PRICES, endpoints_of
+from tasks_app.targets.agent.providers.model_settings import check_model_settings
 from tasks_app.targets.agent.renaming import follow_rename
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
 from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
@@ -46,9 +47,7 @@ def _names(*checks: Any, **options: Any) -> serializers.ListField:
 
 
 class EndpointInput(Input):
-    model = Name(
-        **option(MODEL, "anthropic:NAME, openai:NAME, or a name at base_url.", value="MODEL", required=True)
-    )
+    model = Name(**option(MODEL, "PROVIDER:NAME, or a name at base_url.", value="MODEL", required=True))
     base_url = Address(
         allow_blank=True, **option(MODEL, "A server that speaks OpenAI's chat completions.", value="URL")
     )
@@ -56,6 +55,11 @@ class EndpointInput(Input):
         allow_blank=True,
         validators=[check_variable_name],
         **option(MODEL, "The variable that holds the key.", value="VAR"),
+    )
+    model_settings = serializers.DictField(
+        child=serializers.JSONField(allow_null=True),
+        validators=[check_model_settings],
+        **option(MODEL, "Sent with each call, such as temperature.", read=from_json),
     )
     input_price = Dollars(**option(PRICING, "Of a million tokens that it is sent."))
     output_price = Dollars(**option(PRICING, "Of a million tokens that it answers."))
@@ -66,7 +70,7 @@ class EndpointInput(Input):
 class FallbackInput(EndpointInput):
     def to_internal_value(self, data: Any) -> Any:
         fields = super().to_internal_value({"model": data} if isinstance(data, str) else data)
-        kept = {name: value for name, value in fields.items() if value not in (None, "")}
+        kept = {name: value for name, value in fields.items() if value not in (None, "", {})}
         return {name: float(value) if name in PRICES else value for name, value in kept.items()}
 
 
@@ -112,6 +116,13 @@ class AgentInput(EndpointInput):
     max_steps = Whole(min_value=1, max_value=10_000, **option(USE, "Model calls in one run."))
     max_output_tokens = Whole(allow_null=True, min_value=1, max_value=10**7, **option(USE, "Of one call."))
     max_concurrency = Whole(allow_null=True, min_value=1, max_value=10**6, **option(USE, "Its runs at once."))
+    requests_per_minute = Whole(
+        allow_null=True, min_value=1, max_value=10**6, **option(USE, "Model calls of all its runs together.")
+    )
+    context_tokens = Whole(
+        allow_null=True, min_value=1, max_value=10**9, **option(MODEL, "The model's context window.")
+    )
+    resume = Flag(**option(USE, "Whether a run goes on from its last step after losing its worker."))
     tools = _names(**option(TOOLS, "The tools that it may use.", "--tool"))
     needs_approval = _names(**option(TOOLS, "Tools that wait for a yes, or * for all.", value="TOOL"))
     outcome_tools = Flag(**option(TOOLS, "Off for models without tools."))
@@ -162,10 +173,7 @@ def delete_agent(agent: Agent) -> None:
 
 
 def named(name: str) -> Agent:
-    agent = Agent.objects.filter(name=name).first()
-    if agent is None:
-        raise NotFound(f"There is no agent named {name}.")
-    return agent
+    return or_not_found(Agent.objects.filter(name=name).first(), f"There is no agent named {name}.")
 
 
 def as_input(agent: Agent) -> dict[str, Any]:

@@ -38,10 +38,11 @@ class AgentForm(OperationForm):
         "Model": ("model", "base_url", "api_key_env"),
         "Tools": ("tools", "needs_approval", "mcp_servers", "fetch_networks", "outcome_tools"),
         "Who may use it": ("tenants", "roles"),
-        "Limits and fallbacks": ("max_steps", "max_output_tokens", "max_concurrency", "fallbacks"),
+        "Limits": ("max_steps", "max_output_tokens", "max_concurrency", "requests_per_minute", "resume"),
+        "More about the model": ("context_tokens", "model_settings", "fallbacks"),
         "Prices per million tokens": ("input_price", "output_price", "cache_read_price", "cache_write_price"),
     }
-    folded = ("Who may use it", "Limits and fallbacks", "Prices per million tokens")
+    folded = ("Who may use it", "Limits", "More about the model", "Prices per million tokens")
 
     name = fields.text(required=True)
     active = fields.flag(initial=True)
@@ -64,6 +65,12 @@ class AgentForm(OperationForm):
     max_steps = fields.whole(label="Model calls in a run", initial=Agent._meta.get_field("max_steps").default)
     max_output_tokens = fields.whole(label="Output tokens in a call")
     max_concurrency = fields.whole("On all workers together.", label="Runs at once")
+    requests_per_minute = fields.whole("Of all its runs together.", label="Model calls in a minute")
+    resume = fields.flag("A run that loses its worker goes on from its last step.", initial=True)
+    context_tokens = fields.whole(
+        "In tokens. Needed only if the model is not well known.", label="Context window"
+    )
+    model_settings = fields.Json('Sent with each call, such as {"temperature": 0.2}.', label="Settings")
     fallbacks = fields.Json('A JSON list of models to try next, such as ["openai:NAME"].')
     input_price = fields.Dollars("Input", "Leave all empty to use the model's published prices.")
     output_price = fields.Dollars("Output")
@@ -77,7 +84,8 @@ class AgentForm(OperationForm):
     def stored(self) -> dict[str, Any]:
         lists = {name: fields.json_text(masked(self.row, name) or None) for name in _ADDRESSES}
         endpoint = {"base_url": mask(self.row.base_url), "api_key_env": mask_key(self.row.api_key_env)}
-        return super().stored() | lists | endpoint
+        settings = {"model_settings": fields.json_text(self.row.model_settings or None)}
+        return super().stored() | lists | endpoint | settings
 
     def submit(self, actor: Account) -> Model | None:
         saved = super().submit(actor)
@@ -95,6 +103,8 @@ class AgentForm(OperationForm):
     def perform(self, actor: Account) -> Agent:
         data = self.changes()
         self._unmask(data, "base_url", "base_url")
+        if data.get("model_settings", {}) is None:
+            data["model_settings"] = {}
         for name, key in _ADDRESSES.items():
             if name in data:
                 data[name] = data[name] or []

@@ -78,6 +78,9 @@ class AgentAdmin(Screen):
             "Model calls in a run": agent.max_steps,
             "Output tokens in a call": agent.max_output_tokens,
             "Runs at once": agent.max_concurrency,
+            "Model calls in a minute": agent.requests_per_minute,
+            "Context window": agent.context_tokens,
+            "After losing its worker": "A run resumes" if agent.resume else "A run is interrupted",
             "Per million tokens": "\n".join(
                 f"{money.as_usd(price)} {label}" for label, price in prices.items() if price is not None
             ),
@@ -90,6 +93,7 @@ class AgentAdmin(Screen):
         return {
             "Description": agent.description,
             "Instructions": agent.instructions,
+            "Model settings": agent.model_settings or None,
             "MCP servers": masked(agent, "mcp_servers"),
             "Fallbacks": masked(agent, "fallbacks"),
         }

@@ -74,6 +74,7 @@ class RunAdmin(Screen):
             "State": self.state(run),
             "Outcome": outcomes.outcome(run),
             "Stage": run.stage and run.get_stage_display(),
+            "Resumes": run.resumes or None,
             "Task": formats.link(run.task, run.job.name),
             "From": attempts.source(run.job),
             "Due": formats.dated(run.due_at, zone),

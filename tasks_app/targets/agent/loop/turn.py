@@ -20,6 +20,7 @@ from tasks_app.targets.agent.loop import prompts, replies
 from tasks_app.targets.agent.loop.checkpoint import Checkpoint, failed_attempt, fingerprint
 from tasks_app.targets.agent.loop.history import History
 from tasks_app.targets.agent.loop.tool_calls import ToolCalls
+from tasks_app.targets.agent.probe import probe
 from tasks_app.targets.agent.providers.calls import Caller
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import outcomes
@@ -32,6 +33,8 @@ async def take(execution: Execution, runtime: AgentRuntime) -> Result:
     turn = Turn(execution, runtime, agent)
     async with AsyncExitStack() as exits:
         try:
+            if execution.work.is_agent_test:
+                return await probe(execution, agent, runtime.providers)
             return await turn.run(exits)
         except (EndTurn, Halted) as end:
             return end.result
