@@ -37,13 +37,13 @@ def _signed_in(account: Any) -> str:
     return f"{settings.SESSION_COOKIE_NAME}={browser.cookies[settings.SESSION_COOKIE_NAME].value}"
 
 
-def agent(cron: str, base_url: str) -> dict[str, Any]:
+def agent(cron: str, base_url: str, name: str = "helper") -> dict[str, Any]:
     from horus.accounts.operations import named
     from schedules.operations import create_schedule
     from tasks_app.targets.agent.profiles import create_agent
 
-    create_agent({"name": "helper", "model": "slow", "base_url": base_url})
-    fields = {"name": "original-agent", "cron": cron, "agent": "helper", "prompt": "How are things?"}
+    create_agent({"name": name, "model": "slow", "base_url": base_url})
+    fields = {"name": f"original-{name}", "cron": cron, "agent": name, "prompt": "How are things?"}
     return {"schedule_id": str(create_schedule(named("shop"), fields).pk)}
 
 

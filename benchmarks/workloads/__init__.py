@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.workloads import agents, herds, managing, million, single
+from benchmarks.workloads import agents, herds, managing, million, rate_limit, single
 
 HORUS = "horus"
 FLOOR = "aiohttp"
@@ -103,6 +103,17 @@ WORKLOADS = {
             Target("All done", "done_s", 15),
             Target("Database connections of beat and worker", "connections", 20, worst=True),
             Target("Failed", "failed", 0, worst=True),
+        ),
+    ),
+    "rate-limit": Workload(
+        "300 agent runs due at once, a provider that allows 20 calls in 10 s",
+        rate_limit.herd,
+        (
+            Target("Failed", "failed", 0, worst=True),
+            Target("All done, against the least that the limit allows", "times_least", 1.25),
+            Target("Refused calls, against accepted ones", "times_accepted", 0.99, worst=True),
+            Target("Latest callback meanwhile", "callbacks_late_s", 1),
+            Target("Latest answer of an agent on another provider meanwhile", "other_agents_late_s", 2),
         ),
     ),
     "million": Workload(
