@@ -50,10 +50,12 @@ class Scheduler(beat.Scheduler):
         self._watch = ClockWatch()
         self._crowding: set[int] = set()
         self._passed_at = 0.0
+        self._is_ticking = self._is_told_to_stop = False
 
     def tick(self, *args: Any, **options: Any) -> float:
         """Look at the tables, then wait here rather than in Celery, where `wake_beat` can end the wait."""
         try:
+            self._is_ticking = True
             self._listen()
             self._keep_alive()
             self._wait(self.look())
@@ -62,6 +64,12 @@ class Scheduler(beat.Scheduler):
             log_failure(logger, "A tick failed", error)
             self._disconnect()
             return 1
+        finally:
+            self._is_ticking = False
+            # The signal handler's own exit may have been replaced by the error of a query that it broke off.
+            if self._is_told_to_stop:
+                self._disconnect()
+                raise SystemExit
         return 0
 
     def look(self) -> float:
@@ -145,6 +153,10 @@ class Scheduler(beat.Scheduler):
                 close()
 
     def close(self) -> None:
+        if self._is_ticking:
+            # Celery's signal handler calls this inside a tick, where a query would deadlock. It calls again.
+            self._is_told_to_stop = True
+            return
         if self._upkeep is not None:
             self._upkeep.stop()
         process, self._process = self._process, None

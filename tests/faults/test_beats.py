@@ -80,3 +80,17 @@ def test_hosts_whose_clocks_are_five_minutes_off_fire_nothing_early_and_lapse_no
     assert rows(
         horus, "SELECT count(*) FROM tasks_app_task WHERE missed_slots > 0 AND reason = 'missed'"
     ) == [(0,)]
+
+
+def test_the_stock_beat_obeys_a_sigterm_that_comes_during_a_query(horus):
+    beat = horus.spawn("celery", "-A", "horus", "beat")
+    beat.expect("Beat ready")
+    with psycopg.connect(horus.env["DATABASE_URL"]) as blocker:
+        blocker.execute("LOCK schedules_schedule")
+        wait_for(
+            lambda: count(horus, "wait_event_type = 'Lock' AND query LIKE '%wake_at%'", "pg_stat_activity")
+        )
+        beat.signal(signal.SIGTERM)
+
+    assert beat.wait(20) == 0
+    assert count(horus, "role = 'beat'", "tasks_app_process") == 0
