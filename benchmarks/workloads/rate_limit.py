@@ -5,7 +5,7 @@ import math
 import time
 
 from benchmarks.lab import Lab
-from benchmarks.lateness import Figures, tally
+from benchmarks.lateness import Figures, summarise
 from benchmarks.processes import call, launch
 from benchmarks.systems import horus
 from benchmarks.systems.base import names_of
@@ -75,8 +75,8 @@ def _measure(system: horus.Horus, limited: range, agents: range, callbacks: rang
         "failed": failed,
         "done_s": done,
         "times_least": done / least,
-        "callbacks_late_s": tally(arrivals, names_of(callbacks), time.time())["last_s"],
-        "other_agents_late_s": tally(endings, names_of(agents), time.time())["last_s"],
+        "callbacks_late_s": summarise(arrivals, names_of(callbacks), time.time())["last_s"],
+        "other_agents_late_s": summarise(endings, names_of(agents), time.time())["last_s"],
     }
 
 
