@@ -60,7 +60,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
     if any(work.job.agent_id for work in works):
         works = caps.admit(works)
-    _load_owners_and_agents([work.job for work in works])
+    _load_owners_and_agents([work.job for work in works], bare)
     for work in works:
         work.resumes_left = _resumes_left(work)
     runs = [
@@ -89,14 +89,11 @@ def _resumes_left(work: Work) -> int | None:
     return FRUITLESS_RESUMES if work.resumes_left is None else work.resumes_left
 
 
-def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
+def _load_owners_and_agents(jobs: Sequence[Job], bare: bool) -> None:
     owners = Account.objects.select_related("tenant").in_bulk({job.owner_id for job in jobs})
-    # An app's or an operator's roles matter only to the use of an agent or a handler.
-    judged = {job.owner_id for job in jobs if job.agent_id or job.handler}
-    prefetch_related_objects(
-        [owner for owner in owners.values() if owner.kind == AccountKind.PERSON or owner.pk in judged],
-        "groups",
-    )
+    # A bare run needs only the right to schedule, which roles decide for people alone.
+    judged = [owner for owner in owners.values() if not bare or owner.kind == AccountKind.PERSON]
+    prefetch_related_objects(judged, "groups")
     agents = Agent.objects.in_bulk({job.agent_id for job in jobs if job.agent_id})
     for job in jobs:
         job.owner = owners[job.owner_id]

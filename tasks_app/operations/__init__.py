@@ -103,7 +103,7 @@ def _enqueue_one_off(
     now = clock.now()
     job = Job(id=new_id(now), origin=Origin.ONE_OFF, owner=actor, idempotency_key=idempotency_key)
     apply_target(job, fields, long_timeouts=actor.is_operator)
-    job.name = fields.get("title") or fields.get("agent") or job.handler or "Callback"
+    job.name = fields.get("title") or fields.get("agent") or job.handler or job.get_kind_display()
     job.description = fields.get("description", "")
     if (limit := rights.limit_of(actor)) is not None:
         one_offs = Run.objects.filter(owner=actor, task__trigger=Trigger.API)

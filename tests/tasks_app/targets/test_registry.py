@@ -5,8 +5,11 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from horus_server.console.admin.schedules.facts import facts
-from tasks_app.models import Agent, Kind, TaskKind
+from tasks_app import lifecycle, operations
+from tasks_app.leases import heartbeats
+from tasks_app.models import Agent, Kind, Role, TaskKind
 from tasks_app.targets.registry import TARGETS
+from tests.support.engine import ready_runs
 from tests.support.plans import Plan
 
 
@@ -27,3 +30,14 @@ def test_a_schedules_page_shows_its_targets_summary(operator):
     assert brief["May spend"] == "$1.00 a run"
     assert (call["Calls"], call["Headers"]) == ("POST https://shop.example/?***", "X-Key: ***")
     assert facts(Plan(operator, task="echo").row)["Handler"] == "echo"
+
+
+def test_a_kind_without_an_agent_or_a_handler_can_read_its_owners_roles(operator, django_assert_num_queries):
+    """`lost_right` is asked on the worker's event loop, where Django refuses a query."""
+    operations.create_one_off(operator, {"handler_url": "https://shop.example/"})
+    lease = heartbeats.register(Role.WORKER, Kind.values)
+
+    (work,) = lifecycle.start(ready_runs(Kind.HTTP), Kind.HTTP, lease, bare=False)
+
+    with django_assert_num_queries(0):
+        assert work.job.owner.roles == frozenset()
