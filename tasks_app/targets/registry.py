@@ -1,4 +1,4 @@
-"""Every kind of target. Code outside this package looks a kind up here, and does not ask which it is."""
+"""Every kind of target. Code outside this package looks a kind up here, rather than comparing kinds."""
 
 from tasks_app.models import Kind, Run, Step
 from tasks_app.targets.agent.target import AGENT
