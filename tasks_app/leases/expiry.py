@@ -30,4 +30,4 @@ def interrupt_lost_runs() -> None:
 
 def _interrupt(runs: QuerySet[Run]) -> None:
     ended = lifecycle.finish([Ending(*row, _LOST) for row in runs.values_list("pk", "job", "lease")])
-    logger.warning("Interrupted %d runs whose worker stopped answering.", len(ended))
+    logger.warning("Resumed or interrupted %d runs whose worker stopped answering.", len(ended))

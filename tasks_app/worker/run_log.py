@@ -24,12 +24,13 @@ def report(batch: Sequence[tuple[Work, Ending]]) -> None:
     }
     for work, ending in batch:
         result = ending.result
-        if logger.isEnabledFor(level := levels.get(result.status, logging.WARNING)):
+        level = logging.INFO if result.handed_back else levels.get(result.status, logging.WARNING)
+        if logger.isEnabledFor(level):
             logger.log(
                 level,
                 "%s: %s in %d ms (%s run %s)%s",
                 one_line(work.job.name),
-                result.status,
+                "handed back" if result.handed_back else result.status,
                 ending.worked_ms,
                 work.kind,
                 work.run_id,

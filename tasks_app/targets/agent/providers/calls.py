@@ -35,6 +35,10 @@ class Caller:
         self._agent = agent
         self._endpoints = endpoints_of(agent)
         self._window: ContextWindow | None = None
+        # A run that goes on may call a tool before any model, and the tool's result may hold a key.
+        for endpoint in self._endpoints:
+            with suppress(NoKey):
+                execution.secrets.append(key_of(endpoint.key_variable))
 
     async def wait_until_near(self) -> None:
         """End the turn here if its first call would mean a long wait."""
@@ -86,10 +90,9 @@ class Caller:
                     await asyncio.sleep(wait)
 
     def _describe(self, endpoint: Endpoint, request_bytes: Callable[[], int]) -> Call:
-        key = key_of(endpoint.key_variable)
-        if key not in self._execution.secrets:
-            self._execution.secrets.append(key)
-        return Call(endpoint, key, request_bytes, has_fallback=len(self._endpoints) > 1)
+        return Call(
+            endpoint, key_of(endpoint.key_variable), request_bytes, has_fallback=len(self._endpoints) > 1
+        )
 
     async def _call(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]

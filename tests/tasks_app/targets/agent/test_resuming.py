@@ -1,10 +1,12 @@
 """A run goes on from its last finished step. tests/faults does the same to real processes, with signals."""
 
 import asyncio
+import secrets
 import threading
 
 import pytest
 from aiohttp import web
+from django.db import connection
 
 from tasks_app import lifecycle
 from tasks_app.execution import journal
@@ -245,6 +247,35 @@ def test_a_call_whose_credential_was_masked_is_not_made_with_the_mask(assistant,
     assert "Not done" in assistant.server.requests[-1].tool_results[0]
 
 
+@pytest.mark.parametrize("holder", ["model", "fallback"])
+def test_a_key_is_masked_in_a_result_that_comes_before_any_model_call(
+    assistant, receiver, monkeypatch, holder
+):
+    monkeypatch.setenv("MODEL_KEY", "a-secret-key")
+    spare = {"model": "spare", "base_url": assistant.server.openai_url, "api_key_env": "MODEL_KEY"}
+    assistant.profile(tools=["fetch_url"], fetch_networks=["127.0.0.1/32"])
+    assistant.profile(**{"api_key_env": "MODEL_KEY"} if holder == "model" else {"fallbacks": [spare]})
+    receiver.script("/env", HANG, (200, {}, "MODEL_KEY=a-secret-key"))
+    fetch = Call("fetch_url", {"url": receiver.url("/env")})
+    run = begin(assistant, fetch, Say(), until=lambda: receiver.requests)
+
+    shut_down(assistant)
+
+    assert (run := assistant.outcome(run))["status"] == "succeeded"
+    assert ("tool", "MODEL_KEY=***") in assistant.transcript(run)
+    assert "a-secret-key" not in str(assistant.steps(run))
+
+
+def test_a_run_that_is_handed_back_is_no_warning_in_the_log(assistant, caplog):
+    caplog.set_level("INFO", "tasks_app.worker.run_log")
+    begin(assistant, Call("think", delay=1), until=calls(assistant, 1))
+
+    shut_down(assistant, grace_seconds=600)
+
+    (line,) = (record for record in caplog.records if record.name == "tasks_app.worker.run_log")
+    assert line.levelname == "INFO" and "brief: handed back" in line.message
+
+
 def test_without_resume_a_run_works_through_the_grace_and_is_then_interrupted(assistant):
     assistant.agent.resume = False
     assistant.agent.save()
@@ -331,3 +362,26 @@ def test_each_step_writes_only_what_it_added(assistant, monkeypatch):
 
     assert written == list(ConversationMessage.objects.order_by("position").values_list("body", flat=True))
     assert len(written) == 22
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="It reads PostgreSQL's write-ahead log.")
+def test_a_long_run_writes_at_most_five_times_its_text(assistant, receiver):
+    def log_position():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_current_wal_insert_lsn() - '0/0'")
+            return cursor.fetchone()[0]
+
+    # Random, so that the database cannot compress it.
+    page, steps = secrets.token_urlsafe(15_000), 80
+    receiver.script("/page", (200, {}, page))
+    assistant.profile(
+        tools=["fetch_url"], fetch_networks=["127.0.0.1/32"], max_steps=steps + 1, context_tokens=30_000
+    )
+    before = log_position()
+
+    run = assistant.run(*[Call("fetch_url", {"url": receiver.url("/page")})] * steps, Say())
+
+    written = log_position() - before
+    assert [text for role, text in assistant.transcript(run) if role == "tool"] == [page] * steps
+    assert written <= 5 * steps * len(page)
