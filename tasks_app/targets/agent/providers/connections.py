@@ -41,6 +41,9 @@ class Connection:
             # Ollama and others know only the older `max_tokens`, and would ignore the limit.
             profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=bool(known))
             self.model: Model = OpenAIChatModel(endpoint.name, provider=self.provider, profile=profile)
+            if known is None:
+                # pydantic-ai would drop the `thinking` setting for any model that is not OpenAI's.
+                self._change_profile(supports_thinking=True)
         else:
             self.provider = self._named(str(endpoint.provider), key)
             self.model = infer_model(endpoint.model, lambda _: self.provider)

@@ -18,6 +18,13 @@ def test_settings_reach_the_provider_and_a_fallback_has_its_own(assistant, use):
     assert sent == [[0.2, "low", 0.1, None], [None, None, None, 7]]
 
 
+@pytest.mark.parametrize(("settings", "effort"), [({"thinking": "low"}, "low"), ({}, None)])
+def test_a_server_at_a_base_url_is_sent_the_reasoning_effort(call, model_server, settings, effort):
+    call("chat", Say(), temperature=0.2, **settings)
+    (request,) = model_server.requests
+    assert (request.body.get("reasoning_effort"), request.body["temperature"]) == (effort, 0.2)
+
+
 def test_a_service_tier_is_sent_and_priced(assistant, use):
     use("responses", Say(input_tokens=1000, output_tokens=100), service_tier="priority")
 
