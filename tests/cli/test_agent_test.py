@@ -7,7 +7,7 @@ import pytest
 
 from tasks_app.management import waiting
 from tasks_app.models import Run, Usage
-from tests.support.servers.model_server import Call, Fail, Say
+from tests.support.servers.model_server import Call, Empty, Fail, Refuse, Say
 
 HELLO = Call("say", {"text": "Hello!"}, input_tokens=1000, output_tokens=100)
 
@@ -50,6 +50,7 @@ def test_a_known_model_has_the_price_of_the_table(assistant, try_agent):
     ("replies", "cause"),
     [
         ([Say("Hello!")], "did not call the tool"),
+        ([Call("say", {"text": "Hel"}, text="Hello!", stopped="cut")], "Raise max_output_tokens"),
         ([Fail(400, message="tiny does not support tools"), Say("Hello!")], "does not support tools"),
     ],
 )
@@ -59,6 +60,23 @@ def test_a_model_without_tools_still_answers(try_agent, replies, cause):
     assert printed.code == 0
     for expected in ("Hello!", "They failed.", cause, "Unknown, so no budget"):
         assert expected in printed.out
+
+
+@pytest.mark.parametrize("arguments", ['{"text": "Hel', {"message": "Hello!"}, {"text": ["Hello!"]}, "[1]"])
+def test_a_call_with_wrong_arguments_is_shown_as_the_reason_that_tools_fail(try_agent, arguments):
+    printed = try_agent(Call("say", arguments))
+
+    assert printed.code == 0
+    assert "They failed. The model called the tool with wrong arguments" in printed.out
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [(Refuse("Not that."), "The provider refused: Not that."), (Empty(), "empty")]
+)
+def test_a_broken_reply_fails_the_test_with_its_cause(try_agent, reply, cause):
+    printed = try_agent(reply)
+
+    assert printed.code == 1 and cause in printed.err
 
 
 def test_a_fallback_does_not_hide_that_the_model_fails(assistant, try_agent):

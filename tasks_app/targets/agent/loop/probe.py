@@ -10,6 +10,7 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
+from horus.core.text import as_text
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent
@@ -38,20 +39,30 @@ async def probe(execution: Execution, agent: Agent, providers: Providers) -> Res
         replies.make_safe(response)
         return response
 
-    prompt, why_no_tools = execution.work.job.prompt, "The model did not call the tool that it was told to."
+    prompt = execution.work.job.prompt
     try:
         response = await ask(f"{prompt} Do so by calling the tool {_SAY.name}.", _SAY)
     except EndTurn as end:
         # Servers refuse the whole request if their model cannot use tools.
         if "tool" not in (end.result.error or "").lower():
             raise
-        response, why_no_tools = await ask(prompt), str(end.result.error)
-    said = next((call.args_as_dict().get("text") for call in response.tool_calls), None)
-    if not (answer := said or response.text):
-        hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
-        raise EndTurn.failure(f"The model's answer was empty.{hint}")
-    findings = {"answer": answer, "tools_work": bool(said), "why_no_tools": None if said else why_no_tools}
+        answer, why_no_tools = replies.answer_in(await ask(prompt)), end.result.error
+    else:
+        answer, why_no_tools = _read(response)
+    findings = {"answer": answer, "tools_work": why_no_tools is None, "why_no_tools": why_no_tools}
     return outcomes.report(findings | _prices(endpoints_of(agent)[0]))
+
+
+def _read(response: ModelResponse) -> tuple[str, str | None]:
+    """What the model said, and what is wrong with its use of the tool."""
+    if response.tool_calls:
+        call = response.tool_calls[0]
+        if isinstance(said := call.args_as_dict().get("text"), str):
+            return said, None
+        return f"{call.tool_name} {as_text(call.args)}", "The model called the tool with wrong arguments."
+    if response.finish_reason == "length":
+        return replies.answer_in(response), "The model ran out of tokens. Raise max_output_tokens."
+    return replies.answer_in(response), "The model did not call the tool that it was told to."
 
 
 def _prices(endpoint: Endpoint) -> dict[str, Any]:

@@ -57,20 +57,25 @@ def make_safe(response: ModelResponse) -> None:
         response.metadata = {**(response.metadata or {}), _CALLS_DROPPED: True}
 
 
-async def conclude(
-    response: ModelResponse, history: History, tools: Collection[str], schema: dict[str, Any] | None
-) -> Result | None:
-    """The result that a reply without calls amounts to, or None if the model was told to try again."""
-    text, is_cut = response.text or "", response.finish_reason == "length"
+def answer_in(response: ModelResponse) -> str:
+    """The text of a reply without calls. A refusal, an error or an empty reply ends the run."""
+    text = response.text or ""
     if response.finish_reason == "content_filter":
         reason = (response.provider_details or {}).get("refusal") or text or "it gave no reason."
         raise EndTurn.failure(f"The provider refused: {reason}")
     if response.finish_reason == "error":
         raise EndTurn.failure("The provider broke off its reply with an error.")
     if not text.strip():
-        hint = " It ran out of tokens: raise max_output_tokens." * is_cut
+        hint = " It ran out of tokens: raise max_output_tokens." * (response.finish_reason == "length")
         raise EndTurn.failure(f"The model's answer was empty.{hint}")
+    return text
 
+
+async def conclude(
+    response: ModelResponse, history: History, tools: Collection[str], schema: dict[str, Any] | None
+) -> Result | None:
+    """The result that a reply without calls amounts to, or None if the model was told to try again."""
+    text, is_cut = answer_in(response), response.finish_reason == "length"
     if (response.metadata or {}).get(_CALLS_DROPPED):
         cause = "The model ran out of tokens in a tool call, which was not made. Raise max_output_tokens."
         advice = "Your reply ran out of tokens, so none of its calls was made. Make fewer or shorter calls."
