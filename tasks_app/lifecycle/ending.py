@@ -148,7 +148,8 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
 
 def _postponed(run: RunState, result: Result, worked_ms: int, now: datetime) -> dict[str, Any]:
     suspended = result.skip == SkipReason.SUSPENDED
-    held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or run.attempt > 1))
+    is_new_retry = run.attempt > 1 and not run.has_progress
+    held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or is_new_retry))
     delay = timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1))
     put_off = Stage.CAPPED if result.parked_for is None else Stage.PARKED
     stage = Stage.HELD if held else Stage.WAITING if result.skip else put_off

@@ -11,7 +11,7 @@ import pytest
 from horus.core import clock, redis
 from tasks_app.model_calls import rate_limits
 from tasks_app.model_calls.recall import recall_parked
-from tasks_app.models import ACTIVE, Reservation, Run, Stage
+from tasks_app.models import ACTIVE, Reservation, Run, Stage, Task, Trigger
 from tasks_app.spending import budgets
 from tasks_app.targets.agent.profiles import create_agent
 from tests.support import engine
@@ -76,6 +76,22 @@ def test_a_long_wait_parks_the_run_which_then_goes_on_where_it_was(assistant, im
     _, refused, last = assistant.server.requests
     assert last.time - refused.time >= 2 and last.tool_results == ["2.0"]
     assert [step["name"] for step in assistant.steps(run)][-4:] == ["tiny", "divide", "tiny", "tiny"]
+
+
+def test_a_retry_that_is_under_way_is_not_held_when_it_has_to_wait(assistant, impatient):
+    assistant.script(RateLimit(2, delay=1), Say())
+    run = assistant.queue()
+    Task.objects.update(trigger=Trigger.CRON)
+    Run.objects.update(attempt=2)
+    assistant.worker.begin()
+    wait_for(lambda: assistant.server.requests, 60)
+
+    assistant.edit(enabled=False)
+
+    assistant.worker.wait()
+    assert state(run) == ("queued", "parked", "provider")
+    finish_all(assistant)
+    assert state(run) == ("succeeded", None, None)
 
 
 def test_others_wait_out_a_retry_after_without_calling_or_opening_their_servers(assistant, tmp_path):
