@@ -60,6 +60,8 @@ def _stretches(run: Run, since: datetime, now: datetime) -> list[tuple[str, floa
     resumed = run.due_at > run.started_at
     elapsed, worked = between(run.started_at, end), run.worked_ms / 1000
     if not resumed and run.status != RunStatus.PAUSED:
+        if run.resumes or run.waiting_for or run.provider_wait_ms:
+            return [waited, ("busy", worked), ("idle", max(elapsed - worked, 0))]
         # One that was cancelled while it asked has worked for less than it lasted.
         asked = run.status == RunStatus.CANCELLED and worked and elapsed - worked > 1
         return [waited, ("busy", worked), ("ask", elapsed - worked)] if asked else [waited, ("busy", elapsed)]
