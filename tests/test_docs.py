@@ -55,3 +55,12 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not file.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{path.name}: {target}#{anchor}")
     assert broken == []
+
+
+def test_the_manual_names_no_hosted_model_that_could_be_retired():
+    text = "\n".join(page.read_text() for page in PAGES)
+    assert re.findall(r"\b(?:claude|gpt|gemini)-[\w.-]+", text) == []
+
+
+def test_the_manual_says_how_to_raise_ollamas_window():
+    assert "OLLAMA_CONTEXT_LENGTH" in (ROOT / "docs" / "models.md").read_text()
