@@ -138,6 +138,9 @@ class Execution:
             yield
         finally:
             self._is_between_steps = before
+        # The wait may have ended just ahead of the cancel that a shutdown sent it.
+        if self._is_draining:
+            raise Halted(HANDED_BACK)
 
     def _watch_the_time(self) -> None:
         """A wait that stops the run's clock does not move the alarm. It rings early, and is set again."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from django.conf import settings
 
@@ -16,18 +16,21 @@ class AgentRuntime:
     def __init__(self) -> None:
         self.providers = Providers()
         self.client = Client()
-        self._children = HandlerExecutor()
+        # Each has one process at most, so that whoever holds it can count on the one that it has booted.
+        self._free: list[HandlerExecutor] = []
         self._places = asyncio.Semaphore(settings.HORUS_CONCURRENCY["task"])
 
     @asynccontextmanager
     async def child(self, execution: Execution) -> AsyncIterator[HandlerExecutor]:
         """For gates and Python tools. Like handlers they run in processes, which a timeout can kill."""
-        with execution.not_working():
-            await self._places.acquire()
-        try:
-            yield self._children
-        finally:
-            self._places.release()
+        async with AsyncExitStack() as exits:
+            with execution.between_steps(), execution.not_working():
+                await exits.enter_async_context(self._places)
+            child = self._free.pop() if self._free else HandlerExecutor()
+            exits.callback(self._free.append, child)
+            yield child
 
     async def close(self) -> None:
-        await asyncio.gather(self.providers.close(), self.client.close(), self._children.close())
+        await asyncio.gather(
+            self.providers.close(), self.client.close(), *(each.close() for each in self._free)
+        )

@@ -48,12 +48,7 @@ class HandlerExecutor:
         """Call a `handler` or a `tool` with a `payload`. The answer holds its `output` or an `error`."""
         child = None
         try:
-            with execution.not_working():
-                child = await self._take_idle()
-                if child is None:
-                    child = await Child.spawn()
-                    async with asyncio.timeout(BOOT_SECONDS):
-                        await child.ready()
+            child = await self._ready_child(execution)
             context = execution.context(on_log=print)
             answer = await child.call(
                 context.run_id,
@@ -67,12 +62,29 @@ class HandlerExecutor:
                 child = None
             return answer
         except Crashed as crash:
-            return {"error": str(crash)}
-        except TimeoutError:
-            return {"error": f"The handler's process did not start within {BOOT_SECONDS} s."}
+            return {"error": str(crash), "crashed": True}
         finally:
             if child is not None:
                 await child.kill()
+
+    async def boot(self, execution: Execution) -> None:
+        """Have a process ready for the next call, or raise Crashed."""
+        self._idle.append(await self._ready_child(execution))
+
+    async def _ready_child(self, execution: Execution) -> Child:
+        with execution.not_working():
+            if idle := await self._take_idle():
+                return idle
+            child = await Child.spawn()
+            try:
+                async with asyncio.timeout(BOOT_SECONDS):
+                    await child.ready()
+            except BaseException as error:
+                await child.kill()
+                if isinstance(error, TimeoutError):
+                    raise Crashed(f"The handler's process did not start within {BOOT_SECONDS} s.") from None
+                raise
+            return child
 
     async def _take_idle(self) -> Child | None:
         while self._idle:

@@ -20,15 +20,12 @@ from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop.checkpoint import Checkpoint
 from tasks_app.targets.agent.loop.history import History, ToolOutcome
 from tasks_app.targets.agent.tools import approvals
-from tasks_app.targets.agent.tools.base import Arguments, Question, ToolError
+from tasks_app.targets.agent.tools.base import Arguments, Question, ToolError, outcome_unknown
 from tasks_app.targets.agent.tools.toolbox import Toolbox
 
 MAX_RESULT_CHARACTERS = 100_000
 
-OUTCOME_UNKNOWN = (
-    "The outcome of this call is unknown: the run was interrupted after it began, and it may or may not "
-    "have had its effect. Check that before you make it again."
-)
+OUTCOME_UNKNOWN = outcome_unknown("The run was interrupted after this call began.")
 _NOT_KEPT = "Not done: the run was interrupted, and this call held a credential, which is never stored."
 
 
@@ -54,7 +51,7 @@ class ToolCalls:
             await self._take_reply(shown, reply)
         elif checkpoint.begun == self._history.next_call_id():
             tool = self._toolbox.tools.get(call.tool_name)
-            if not (tool and tool.repeatable):
+            if not (tool and tool.repeatable) or checkpoint.is_masked:
                 self._lost = call
                 self._close_unmade(call, OUTCOME_UNKNOWN)
             elif checkpoint.arguments is not None:
@@ -98,20 +95,18 @@ class ToolCalls:
             if call.tool_name in toolbox.needs_approval and not is_approved:
                 question = approvals.question_about(call.tool_name, arguments, execution.secrets)
                 raise self._pause(question, Awaiting.APPROVAL, as_text(arguments))
-            await self._record_begun()
-            try:
-                output = await toolbox.tools[call.tool_name].call(arguments)
-            except EndTurn as end:
-                trace()
-                fields = ("status", "output", "error", "outcome")
-                self._checkpoint.result = execution.storable(
-                    {name: getattr(end.result, name) for name in fields}, sys.maxsize
-                )
-                self._close(call, "The run has ended.")
-                raise
-            except asyncio.CancelledError:
-                trace(error="Stopped before it returned.")
-                raise
+            tool = toolbox.tools[call.tool_name]
+            async with tool.prepare():
+                await self._record_begun()
+                try:
+                    output = await tool.call(arguments)
+                except EndTurn as end:
+                    trace()
+                    self._close_as_last(call, end.result)
+                    raise
+                except asyncio.CancelledError:
+                    trace(error="Stopped before it returned.")
+                    raise
         except Question as question:
             raise self._pause(str(question), Awaiting.ANSWER) from None
         except ToolError as error:
@@ -131,6 +126,11 @@ class ToolCalls:
         self._checkpoint.arguments = None
         self._history.add_result(call, content, outcome)
         self._history.save(finishes_step=call is not self._lost)
+
+    def _close_as_last(self, call: ToolCallPart, result: Result) -> None:
+        fields = {name: getattr(result, name) for name in ("status", "output", "error", "outcome")}
+        self._checkpoint.result = self._execution.storable(fields, sys.maxsize)
+        self._close(call, "The run has ended.")
 
     def _close_unmade(self, call: ToolCallPart, why: str) -> None:
         self._execution.step(StepType.TOOL, call.tool_name, input=call.args, error=why)

@@ -1,4 +1,5 @@
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ class Tool:
     call: Callable[[Arguments], Awaitable[Any]]
     # A call that was begun and has no result may be made again.
     repeatable: bool = False
+    # Entered around each call, to wait for what it needs. The call counts as begun only after that.
+    prepare: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
 
 
 class ToolError(Exception):
@@ -21,6 +24,14 @@ class ToolError(Exception):
     def __init__(self, cause: str, detail: str | None = None) -> None:
         super().__init__(cause)
         self.detail = detail or cause
+
+
+def outcome_unknown(cause: str) -> str:
+    """For a call that broke off. A model that took it for a mere failure would repeat its effect."""
+    return (
+        f"{cause} The outcome of this call is unknown: it may or may not have had its effect. "
+        "Check that before you make it again."
+    )
 
 
 class Question(Exception):

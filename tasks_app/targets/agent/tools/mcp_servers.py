@@ -12,7 +12,7 @@ from typing import Any
 
 from fastmcp import Client
 from fastmcp.client.transports import ClientTransport, StdioTransport, StreamableHttpTransport
-from mcp import types
+from mcp import MCPError, types
 from pydantic_ai.tools import ToolDefinition
 
 from horus.core.outbound.rules import mask
@@ -20,9 +20,12 @@ from horus.core.text import as_text, cut, one_line
 from tasks_app.execution.base import Execution
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.providers.clients import key_of
-from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError
+from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, outcome_unknown
 
 CONNECT_SECONDS = 60
+
+# With these, a server says that it did not start the tool.
+_REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 
 async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncExitStack) -> list[Tool]:
@@ -82,7 +85,9 @@ async def _call(client: Client[Any], name: str, arguments: Arguments) -> Any:
     try:
         result = await client.call_tool_mcp(name, arguments)
     except Exception as error:
-        raise ToolError(_cause(error)) from None
+        if isinstance(error, MCPError) and error.code in _REFUSALS:
+            raise ToolError(_cause(error)) from None
+        raise ToolError(outcome_unknown(f"{_cause(error).rstrip('.')}.")) from None
     text, data = "\n".join(map(_text_of, result.content)), result.structured_content
     if text and data is not None and not _repeats(result):
         text += f"\n{as_text(data)}"
