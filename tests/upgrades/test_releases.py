@@ -70,6 +70,9 @@ def assert_all_goes_on(paused, answers, deployment, model_server):
     assert "Brief me." in sent("The second.").text
     steps = deployment.api("GET", f"/traces/{paused['approval']}")["steps"]
     assert [step["output"] for step in steps if step["name"] == "divide"] == [0.5]
+    thread = deployment.api("GET", f"/runs/{paused['approval']}")["thread_id"]
+    *_, call, result, _ = deployment.api("GET", f"/conversations/{thread}")["messages"]
+    assert (call["tool"], call["decision"]["verdict"], result["content"]) == ("divide", "approved", "0.5")
     said = ["Hi", "Hello.", "Share nine.", "3.0", "Three each.", "And now?"]
     assert sent("And now?").text.splitlines()[-len(said) :] == said
     earlier = answers[f"conversations/{chat['id']}"]["messages"]
