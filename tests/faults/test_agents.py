@@ -54,7 +54,8 @@ def test_a_paused_run_survives_a_restart_of_everything(
 
 
 def test_a_killed_worker_loses_no_paid_call_and_a_long_call_outlives_the_lease(horus, define, model_server):
-    define("--input-price", "1", "--output-price", "1")
+    """Of an agent that does not resume. test_resuming.py has those that do."""
+    define("--input-price", "1", "--output-price", "1", "--no-resume")
     model_server.script("tiny", Call("think"), Call("think"), Hang(), Say(delay=35))
     _, doomed = horus.start("beat", "worker")
     killed = ask(horus, max_cost_usd=5)

@@ -1,6 +1,7 @@
 """The server: it records each request, and picks the reply."""
 
 import asyncio
+import inspect
 import resource
 import socket
 import threading
@@ -62,7 +63,7 @@ class ModelServer:
         self._scripts = {}
 
     def script(self, model: str, *replies: Reply | Callable[[Request], Reply]) -> None:
-        """Replace the model's replies. The last one repeats. A callable must not block."""
+        """Replace the model's replies. The last one repeats. A callable may be async, but not block."""
         self._scripts[model] = list(replies)
 
     def calls(self, model: str) -> list[Request]:
@@ -114,9 +115,9 @@ class ModelServer:
             replies = [objection]
         reply = replies.pop(0) if len(replies) > 1 else replies[0]
         self.requests.append(request)
-        if callable(reply):
-            reply = reply(request)
         try:
+            if callable(reply) and inspect.isawaitable(reply := reply(request)):
+                reply = await reply
             await (asyncio.Future() if isinstance(reply, Hang) else asyncio.sleep(reply.delay))
         except asyncio.CancelledError:
             request.abandoned = True
