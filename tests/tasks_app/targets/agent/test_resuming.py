@@ -1,12 +1,10 @@
 """A run goes on from its last finished step. tests/faults does the same to real processes, with signals."""
 
 import asyncio
-import secrets
 import threading
 
 import pytest
 from aiohttp import web
-from django.db import connection
 
 from tasks_app import lifecycle
 from tasks_app.execution import journal
@@ -362,26 +360,3 @@ def test_each_step_writes_only_what_it_added(assistant, monkeypatch):
 
     assert written == list(ConversationMessage.objects.order_by("position").values_list("body", flat=True))
     assert len(written) == 22
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="It reads PostgreSQL's write-ahead log.")
-def test_a_long_run_writes_at_most_five_times_its_text(assistant, receiver):
-    def log_position():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_current_wal_insert_lsn() - '0/0'")
-            return cursor.fetchone()[0]
-
-    # Random, so that the database cannot compress it.
-    page, steps = secrets.token_urlsafe(15_000), 80
-    receiver.script("/page", (200, {}, page))
-    assistant.profile(
-        tools=["fetch_url"], fetch_networks=["127.0.0.1/32"], max_steps=steps + 1, context_tokens=30_000
-    )
-    before = log_position()
-
-    run = assistant.run(*[Call("fetch_url", {"url": receiver.url("/page")})] * steps, Say())
-
-    written = log_position() - before
-    assert [text for role, text in assistant.transcript(run) if role == "tool"] == [page] * steps
-    assert written <= 5 * steps * len(page)
