@@ -14,10 +14,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from pprint import pformat
 
-from tests.soak import audit, checker, snapshot
+from tests.soak import audit, checker, plans, snapshot
+from tests.soak.agent_user import TOOL_AGENT, AgentUser
 from tests.soak.cluster import LEASE_SECONDS, Cluster
 from tests.soak.evidence import Evidence
-from tests.soak.witness import MODEL, Witness
+from tests.soak.witness import KEY_VARIABLE, MODEL, Witness
 from tests.soak.workload import AGENT, KINDS, Workload
 from tests.support.deployment import Scaled
 from tests.support.ledger import count, rows
@@ -45,7 +46,7 @@ def main():
         print(f"{name}: {', '.join(f'{part} {number}' for part, number in parts.items())}")
     violations = checker.violations(evidence)
     for name, found in violations.items():
-        print(f"{name:<12}{f'FAILED {len(found)} times' if found else 'ok'}", *found[:5], sep="\n    ")
+        print(f"{name:<14}{f'FAILED {len(found)} times' if found else 'ok'}", *found[:5], sep="\n    ")
     if options.without:
         print(f"Without {options.without}, {snapshot.SAFEGUARDS[options.without].check} should fail.")
     if any(violations.values()):
@@ -67,6 +68,7 @@ def soak(options, folder, cleanup):
     cluster = Cluster(horus, postgres, redis, cleanup, options.seed)
     for member in cluster.members:
         member.process.expect("ready", timeout=180)
+    agent_user = cleanup.enter_context(AgentUser(workload, options.seed))
 
     with ThreadPoolExecutor(1) as user:
         over = threading.Event()
@@ -76,6 +78,7 @@ def soak(options, folder, cleanup):
         finally:
             over.set()
         meddling.result()
+    agent_user.starts_tasks = False
     workload.enable_all()
     while any(member.relief for member in cluster.members):
         cluster.tend(0.5)
@@ -86,7 +89,8 @@ def soak(options, folder, cleanup):
     recovery = round(time.time() - faults_end)
     drain(horus, cluster)
 
-    audit.fill_in(workload.histories, horus, witness.log())
+    workload.histories += agent_user.finish()
+    audit.fill_in(workload.histories, horus, witness)
     mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
     mishaps += [
         f"No {kind} run succeeded after the faults."
@@ -98,13 +102,14 @@ def soak(options, folder, cleanup):
     mishaps += [
         f"{log.name} has a traceback." for log in folder.glob("*.log") if "Traceback" in log.read_text()
     ]
-    return Evidence(workload.histories, faults_end, cluster.freezes, mishaps), {
+    return Evidence(workload.histories, faults_end, cluster.freezes, mishaps, cluster.losses), {
         "faults": {"in all": cluster.struck.total(), **dict(sorted(cluster.struck.items()))},
         "changes": {"in all": workload.changes.total(), **workload.changes},
         "processes": {
             "started": len(horus.processes),
             "refused to start in an outage": cluster.refused_starts,
         },
+        "model replies": witness.model_statuses,
         "machine": {"cores": os.cpu_count(), "load": round(os.getloadavg()[2], 1)},
         "recovery": {"seconds": recovery},
     }
@@ -118,9 +123,14 @@ def install(horus, witness, without):
         HORUS_TASK_CONCURRENCY="4",
         SCHEDULE_CLAIM_SECONDS=str(LEASE_SECONDS),
         SCHEDULE_RUNS_KEPT="1000000",
+        **{plans.SHOP_VARIABLE: witness.shop_url},
     )
     horus.migrate()
-    horus.horus("agent", "create", AGENT, "--model", MODEL, "--base-url", witness.model_url)
+    model = ("--model", MODEL, "--base-url", witness.model_url, "--api-key-env", KEY_VARIABLE)
+    tools = [f"--tool={tool}" for tool in (*plans.TOOLS, plans.ASK)]
+    tools += [f"--needs-approval={tool}" for tool in plans.NEED_APPROVAL]
+    horus.horus("agent", "create", AGENT, *model)
+    horus.horus("agent", "create", TOOL_AGENT, *model, *tools)
     if without and (sql := snapshot.SAFEGUARDS[without].sql):
         rows(horus, sql)
 

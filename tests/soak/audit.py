@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from tests.soak import agent_checks
 from tests.soak.checker import current_deliveries
 from tests.soak.evidence import Run, Task
 from tests.support.ledger import rows
@@ -17,12 +18,12 @@ _TASKS = """
 """
 _RUNS = """
     SELECT name, task_id::text, attempt, run.kind, status, lease::text,
-        extract(epoch FROM started_at)::float, extract(epoch FROM finished_at)::float
+        extract(epoch FROM started_at)::float, extract(epoch FROM finished_at)::float, resumes
     FROM tasks_app_run run JOIN tasks_app_job job ON job.id = job_id WHERE origin <> 'delivery'
 """
 
 
-def fill_in(histories, horus, deliveries):
+def fill_in(histories, horus, witness):
     named = {history.name: history for history in histories}
     for name, next_slot in rows(horus, _NEXT_SLOTS):
         named[name].next_slot = next_slot
@@ -30,8 +31,10 @@ def fill_in(histories, horus, deliveries):
         named[name].tasks.append(Task(*columns))
     for name, *columns in rows(horus, _RUNS):
         named[name].runs.append(Run(*columns))
-    for name, arrived in deliveries.items():
+    for name, arrived in witness.log().items():
         named[name].deliveries = arrived
+    for name, effects in witness.effects.items():
+        named[name].effects = effects
 
 
 def figures(evidence):
@@ -63,5 +66,31 @@ def figures(evidence):
             name: round(lateness[int(share * (len(lateness) - 1))], 2)
             for name, share in (("median", 0.5), ("p90", 0.9), ("p99", 0.99), ("longest", 1))
             if lateness
+        },
+        **_agent_figures([history for history in histories if history.plan]),
+    }
+
+
+def _agent_figures(histories):
+    effects = [effect for history in histories for effect in history.effects]
+    steps = [(history.name, call.step) for history in histories for call in history.deliveries]
+    results = [message for history in histories for message in history.transcript if message.role == "tool"]
+    replies = [reply.body.get("approve") for history in histories for reply in history.replies]
+    return {
+        "agents with tools": {
+            **Counter(task.status for history in histories for task in history.tasks),
+            "resumes": sum(run.resumes for history in histories for run in history.runs),
+            "paid calls": len(steps),
+            "paid again": len(steps) - len(set(steps)),
+        },
+        "their tools": {
+            "effects": len(effects),
+            "repeated under the same id": len(effects) - len({effect.call_id for effect in effects}),
+            "outcome unknown": sum(result.content.startswith(agent_checks.UNKNOWN) for result in results),
+        },
+        "their questions": {
+            "answered": replies.count(None),
+            "approved": replies.count(True),
+            "denied": replies.count(False),
         },
     }

@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-# A thawed worker may send what it was about to send before it notices that its lease is gone.
-THAW_SECONDS = 5
+from tests.soak import agent_checks
+from tests.soak.evidence import THAW_SECONDS
 
 
 def violations(evidence):
@@ -59,7 +59,8 @@ def delivered(history, evidence):
             yield f"{run} never arrived"
     current = current_deliveries(history, evidence)
     for run in history.runs:
-        if sum(_is_of(delivery, run) for delivery in current) > 1:
+        # An agent makes several calls, which `paid-once` counts.
+        if run.kind != "agent" and sum(_is_of(delivery, run) for delivery in current) > 1:
             yield f"{run} arrived twice"
     for delivery in current:
         if not any(_is_of(delivery, run) for run in history.runs):
@@ -85,23 +86,28 @@ def concluded(history, evidence):
 def _is_of(delivery, run):
     if delivery.task:
         return (delivery.task, delivery.attempt) == (run.task, run.attempt)
-    return run.kind == "agent" and (run.started or math.inf) <= delivery.arrived <= (run.finished or math.inf)
+    return run.kind == "agent" and run.spans(delivery.arrived)
 
 
 def current_deliveries(history, evidence):
     """All but those of a run that was given away while its worker was frozen, which nothing could stop."""
 
     def is_stale(delivery):
-        for freeze in evidence.freezes:
-            if freeze.began <= delivery.ended and delivery.arrived <= freeze.ended + THAW_SECONDS:
-                lost = [
-                    run for run in history.runs if run.status == "interrupted" and run.lease in freeze.leases
-                ]
-                if any(_is_of(delivery, run) or (run.kind == "agent" and not delivery.task) for run in lost):
-                    return True
-        return False
+        return any(
+            _was_lost(run, delivery, freeze)
+            for freeze in evidence.freezes
+            if freeze.began <= delivery.ended and delivery.arrived <= freeze.ended + THAW_SECONDS
+            for run in history.runs
+        )
 
     return [delivery for delivery in history.deliveries if not is_stale(delivery)]
+
+
+def _was_lost(run, delivery, freeze):
+    if delivery.task:
+        return run.status == "interrupted" and run.lease in freeze.leases and _is_of(delivery, run)
+    # A run that has resumed no longer names the lease that it lost.
+    return delivery.worker == freeze.worker and (run.resumes or run.status == "interrupted")
 
 
 def ordered(history, evidence):
@@ -151,7 +157,8 @@ def drained(history, evidence):
         return
     if history.eras and history.next_slot < evidence.faults_end:
         yield f"it is stuck at the slot {history.next_slot}"
-    if not history.eras and [task.status for task in history.tasks] != ["completed"]:
+    ending = "error" if agent_checks.was_given_up(history) else "completed"
+    if not history.eras and [task.status for task in history.tasks] != [ending]:
         yield f"the one-off became {history.tasks}"
     yield from (f"{run} is left" for run in history.runs if run.status in ("queued", "running"))
     yield from (f"{task} is left" for task in history.tasks if task.status in ("pending", "running"))
@@ -165,4 +172,9 @@ CHECKS = {
     "same-id": same_id,
     "exclusive": exclusive,
     "drained": drained,
+    "one-effect": agent_checks.one_effect,
+    "same-call-id": agent_checks.same_call_id,
+    "approved": agent_checks.approved,
+    "paid-once": agent_checks.paid_once,
+    "whole": agent_checks.whole,
 }

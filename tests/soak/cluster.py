@@ -4,11 +4,13 @@ import random
 import re
 import signal
 import time
+import uuid
 from collections import Counter
 
 import redis
 
-from tests.soak.evidence import Freeze
+from tests.soak.evidence import Freeze, Loss
+from tests.soak.witness import KEY_VARIABLE
 from tests.support.ledger import rows
 from tests.support.servers.proxy import Proxy
 
@@ -29,11 +31,14 @@ class Member:
 
     def start(self):
         self.was_asked_to_end = False
+        # It is also the process's key, by which the model knows who is calling.
+        self.name = f"{self.role}-{uuid.uuid4().hex[:8]}"
         self.process = self._horus.spawn(
             "horus",
             self.role,
             DATABASE_URL=self.database.through(self._horus.env["DATABASE_URL"]),
             REDIS_URL=self.broker.through(self._horus.env["REDIS_URL"]),
+            **{KEY_VARIABLE: self.name},
         )
 
     @property
@@ -49,6 +54,7 @@ class Cluster:
     def __init__(self, horus, postgres, redis_server, cleanup, seed):
         self.struck = Counter()
         self.freezes = []
+        self.losses = []
         self.mishaps = []
         self.refused_starts = 0
         self._horus, self._postgres, self._redis = horus, postgres, redis_server
@@ -109,6 +115,9 @@ class Cluster:
         found = rows(self._horus, "SELECT id::text FROM tasks_app_process WHERE pid = %s", member.process.pid)
         return {lease for (lease,) in found}
 
+    def _note_loss(self, member, seconds=0):
+        self.losses.append(Loss(member.name, time.time(), time.time() + seconds))
+
     def restart_redis(self):
         self._redis.restart()
 
@@ -126,17 +135,19 @@ class Cluster:
 
     def kill(self, member):
         member.end(signal.SIGKILL)
+        self._note_loss(member)
 
     def terminate(self, member):
         member.end(signal.SIGTERM)
 
     def freeze(self, member, seconds=8):
         member.process.signal(signal.SIGSTOP)
+        self._note_loss(member, seconds)
         began, leases = time.time(), self.leases(member)
 
         def thaw():
             member.process.signal(signal.SIGCONT)
-            self.freezes.append(Freeze(leases, began, time.time()))
+            self.freezes.append(Freeze(leases, began, time.time(), member.name))
 
         member.relief = (time.monotonic() + seconds, thaw)
 
@@ -148,7 +159,10 @@ class Cluster:
 
     def stall_postgresql(self, member):
         member.database.stall()
+        # It finds out connection by connection.
+        self._note_loss(member, LEASE_SECONDS)
 
     def cut_off_past_lease(self, member):
         member.database.cut()
+        self._note_loss(member, PAST_THE_LEASE)
         member.relief = (time.monotonic() + PAST_THE_LEASE, member.database.mend)

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+# A thawed worker may send what it was about to send before it notices that its lease is gone.
+THAW_SECONDS = 5
+
 
 class Timing(NamedTuple):
     """Slots come at each second whose remainder by `period` is `phase`: the checker needs no cron parser."""
@@ -47,11 +50,15 @@ class Run(NamedTuple):
     lease: str | None
     started: float | None
     finished: float | None
+    resumes: int = 0
+
+    def spans(self, moment):
+        return (self.started or math.inf) <= moment <= (self.finished or math.inf)
 
 
 @dataclass
 class Delivery:
-    """An entry in a receiver's own log. A model is told no task, slot or attempt."""
+    """An entry in a receiver's own log. A model is told no task, slot or attempt, and logs what it bills."""
 
     arrived: float
     ended: float = math.inf
@@ -60,6 +67,38 @@ class Delivery:
     task: str | None = None
     slot: int | None = None
     attempt: int | None = None
+    # Of a model call: whose key it came with, and how many replies its conversation already had.
+    worker: str | None = None
+    step: int = 0
+
+
+class ToolCall(NamedTuple):
+    tool: str
+    arguments: dict
+
+
+class Effect(NamedTuple):
+    """An entry in the log of the service that the tools call."""
+
+    call: ToolCall
+    call_id: str | None
+    arrived: float
+    receipt: str
+
+
+class Reply(NamedTuple):
+    """What a person was shown and sent back: `{answer}` or `{approve}`."""
+
+    question: str
+    body: dict
+    sent: float
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+    tool: str | None = None
+    arguments: dict | None = None
 
 
 @dataclass
@@ -75,10 +114,24 @@ class History:
     tasks: list[Task] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
+    # Of an agent with tools. The plan holds the calls in each of the model's replies but the last.
+    plan: list[list[ToolCall]] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    replies: list[Reply] = field(default_factory=list)
+    transcript: list[Message] = field(default_factory=list)
 
 
 class Freeze(NamedTuple):
     leases: set[str]
+    began: float
+    ended: float
+    worker: str | None = None
+
+
+class Loss(NamedTuple):
+    """A worker was killed, frozen or cut off from the database. One that was asked to stop is not lost."""
+
+    worker: str
     began: float
     ended: float
 
@@ -91,3 +144,4 @@ class Evidence:
     freezes: list[Freeze] = field(default_factory=list)
     # Processes that died unasked or logged a traceback, and requests that were answered wrongly.
     mishaps: list[str] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)

@@ -47,6 +47,9 @@ SAFEGUARDS = {
     "tick-guard": Removal(
         "survived", "schedules/beat/scheduler.py", 'log_failure(logger, "A tick failed", error)', "raise"
     ),
+    "tool-begun": Removal(
+        "one-effect", "tasks_app/targets/agent/loop/tool_calls.py", "self._checkpoint.begun = ", ""
+    ),
 }
 
 

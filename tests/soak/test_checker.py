@@ -5,8 +5,22 @@ from datetime import UTC, datetime
 import pytest
 
 from schedules.triggers.clock.cron import Clock
-from tests.soak import checker, snapshot
-from tests.soak.evidence import Delivery, Era, Evidence, Freeze, History, Run, Task, Timing
+from tests.soak import agent_checks, checker, plans, snapshot
+from tests.soak.evidence import (
+    Delivery,
+    Effect,
+    Era,
+    Evidence,
+    Freeze,
+    History,
+    Loss,
+    Message,
+    Reply,
+    Run,
+    Task,
+    Timing,
+    ToolCall,
+)
 from tests.soak.workload import PERIODS
 from tests.support.deployment import ROOT
 
@@ -77,6 +91,109 @@ def test_only_a_freeze_of_the_very_worker_excuses_an_overlap(history):
     history.deliveries[0].ended = 17
     assert failing(history, freezes=[Freeze({"lease"}, 11, 17)]) == set()
     assert failing(history, freezes=[Freeze({"other"}, 11, 17), Freeze({"lease"}, 50, 60)]) == {"exclusive"}
+
+
+SHIP, RESERVE, REFUND, DISCOUNT = (ToolCall(tool, {"order": n}) for n, tool in enumerate(plans.TOOLS))
+KILL = Loss("first", 11, 11)
+
+
+@pytest.fixture
+def agent():
+    """Its first worker was killed in the first model call, and the second finished the run."""
+    ask = ToolCall(plans.ASK, {"question": "Where?"})
+    plan = [[SHIP, RESERVE], [REFUND, DISCOUNT, ask]]
+    results = [["shipped", "reserved"], ["refunded", agent_checks.DENIED, "Home."]]
+    transcript = [Message("user", "Go.")]
+    for calls, texts in zip(plan, results, strict=True):
+        transcript += [Message("assistant", "", *call) for call in calls]
+        transcript += [Message("tool", text, call.tool) for call, text in zip(calls, texts, strict=True)]
+    return History(
+        "a",
+        {"prompt": "Go."},
+        tasks=[Task("a", "completed", None)],
+        runs=[Run("a", 1, "agent", "succeeded", "lease", 9, 90, resumes=1)],
+        deliveries=[
+            paid(10, "first", 0),
+            paid(40, "second", 0),
+            paid(50, "second", 1),
+            paid(80, "second", 2),
+        ],
+        plan=plan,
+        effects=[
+            Effect(SHIP, "x", 42, "shipped"),
+            Effect(RESERVE, "y", 43, "reserved"),
+            Effect(REFUND, "z", 61, "refunded"),
+        ],
+        replies=[
+            Reply('May the agent call refund with {"order": 2}?', {"approve": True}, 60),
+            Reply('May the agent call discount with {"order": 3}?', {"approve": False}, 65),
+            Reply("Where?", {"answer": "Home."}, 70),
+        ],
+        transcript=[*transcript, Message("assistant", plans.LAST_WORDS)],
+    )
+
+
+def paid(at, worker, step):
+    return Delivery(at, at + 1, True, worker=worker, step=step)
+
+
+def change(items, index, **fields):
+    items[index] = items[index]._replace(**fields)
+
+
+@pytest.mark.parametrize(
+    ("checks", "alter"),
+    [
+        (set(), lambda h: None),
+        (set(), lambda h: h.effects.append(Effect(RESERVE, "y", 44, "again"))),
+        (set(), lambda h: change(h.transcript, 3, content=f"{agent_checks.UNKNOWN}: check it.")),
+        ({"one-effect"}, lambda h: h.effects.append(Effect(SHIP, "x", 44, "again"))),
+        ({"same-call-id"}, lambda h: h.effects.append(Effect(RESERVE, "other", 44, "again"))),
+        ({"same-call-id"}, lambda h: change(h.effects, 1, call_id="x")),
+        ({"same-call-id"}, lambda h: change(h.effects, 1, call_id=None)),
+        ({"approved"}, lambda h: h.replies.pop(0)),
+        ({"approved"}, lambda h: change(h.replies, 0, sent=62)),
+        ({"approved"}, lambda h: change(h.replies, 0, question=h.replies[0].question.replace("2", "7"))),
+        ({"approved"}, lambda h: h.effects.append(Effect(DISCOUNT, "w", 66, "discounted"))),
+        ({"paid-once"}, lambda h: h.deliveries.append(paid(82, "second", 2))),
+        ({"paid-once"}, lambda h: h.deliveries.insert(2, paid(45, "second", 0))),
+        ({"whole"}, lambda h: h.transcript.pop()),
+        ({"whole"}, lambda h: h.transcript.pop(3)),
+        ({"whole"}, lambda h: h.transcript.append(h.transcript[-1])),
+        ({"whole"}, lambda h: h.effects.pop(0)),
+        ({"whole"}, lambda h: change(h.transcript, 4, content=agent_checks.UNKNOWN)),
+        ({"whole"}, lambda h: change(h.replies, 2, body={"answer": "Away."})),
+        ({"whole"}, lambda h: h.replies.append(h.replies[-1])),
+        ({"drained", "concluded"}, lambda h: change(h.tasks, 0, status="running")),
+    ],
+)
+def test_each_fault_of_an_agent_run_is_found(agent, checks, alter):
+    alter(agent)
+    assert failing(agent, losses=[KILL]) == checks
+
+
+@pytest.mark.parametrize("loss", [Loss("other", 11, 11), Loss("first", 1, 2), Loss("first", 41, 41)])
+def test_only_a_loss_of_the_very_worker_at_that_step_excuses_paying_again(agent, loss):
+    assert failing(agent, losses=[loss]) == {"paid-once"}
+
+
+def test_one_loss_excuses_paying_again_for_one_step(agent):
+    agent.deliveries.insert(1, paid(12, "first", 1))
+    assert failing(agent, losses=[Loss("first", 13, 13)]) == {"paid-once"}
+
+
+@pytest.mark.parametrize(("resumes", "checks"), [(3, set()), (2, {"drained", "whole"})])
+def test_an_agent_may_be_given_up_only_after_three_resumes(agent, resumes, checks):
+    change(agent.tasks, 0, status="error")
+    change(agent.runs, 0, status="interrupted", resumes=resumes)
+    agent.transcript[4:] = [Message("error", "Its worker was lost.")]
+    assert failing(agent, losses=[KILL]) == checks
+
+
+def test_only_a_freeze_of_the_very_worker_excuses_overlapping_model_calls(agent):
+    agent.deliveries[0].ended = 45
+    assert failing(agent, losses=[KILL], freezes=[Freeze(set(), 11, 49, "first")]) == set()
+    assert failing(agent, losses=[KILL], freezes=[Freeze(set(), 11, 49, "other")]) == {"exclusive"}
 
 
 @pytest.mark.parametrize("period", PERIODS)

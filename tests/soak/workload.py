@@ -70,13 +70,13 @@ class Workload:
         self._edit(history, cron=history.fields["cron"], retry_delay_secs=self._random.choice([1, 2]))
 
     def replace(self, history):
-        self._call("DELETE", f"/schedules/{history.id}", also=404)
+        self.call("DELETE", f"/schedules/{history.id}", also=404)
         history.deleted = time.time()
         self._live.remove(history)
         self._create(history.eras[-1].timing.period)
 
     def run_now(self, history):
-        self._call("POST", f"/schedules/{history.id}/runs", also=409)
+        self.call("POST", f"/schedules/{history.id}/runs", also=409)
 
     def one_off(self, _):
         name = f"o{len(self.histories)}"
@@ -87,7 +87,7 @@ class Workload:
             "retry_delay_secs": 1,
         }
         self.histories.append(History(name, fields))
-        self._call("POST", "/tasks", fields, headers={"Idempotency-Key": name})
+        self.call("POST", "/tasks", fields, headers={"Idempotency-Key": name})
 
     def _create(self, period):
         name, timing, asked = f"s{len(self.histories)}", self._timing(period), time.time()
@@ -104,10 +104,10 @@ class Workload:
             "alert_to": [self._witness.alerts_url] if self._random.random() < 0.1 else None,
             **self._target(name),
         }
-        answer = self._call("POST", "/schedules", fields, also=400)
+        answer = self.call("POST", "/schedules", fields, also=400)
         if "id" not in answer:
             # The first try was committed, and its answer lost.
-            (answer,) = [s for s in self._call("GET", "/schedules?limit=5")["schedules"] if s["name"] == name]
+            (answer,) = [s for s in self.call("GET", "/schedules?limit=5")["schedules"] if s["name"] == name]
         self._live.append(History(name, fields, answer["id"], [Era(timing, asked, time.time())]))
         self.histories.append(self._live[-1])
 
@@ -124,10 +124,10 @@ class Workload:
         return targets[self._random.choices(list(KINDS), list(KINDS.values()))[0]]
 
     def _edit(self, history, **fields):
-        self._call("PATCH", f"/schedules/{history.id}", fields)
+        self.call("PATCH", f"/schedules/{history.id}", fields)
         history.fields.update(fields)
 
-    def _call(self, method, path, body=None, also=None, headers=None):
+    def call(self, method, path, body=None, also=None, headers=None):
         """Repeat the request while the answer is 503, as a client should."""
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
