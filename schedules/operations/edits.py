@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 
@@ -43,7 +44,7 @@ class EditBatch:
         self._created: list[Schedule] = []
         self._edited: list[Schedule] = []
         self._toggled: list[Schedule] = []
-        self._retargeted: list[Job] = []
+        self._retargeted: dict[UUID, str] = {}
         self._skips: list[lifecycle.Skip] = []
         self._changes: list[audit.Entry] = []
 
@@ -85,7 +86,7 @@ class EditBatch:
         if schedule.enabled != was_enabled:
             self._toggled.append(schedule)
         if job.kind != kind:
-            self._retargeted.append(job)
+            self._retargeted[job.pk] = job.kind
         schedule.version += 1
         self._edited.append(self._armed(schedule))
 

@@ -15,7 +15,7 @@ from horus.core.db import bulk
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs
-from tasks_app.lifecycle.queueing import resume_answered
+from tasks_app.lifecycle.queueing import resume_answered, retarget
 from tasks_app.lifecycle.resuming import Interrupted, requeue
 from tasks_app.lifecycle.skips import Skip, record_skips
 from tasks_app.lifecycle.verdicts import RunState, Verdict, decide
@@ -98,6 +98,9 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
     bulk.update(Task, tasks)
     bulk.insert(Run, retries)
     requeue(resumed, now)
+    # An edit moves only the runs that are queued at the time.
+    if changed := {run.job_id: run.job_kind for run, _, _ in cases if run.kind != run.job_kind}:
+        retarget(changed)
     if postponed:
         _take_back_starts([end.run.task_id for end in ended if end.verdict is Verdict.POSTPONED])
     if skips:

@@ -1,6 +1,6 @@
 """How runs come to be queued, and what can happen to them while they wait."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -152,9 +152,8 @@ def release(job_ids: Collection[UUID]) -> None:
     Run.objects.filter(ACTIVE, job__in=job_ids, stage=Stage.HELD).update(stage=Stage.WAITING)
 
 
-def retarget(jobs: Sequence[Job]) -> None:
+def retarget(kinds: Mapping[UUID, str]) -> None:
     """Move the queued runs of these locked jobs, whose kind has changed, to the queue of the new kind."""
-    kinds = {job.pk: job.kind for job in jobs}
     queued = Run.objects.filter(ACTIVE, job__in=kinds, status=RunStatus.QUEUED, checkpoint__isnull=True)
     runs = list(queued.select_for_update().values_list("pk", "task", "job", "stage"))
     bulk.update(Task, [{"id": task, "kind": kinds[job]} for _, task, job, _ in runs])

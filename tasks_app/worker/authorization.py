@@ -28,7 +28,9 @@ async def refusal(execution: Execution) -> Result | None:
         return None
     # What was approved for one agent must not be done by another, whose tool may only share the name.
     if work.checkpoint and work.checkpoint["agent"] != str(work.job.agent_id):
-        return Result(RunStatus.CANCELLED, error="Its agent was replaced or deleted while it waited.")
+        # Unless it waited for a person, its task is still owed, and a retry takes the new target.
+        status = RunStatus.FAILED if work.answer is None else RunStatus.CANCELLED
+        return Result(status, error="Its agent was replaced or deleted while it waited.")
     if work.job.owner.is_active and owners.needs_resolving(work.job.owner):
         try:
             await _resolve_owner(execution)

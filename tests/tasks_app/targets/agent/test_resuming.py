@@ -95,6 +95,30 @@ def test_a_shutdown_lets_a_tool_return(assistant, receiver):
     assert assistant.server.requests[-1].tool_results == ["Receipt 7"]
 
 
+def test_a_run_lost_before_its_first_step_takes_its_schedules_new_target(assistant, receiver):
+    run = assistant.queue()
+    engine.start()
+    assistant.edit(handler_url=receiver.url())
+
+    lose_worker(assistant)
+
+    assert [(str(work.run_id), work.kind) for work in engine.work()] == [(run["id"], "http")]
+
+
+def test_a_run_that_cannot_resume_under_a_new_target_is_retried_with_it(assistant, receiver):
+    assistant.edit(max_attempts=2)
+    run = begin(assistant, Hang(), until=calls(assistant, 1))
+    assistant.edit(handler_url=receiver.url(), max_attempts=2)
+
+    lose_worker(assistant)
+
+    assert "agent was replaced" in assistant.outcome(run)["error"]
+    assert list(Run.objects.order_by("attempt").values_list("kind", "status")) == [
+        ("agent", "failed"),
+        ("http", "queued"),
+    ]
+
+
 @pytest.mark.parametrize("strike", [shut_down, lose_worker])
 def test_a_tool_that_was_begun_is_not_called_again(assistant, receiver, strike):
     assistant.profile(tools=["pay"])
