@@ -25,6 +25,7 @@ from tests.support.ledger import count, rows
 from tests.support.servers.model_server import ModelServer
 from tests.support.servers.receiver import Receiver
 from tests.support.servers.services import Postgres, Redis
+from tests.support.waiting import wait_for
 
 SECONDS_BETWEEN_FAULTS = (2, 6)
 RECOVERY_SECONDS = 3 * LEASE_SECONDS
@@ -64,11 +65,12 @@ def soak(options, folder, cleanup):
     install(horus, witness, options.without)
     (web,) = horus.start("web")
     workload = Workload(horus, witness, options.seed)
-    workload.populate(options.schedules)
     cluster = Cluster(horus, postgres, redis, cleanup, options.seed)
     for member in cluster.members:
         member.process.expect("ready", timeout=180)
     agent_user = cleanup.enter_context(AgentUser(workload, options.seed))
+    warm_up(cluster, witness)
+    workload.populate(options.schedules)
 
     with ThreadPoolExecutor(1) as user:
         over = threading.Event()
@@ -133,6 +135,12 @@ def install(horus, witness, without):
     horus.horus("agent", "create", TOOL_AGENT, *model, *tools)
     if without and (sql := snapshot.SAFEGUARDS[without].sql):
         rows(horus, sql)
+
+
+def warm_up(cluster, witness):
+    """A worker loads much for its first agent. Faults that came sooner would find no tool at work."""
+    workers = {member.name for member in cluster.members if member.role == "worker"}
+    wait_for(lambda: workers <= witness.callers and witness.effects, 300, "a worker has run no agent")
 
 
 def storm(cluster, options):

@@ -91,7 +91,7 @@ def whole(history, evidence):
         ]
     wanted.append([Message("assistant", LAST_WORDS)])
     transcript = [
-        message._replace(content=UNKNOWN) if message.content.startswith(UNKNOWN) else message
+        message._replace(content=UNKNOWN) if UNKNOWN in message.content else message
         for message in history.transcript
     ]
     if was_given_up(history):

@@ -86,7 +86,7 @@ def _agent_figures(histories):
         "their tools": {
             "effects": len(effects),
             "repeated under the same id": len(effects) - len({effect.call_id for effect in effects}),
-            "outcome unknown": sum(result.content.startswith(agent_checks.UNKNOWN) for result in results),
+            "outcome unknown": sum(agent_checks.UNKNOWN in result.content for result in results),
         },
         "their questions": {
             "answered": replies.count(None),

@@ -39,6 +39,11 @@ class Witness:
         receiver.script("/shop", self._act)
         model_server.script(MODEL, self._answer)
 
+    @property
+    def callers(self):
+        """The workers that have called the model."""
+        return {delivery.worker for _, delivery in self._calls}
+
     def log(self):
         """The deliveries, by the name of their schedule or one-off."""
         for request, delivery in self._calls:

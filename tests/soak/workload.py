@@ -27,7 +27,7 @@ class Workload:
 
     def populate(self, count):
         periods = [period for period, share in PERIODS.items() for _ in range(share)]
-        # The most frequent come last, so that little is overdue when the beats start.
+        # The most frequent come last, so that few slots come before the faults.
         for period in sorted(itertools.islice(itertools.cycle(periods), count), reverse=True):
             self._create(period)
 
