@@ -13,11 +13,13 @@ from horus.core.ids import new_id
 from schedules.inputs import PATHS
 from schedules.models import Action, Change, Schedule
 from tasks_app import pruning
+from tasks_app.targets.inputs import AGENT_FIELDS, FOREIGN_FIELDS
 
 KEPT = timedelta(days=365)
 
 # The kind follows from the target, and an agent stays the same one when it is renamed.
-_PATHS = {name: path for name, path in PATHS.items() if name != "kind"} | {"agent": "job.agent_id"}
+_PATHS = {name: path for name, path in PATHS.items() if name != "kind"}
+_PATHS |= dict.fromkeys(AGENT_FIELDS, "job.agent_id")
 _read_settings = attrgetter(*_PATHS.values())
 
 
@@ -30,7 +32,8 @@ class Entry(NamedTuple):
 
 def settings_of(schedule: Schedule) -> dict[str, Any]:
     """What a caller can set, under the API's names, for telling what an edit has changed."""
-    return dict(zip(_PATHS, _read_settings(schedule), strict=True))
+    settings = dict(zip(_PATHS, _read_settings(schedule), strict=True))
+    return settings | dict.fromkeys(FOREIGN_FIELDS[schedule.job.kind].intersection(AGENT_FIELDS))
 
 
 def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:

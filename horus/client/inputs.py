@@ -18,6 +18,7 @@ class TargetFields(TypedDict, total=False):
     body: Any
     task: str | None
     payload: Any
+    meter: str | None
     deliver_to: list[str] | None
     timeout_secs: int | None
     max_attempts: int | None

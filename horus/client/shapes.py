@@ -75,6 +75,7 @@ class Schedule(Versioned):
     body: Any
     task: str | None
     payload: Any
+    meter: str | None = None
     deliver_to: list[str]
     alert_to: list[str]
     max_cost_usd: float | None

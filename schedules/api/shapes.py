@@ -71,6 +71,7 @@ class ScheduleSerializer(Shape):
 
     # These are shown otherwise than they are given.
     agent = fields.CharField(source="job.agent.name", allow_null=True)
+    meter = fields.CharField(source="job.agent.name", allow_null=True)
     timeout_secs = fields.IntegerField(source="job.timeout_secs")
     deliver_to = fields.SerializerMethodField(help_text=_MASKED)
     alert_to = fields.SerializerMethodField(help_text=_MASKED)

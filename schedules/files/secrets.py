@@ -6,7 +6,7 @@ from typing import Any
 
 Path = tuple[str | int, ...]
 
-_NEVER = {"name", "owner", "agent", "description", "prompt", "instructions", "output_schema"}
+_NEVER = {"name", "owner", "agent", "meter", "description", "prompt", "instructions", "output_schema"}
 _WHOLE_URL = re.compile(r"\A\w[\w+.-]*://(?:([^\s/]+)@)?[^\s?#]*(?:[?#](\S+))?\Z")
 _URL_IN_TEXT = re.compile(r"""://(?:([^\s/]+)@)?[^\s?"']*(?:\?([^\s"']+))?""")
 # The path of a chat service's webhook is its password.

@@ -9,12 +9,12 @@ from schedules.inputs import default_timezone
 from schedules.models import Schedule
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
-from tasks_app.targets.inputs import DEFAULT_LIMITS, FIELDS_OF, FOREIGN_FIELDS
+from tasks_app.targets.inputs import AGENT_FIELDS, DEFAULT_LIMITS, FIELDS_OF, FOREIGN_FIELDS
 
 
 def state_of(schedule: Schedule) -> dict[str, Any]:
     job = schedule.job
-    state = audit.settings_of(schedule) | {"agent": job.agent.name if job.agent else None}
+    state = audit.settings_of(schedule) | dict.fromkeys(AGENT_FIELDS, job.agent and job.agent.name)
     return {name: value for name, value in state.items() if name not in FOREIGN_FIELDS[job.kind]}
 
 

@@ -16,7 +16,6 @@ from tasks_app.api.shapes import show_runs
 from tasks_app.management.display import RUN_HEADINGS, run_cells, skip_cells, zone_of
 from tasks_app.models import Run, Task
 from tasks_app.targets.inputs import FIELDS_OF
-from tasks_app.targets.registry import PAID_KINDS
 
 _SHOWN_ABOVE = ("name", "kind", "enabled", "cron", "timezone", "starts_at", "ends_at", "jitter_secs")
 _LABELS = {"handler_url": "url", "catch_up_policy": "catch-up"}
@@ -61,7 +60,9 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             **dict(_setting(name, shape[name]) for name in by_heading(FIELDS) if name not in _SHOWN_ABOVE),
             "remember": shape["remember"] or None,
             "max attempts": shape["max_attempts"] or "unlimited",
-            "spent this month": _dollars(shape["month_cost_usd"]) if shape["kind"] in PAID_KINDS else None,
+            "spent this month": _dollars(shape["month_cost_usd"])
+            if schedule.job.agent_id or shape["month_cost_usd"]
+            else None,
             "last run": when(schedule.last_run_at, zone),
             "last success": when(schedule.last_success_at, zone),
             "last trace": schedule.last_trace_id,

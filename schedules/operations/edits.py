@@ -28,7 +28,6 @@ from tasks_app.models import Job, Origin, SkipReason
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.delivery import destinations
 from tasks_app.targets.inputs import apply_target
-from tasks_app.targets.registry import PAID_KINDS
 
 # The schedule's own columns that are stored as they are given.
 _PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} - {"cron", "alert_to"} | {"entry_cron"}
@@ -71,7 +70,7 @@ class EditBatch:
             self._changes.append(audit.Entry(job.pk, job.name, Action.CHANGED, changed))
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
-        if retimed or resumed or job.kind != kind or "ends_at" in changed:
+        if retimed or resumed or job.kind != kind or {"ends_at", "meter"}.intersection(changed):
             self._check_timing(schedule)
 
         # Slots that passed while it was off are lost to that, unless its policy is to keep them.
@@ -137,7 +136,7 @@ class EditBatch:
 
     def _check_timing(self, schedule: Schedule) -> None:
         job, minutes = schedule.job, settings.SCHEDULE_MIN_INTERVAL_MINUTES
-        bound = job.owner.kind == AccountKind.PERSON or (not job.owner.is_operator and job.kind in PAID_KINDS)
+        bound = job.owner.kind == AccountKind.PERSON or (not job.owner.is_operator and bool(job.agent_id))
         try:
             schedule.clock.next_after(self._now)
         except CronError as error:

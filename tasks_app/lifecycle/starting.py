@@ -84,7 +84,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
 
 
 def _resumes_left(work: Work) -> int | None:
-    if not (work.job.agent_id and work.job.agent and work.job.agent.resume):
+    if work.job.is_metered or not (work.job.agent_id and work.job.agent and work.job.agent.resume):
         return None
     return FRUITLESS_RESUMES if work.resumes_left is None else work.resumes_left
 

@@ -2,11 +2,11 @@ import horus.core.db.lookups  # noqa: F401 - registers `among`
 from tasks_app.models.agents import Agent, Report
 from tasks_app.models.channels import Channel
 from tasks_app.models.conversations import Conversation, ConversationMessage
-from tasks_app.models.jobs import Job, Kind, Origin
+from tasks_app.models.jobs import Job, JobState, Kind, Origin
 from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
-from tasks_app.models.traces import Reservation, Step, StepType, Usage
+from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Usage
 
 __all__ = [
     "ACTIVE",
@@ -16,10 +16,12 @@ __all__ = [
     "Conversation",
     "ConversationMessage",
     "Job",
+    "JobState",
     "Kind",
     "Origin",
     "Outcome",
     "Process",
+    "RecordedCall",
     "Report",
     "Reservation",
     "Role",

@@ -34,6 +34,7 @@ class Job(Budgeted):
     description = models.TextField(blank=True)
 
     kind = models.CharField(max_length=10, choices=Kind)
+    # The agent that runs, or the one through which a metered handler calls its model.
     agent = models.ForeignKey("Agent", models.SET_NULL, null=True, blank=True, related_name="jobs")
     prompt = models.TextField(blank=True)
     gate = models.CharField(max_length=200, null=True, blank=True, help_text="A handler that runs first.")
@@ -46,6 +47,8 @@ class Job(Budgeted):
     body = models.JSONField(null=True, blank=True)
     handler = models.CharField(max_length=200, blank=True)
     payload = models.JSONField(null=True, blank=True)
+    # Outlasts the agent, so that deleting it does not let the handler spend unseen.
+    is_metered = models.BooleanField(default=False, db_default=False)
 
     deliver_to = models.JSONField(null=True, blank=True)
 
@@ -85,3 +88,17 @@ class Job(Budgeted):
     @property
     def schedule_id(self) -> UUID | None:
         return self.id if self.origin == Origin.SCHEDULE else None
+
+
+class JobState(models.Model):
+    """A schedule's `ctx.state`. It has a table of its own, because whole jobs are read on the busy path."""
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="state")
+    # JSON as text, which keeps the order of keys, and strings that PostgreSQL's JSON would refuse.
+    value = models.TextField()
+
+    class Meta:
+        verbose_name = "schedule's state"
+
+    def __str__(self) -> str:
+        return str(self.job_id)

@@ -1,6 +1,7 @@
 from django.db import models
 
 from tasks_app.models.runs import Run
+from tasks_app.models.tasks import Task
 
 
 class StepType(models.TextChoices):
@@ -81,3 +82,17 @@ class Reservation(models.Model):
 
     def __str__(self) -> str:
         return f"for run {self.run_id}"
+
+
+class RecordedCall(models.Model):
+    """A reply to a metered handler, kept so that a retry after a crash need not pay for it again."""
+
+    # That of its usage. They sort in the order of the calls.
+    id = models.UUIDField(primary_key=True, editable=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="recorded_calls")
+    request_digest = models.CharField(max_length=64)
+    content_type = models.TextField()
+    body = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"for task {self.task_id}"

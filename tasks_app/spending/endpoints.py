@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from tasks_app.models import Agent
 from tasks_app.spending.provider_catalog import PROVIDERS
@@ -37,6 +37,13 @@ class Endpoint:
         return self.api_key_env or (provider.key_variable if provider else "")
 
     @property
+    def protocol(self) -> Literal["openai", "anthropic"] | None:
+        """Whose SDK reaches it. None for a provider with an SDK of its own."""
+        if (known := PROVIDERS.get(self.provider or "")) and known.extra:
+            return None
+        return "anthropic" if (self.provider or "").endswith("anthropic") else "openai"
+
+    @property
     def has_own_prices(self) -> bool:
         return self.input_price is not None and self.output_price is not None
 
@@ -48,3 +55,12 @@ def endpoints_of(agent: Agent) -> list[Endpoint]:
         for fallback in agent.fallbacks
     )
     return [own, *(Endpoint(**fallback) for fallback in fallbacks)]
+
+
+def why_not_meterable(endpoint: Endpoint) -> str | None:
+    if endpoint.protocol:
+        return None
+    return (
+        f"The meter speaks OpenAI's and Anthropic's protocols, and {endpoint.model} uses another. "
+        "Give the agent the provider's OpenAI-compatible address as its base URL."
+    )

@@ -8,8 +8,10 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.accounts.models import Account
+from horus.core.cli.options import LIMITS
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input
+from horus.core.inputs import Input, option
+from horus.core.money import Dollars, as_usd
 from tasks_app.models import Agent, Job, Run, Step
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -36,12 +38,31 @@ class Target:
     summary: Callable[[Job], dict[str, Any]]
     # The steps of a trace that are derived from the run, and not stored.
     derived_steps: Callable[[Run], list[Step]] = lambda run: []
-    # Pages show what it costs, and an app must keep the minimum interval too.
+    # Its runs can have usage.
     costs_money: bool = False
     # Runs in one message, and messages kept in the queue for each worker.
     batch_sizes: tuple[int, int] = (1, 20)
     # Its runs are tiny and many: they start bare (see `Work`), and storing results waits for the rest to go.
     high_volume: bool = False
+
+
+class CostLimit(Input):
+    """A field of each kind that can spend money."""
+
+    max_cost_usd = Dollars(**option(LIMITS, "A run stops once it has cost this much."))
+
+
+def lost_agent(job: Job) -> str | None:
+    if job.agent is None:
+        return "Its agent was deleted."
+    if not job.agent.usable_by(job.owner):
+        return f"The account {job.owner.name} may no longer use the agent {job.agent.name}."
+    return None
+
+
+def spending_limits(job: Job) -> str:
+    limits = {"a run": job.max_cost_usd, "a day": job.daily_budget_usd, "a month": job.monthly_budget_usd}
+    return "\n".join(f"{as_usd(most)} {per}" for per, most in limits.items() if most is not None)
 
 
 class Payload(serializers.JSONField):

@@ -11,24 +11,27 @@ from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Whole, option
 from tasks_app.models import Job, Kind
 from tasks_app.targets.agent.target import usable_agent
-from tasks_app.targets.base import AgentFinder
+from tasks_app.targets.base import AgentFinder, CostLimit
 from tasks_app.targets.delivery.destinations import Destinations, checked
 from tasks_app.targets.registry import TARGETS
 
 MAX_PERSON_ATTEMPTS = 3
 DAY_SECONDS = 86_400
 
-FIELDS_OF = {kind: (*target.input().fields, *target.schedule_fields) for kind, target in TARGETS.items()}
-FOREIGN_FIELDS = {
-    kind: {name for other, names in FIELDS_OF.items() if other != kind for name in names}
-    for kind in FIELDS_OF
+# A kind's first field chooses it, so the fields that kinds share come last.
+FIELDS_OF = {
+    kind: (*sorted(target.input().fields, key=CostLimit().fields.__contains__), *target.schedule_fields)
+    for kind, target in TARGETS.items()
 }
+FOREIGN_FIELDS = {kind: set().union(*FIELDS_OF.values()) - set(own) for kind, own in FIELDS_OF.items()}
 DEFAULT_LIMITS: Mapping[str, Mapping[str, int]] = {
     kind: {"timeout_secs": target.timeout_secs, "max_attempts": target.max_attempts}
     for kind, target in TARGETS.items()
 }
 # The job's column for each name that a field may have.
-COLUMNS = {column.name: column.name for column in Job._meta.fields} | {"task": "handler"}
+COLUMNS = {column.name: column.name for column in Job._meta.fields} | {"task": "handler", "meter": "agent"}
+# Those that name an agent. They share a column, since a job has one agent at most.
+AGENT_FIELDS = [name for name, column in COLUMNS.items() if column == "agent"]
 
 
 def _read_attempts(text: str) -> int | None:
@@ -76,10 +79,9 @@ def _kind(job: Job, fields: Mapping[str, Any]) -> Kind:
     kind = Kind(chosen[0] if chosen else job.kind)
     if fields.get("kind", kind) != kind:
         raise ValidationError({"kind": f"The target is of kind {kind}."})
-    for other, names in FIELDS_OF.items():
-        for name in names:
-            if other != kind and fields.get(name) is not None:
-                raise ValidationError({name: f"It goes with {names[0]}, and the target is of kind {kind}."})
+    for name in (name for name in fields if name in FOREIGN_FIELDS[kind] and fields[name] is not None):
+        choosers = " or ".join(names[0] for names in FIELDS_OF.values() if name in names)
+        raise ValidationError({name: f"It goes with {choosers}, and the target is of kind {kind}."})
     if (chooser := FIELDS_OF[kind][0]) in fields and fields[chooser] is None:
         raise ValidationError({chooser: "Give another target in its place."})
     return kind
@@ -92,9 +94,9 @@ def _chosen_limits(job: Job) -> dict[str, Any]:
 
 
 def _reset(job: Job, kind: Kind) -> None:
-    for name in FIELDS_OF.get(job.kind, ()):
+    for name in FOREIGN_FIELDS[kind].intersection(FIELDS_OF.get(job.kind, ())):
         setattr(job, COLUMNS[name], Job._meta.get_field(COLUMNS[name]).get_default())  # type: ignore[union-attr]
-    job.kind = kind
+    job.kind, job.is_metered = kind, False
     job.timeout_secs = DEFAULT_LIMITS[job.kind]["timeout_secs"]
     job.max_attempts = DEFAULT_LIMITS[job.kind]["max_attempts"]
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from horus.accounts.models import Account
-from horus.core.cli.options import LIMITS, TARGET, from_json, optional
+from horus.accounts.models import BUDGETS, Account
+from horus.core.cli.options import TARGET, from_json, optional
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Name, Text, option
-from horus.core.money import Dollars, as_usd
+from horus.core.inputs import Name, Text, option
 from tasks_app.models import Agent, Job
-from tasks_app.targets.base import AgentFinder, Payload, Target
+from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
 from tasks_app.targets.handler.target import check_handler, lost_handler
 
 MAX_PROMPT_CHARACTERS = 100_000
@@ -23,7 +22,7 @@ class OutputSchema(Payload):
         return schema
 
 
-class AgentFields(Input):
+class AgentFields(CostLimit):
     aliases = {"agentId": "agent", "agent_profile_name": "agent"}
 
     agent = Name(
@@ -45,7 +44,6 @@ class AgentFields(Input):
         allow_null=True,
         **option(TARGET, "A JSON Schema for the answer.", read=lambda text: from_json(text or "null")),
     )
-    max_cost_usd = Dollars(**option(LIMITS, "A run stops once it has cost this much."))
 
 
 def usable_agent(name: str, account: Account) -> Agent:
@@ -69,23 +67,21 @@ def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[
 
 
 def lost_right(job: Job) -> str | None:
-    if job.agent is None:
-        return "Its agent was deleted."
-    if not job.agent.usable_by(job.owner):
-        return f"The account {job.owner.name} may no longer use the agent {job.agent.name}."
-    return lost_handler(job.gate, job.owner)
+    return lost_agent(job) or lost_handler(job.gate, job.owner)
 
 
 def summary(job: Job) -> dict[str, Any]:
-    limits = {"a run": job.max_cost_usd, "a day": job.daily_budget_usd}
-    spend = "\n".join(f"{as_usd(most)} {per}" for per, most in limits.items() if most is not None)
-    memory = job.remember or None
-    return {"Agent": job.agent or "Deleted", "Gate": job.gate, "Remembers": memory, "May spend": spend}
+    return {
+        "Agent": job.agent or "Deleted",
+        "Gate": job.gate,
+        "Remembers": job.remember or None,
+        "May spend": spending_limits(job),
+    }
 
 
 AGENT = Target(
     input=AgentFields,
-    schedule_fields=("remember", "daily_budget_usd", "monthly_budget_usd"),
+    schedule_fields=("remember", *BUDGETS),
     check=check,
     max_attempts=1,
     executor="tasks_app.targets.agent.executor.AgentExecutor",

@@ -3,32 +3,55 @@
 from collections.abc import Mapping
 from typing import Any
 
-from horus.accounts.models import Account
-from horus.core.cli.options import TARGET
+from horus.accounts.models import BUDGETS, Account
+from horus.core.cli.options import TARGET, optional
 from horus.core.errors import PermissionDenied, ValidationError
-from horus.core.inputs import Input, Name, option
+from horus.core.inputs import Name, option
 from horus.core.text import MASK
-from tasks_app.models import Job
-from tasks_app.targets.base import Payload, Target
+from tasks_app.models import Agent, Job
+from tasks_app.spending.endpoints import endpoints_of, why_not_meterable
+from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
 from tasks_app.targets.handler import catalog
 from tasks_app.targets.handler.built_in import shell_env
 
 
-class HandlerFields(Input):
+class HandlerFields(CostLimit):
     task = Name(allow_null=True, **option(TARGET, "The declared Python handler to run."))
     payload = Payload(
         allow_null=True,
         **option(TARGET, "For the handler.", mask=lambda value, row: shell_env.masked(row["task"], value)),
     )
+    meter = Name(
+        allow_null=True,
+        **option(
+            TARGET, "An agent whose provider the handler calls through Horus.", value="AGENT", read=optional
+        ),
+    )
 
 
-def check(job: Job, fields: Mapping[str, Any], _: object) -> dict[str, Any]:
+def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[str, Any]:
     if (name := fields.get("task", job.handler)) != job.handler:
         check_handler(name, job.owner, "task")
     payload = fields.get("payload", job.payload)
     if env := shell_env.of(name, payload):
         payload = payload | {"env": _env(env, shell_env.of(job.handler, job.payload))}
-    return {"payload": payload}
+    checked = {"payload": payload}
+    if "meter" in fields:
+        meter = fields["meter"] and _meter(fields["meter"], job, find_agent)
+        checked |= {"meter": meter, "is_metered": bool(meter)}
+    return checked
+
+
+def _meter(name: str, job: Job, find_agent: AgentFinder) -> Agent:
+    if job.agent and job.agent.name == name:
+        return job.agent
+    try:
+        agent = find_agent(name, job.owner)
+    except ValidationError as error:
+        raise ValidationError({"meter": error.detail["agent"]}) from None  # type: ignore[call-overload]
+    if fault := why_not_meterable(endpoints_of(agent)[0]):
+        raise ValidationError({"meter": fault})
+    return agent
 
 
 def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,10 +77,18 @@ def lost_handler(name: str | None, owner: Account) -> str | None:
     return None
 
 
+def summary(job: Job) -> dict[str, Any]:
+    return {"Handler": job.handler, "Meter": job.agent, "May spend": spending_limits(job)}
+
+
 HANDLER = Target(
     input=HandlerFields,
+    schedule_fields=BUDGETS,
     check=check,
     executor="tasks_app.targets.handler.executor.HandlerExecutor",
-    lost_right=lambda job: lost_handler(job.handler, job.owner),
-    summary=lambda job: {"Handler": job.handler},
+    lost_right=lambda job: (
+        lost_handler(job.handler, job.owner) or (lost_agent(job) if job.is_metered else None)
+    ),
+    summary=summary,
+    costs_money=True,
 )

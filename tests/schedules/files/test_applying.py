@@ -34,7 +34,7 @@ COMMON = {
 }
 OPTIONS = {
     "sync": {"method": "PUT", "headers": {"X-Key": "abc"}, "body": {"a": 1}},
-    "tidy": {"payload": [1.5, True]},
+    "tidy": {"payload": [1.5, True], "meter": "helper"},
     "brief": {
         "gate": "echo",
         "remember": 2,

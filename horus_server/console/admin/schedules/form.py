@@ -16,9 +16,10 @@ from schedules.triggers.clock.policies import CatchUp, Overlap
 from tasks_app.models import Agent, Kind
 from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler import catalog
-from tasks_app.targets.inputs import FIELDS_OF
+from tasks_app.targets.inputs import AGENT_FIELDS, FIELDS_OF, FOREIGN_FIELDS
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
+_OPTIONAL_CHOICES = ("gate", "meter")
 
 
 class ScheduleForm(OperationForm):
@@ -27,7 +28,7 @@ class ScheduleForm(OperationForm):
         "Name and timing": ("name", "enabled", "cron", "timezone"),
         "What it does": (
             *("kind", "agent", "task", "method", "handler_url"),
-            *("prompt", "headers", "body", "payload", "remember", "gate"),
+            *("prompt", "headers", "body", "payload", "meter", "remember", "gate"),
         ),
         "Results and alerts": ("deliver_to", "alert_to", "output_schema"),
         "Limits and retries": (
@@ -60,6 +61,10 @@ class ScheduleForm(OperationForm):
     body = fields.Json("JSON. Empty sends Horus's own description of the run.")
     task = forms.ChoiceField(label="Handler", required=False)
     payload = fields.Json("JSON, passed to the handler.")
+    meter = forms.ChoiceField(
+        required=False,
+        help_text="An agent whose provider the handler calls through Horus, under its budgets.",
+    )
 
     deliver_to = fields.Lines(_DESTINATIONS, label="Deliver results to")
     alert_to = fields.Lines("They are told when it starts to fail, and when it recovers.", label="Alert")
@@ -85,11 +90,11 @@ class ScheduleForm(OperationForm):
         super().__init__(data, row)
         agents = list(Agent.objects.filter(active=True).values_list("name", flat=True))
         handlers = list(catalog.handlers())
-        for name, offered in (("agent", agents), ("task", handlers), ("gate", handlers)):
+        for name, offered in {"agent": agents, "meter": agents, "task": handlers, "gate": handlers}.items():
             # What is stored stays on offer, even if it could not be chosen today.
             names = sorted({*offered, self.initial.get(name) or ""} - {""})
             self.fields[name].choices = [  # type: ignore[attr-defined]
-                ("", "None" if name == "gate" else "Choose…"),
+                ("", "None" if name in _OPTIONAL_CHOICES else "Choose…"),
                 *zip(names, names, strict=True),
             ]
         if not agents:
@@ -112,7 +117,7 @@ class ScheduleForm(OperationForm):
         return shown | {
             **{name: fields.json_text(shown[name]) for name in FIELDS if value_type(FIELDS[name]) is object},
             "kind": job.kind,
-            "agent": job.agent.name if job.agent else "",
+            **{name: job.agent.name if shown[name] else "" for name in AGENT_FIELDS},
             "headers": dict.fromkeys(job.headers or (), MASK),
             **{name: shown[name] or [] for name in ("deliver_to", "alert_to")},
             "max_attempts": job.max_attempts or 0,
@@ -126,14 +131,12 @@ class ScheduleForm(OperationForm):
         return meant_for, audit.settings_of(self.row).get(name)
 
     def clean(self) -> None:
-        kind = self.cleaned_data.get("kind")
-        for each, names in FIELDS_OF.items():
-            if each != kind:
-                for name in names:
-                    self.cleaned_data.pop(name, None)
-                    self.errors.pop(name, None)
-            elif names[0] not in self.errors and not self.cleaned_data[names[0]]:
-                self.add_error(names[0], "This field is required.")
+        kind = self.cleaned_data.get("kind", "")
+        for name in FOREIGN_FIELDS.get(kind, ()):
+            self.cleaned_data.pop(name, None)
+            self.errors.pop(name, None)
+        if kind and (chooser := FIELDS_OF[kind][0]) not in self.errors and not self.cleaned_data[chooser]:
+            self.add_error(chooser, "This field is required.")
 
     def perform(self, actor: Account) -> Schedule:
         data, given = self.changes(), self.cleaned_data
@@ -143,8 +146,7 @@ class ScheduleForm(OperationForm):
                 data[tied] = given[tied]
         if data.get("timezone") == "":
             data["timezone"] = default_timezone()
-        if data.get("gate") == "":
-            data["gate"] = None
+        data |= {name: None for name in _OPTIONAL_CHOICES if data.get(name) == ""}
         if (attempts := data.pop("max_attempts", None)) is not None:
             data["max_attempts"] = attempts or None
         if self.row:

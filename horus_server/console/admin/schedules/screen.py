@@ -21,7 +21,6 @@ from tasks_app.management.display import zone_of
 from tasks_app.models import Task
 from tasks_app.spending import usage
 from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.registry import PAID_KINDS
 
 TASKS_SHOWN, CHANGES_SHOWN = 20, 10
 
@@ -65,7 +64,7 @@ class ScheduleAdmin(Screen):
     @admin.display(description="Schedule", ordering="job__name")
     def title(self, schedule: Schedule) -> str:
         job = schedule.job
-        target = job.agent.name if job.agent else job.handler
+        target = job.handler or job.agent or ""
         return formats.stacked(job.name, f"{job.get_kind_display()} {target} · {job.owner.name}")
 
     @admin.display(description="When")
@@ -106,7 +105,7 @@ class ScheduleAdmin(Screen):
         return [run, self.command("Trial run", "trial", schedule), switch, *super().buttons(schedule)]
 
     def facts(self, schedule: Any) -> Mapping[str, Any]:
-        month = self.month(schedule) if schedule.job.kind in PAID_KINDS else None
+        month = self.month(schedule) if schedule.job.agent_id or schedule.cost else None
         return {**facts.facts(schedule), "This month": month}
 
     def texts(self, schedule: Schedule) -> Mapping[str, Any]:
@@ -119,12 +118,12 @@ class ScheduleAdmin(Screen):
         }
 
     def details(self, request: HttpRequest, schedule: Schedule) -> Mapping[str, Any]:
-        tasks = list(Task.objects.filter(job=schedule.pk).order_by("-pk")[:TASKS_SHOWN])
+        tasks: list[Any] = list(Task.objects.filter(job=schedule.pk).order_by("-pk")[:TASKS_SHOWN])
         outcomes.describe_tasks(tasks)
         latest = Change.objects.filter(schedule_id=schedule.pk).order_by("-pk")[:CHANGES_SHOWN]
         return {
             "tasks": tasks,
-            "paid_kinds": PAID_KINDS,
+            "shows_costs": schedule.job.agent_id or any(task.cost != formats.NOTHING for task in tasks),
             "changes": [(change, changes.in_words(change)) for change in latest],
             "zone": zone_of(schedule.job),
             "is_live": schedule.enabled or any(task.status in Task.UNFINISHED for task in tasks),

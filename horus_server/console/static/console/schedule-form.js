@@ -10,10 +10,8 @@ let timer;
 let latest = 0;
 
 function showKind() {
-  for (const [kind, names] of Object.entries(fieldsOf)) {
-    for (const name of names) {
-      form.querySelector(`[data-field="${name}"]`).hidden = kind !== form.elements.kind.value;
-    }
+  for (const name of Object.values(fieldsOf).flat()) {
+    form.querySelector(`[data-field="${name}"]`).hidden = !fieldsOf[form.elements.kind.value].includes(name);
   }
 }
 
