@@ -12,7 +12,8 @@ from horus.accounts.models import Account
 from horus.core.change_source import ChangeSource, changes_from
 from horus.core.cli.commands import given
 from horus.core.errors import PermissionDenied, Refusal, explain
-from horus.sdk.declarations import Context, tool
+from horus.sdk.context import Context
+from horus.sdk.declarations import tool
 from schedules import operations
 from schedules.api.shapes import show_schedules
 from schedules.inputs import ScheduleInput

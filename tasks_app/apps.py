@@ -10,10 +10,12 @@ class TasksConfig(AppConfig):
         from tasks_app.lifecycle import runs_ended
         from tasks_app.targets.agent import memory, renaming
         from tasks_app.targets.delivery import outbox
+        from tasks_app.targets.handler import state
 
         for listener in (
             outbox.enqueue_results,
             memory.keep_reports,
+            state.keep_states,
             renaming.rename_late_usage,
             metrics.count_endings,
         ):

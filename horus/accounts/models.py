@@ -27,6 +27,10 @@ class Budgeted(models.Model):
     class Meta:
         abstract = True
 
+    @property
+    def has_budget(self) -> bool:
+        return any(getattr(self, name) is not None for name in BUDGETS)
+
 
 class Tenant(Budgeted):
     name = models.CharField(max_length=200, unique=True)

@@ -1,5 +1,6 @@
-"""The side of the protocol that a handler's process speaks. A fork of that process can only log."""
+"""The side of the protocol that a handler's process speaks. A fork of that process can only send notes."""
 
+import json
 import math
 import os
 import queue
@@ -22,7 +23,8 @@ ALARM_MARGIN_SECONDS = 5
 # Room for the longest line that a run keeps, in UTF-8.
 _DATAGRAM_BYTES = 192 * 1024
 
-Log = Callable[[str], None]
+# Sends a log line or usage, while the call lasts.
+Send = Callable[[Message], None]
 
 
 class Channel:
@@ -41,7 +43,7 @@ class Channel:
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._listen_to_forks, daemon=True).start()
 
-    def serve(self, perform: Callable[[Message, Log], Message]) -> NoReturn:
+    def serve(self, perform: Callable[[Message, Send], Message]) -> NoReturn:
         """Answer each request with what `perform` returns."""
         baseline = Baseline()
         self._socket.sendall(protocol.encode({"protocol": protocol.VERSION}))
@@ -49,44 +51,44 @@ class Channel:
             self._unanswered = request = self._requests.get()
             signal.alarm(math.ceil(request["seconds"]) + ALARM_MARGIN_SECONDS)
             with forks_end_here():
-                answer = perform(request, partial(self._log, request))
+                answer = perform(request, partial(self._send, request))
             signal.alarm(0)
             if damage := baseline.damage():
                 answer["damage"] = damage
             with self._sending:
-                self._relay_forks_lines()
+                self._relay_forks_notes()
                 self._unanswered = None
                 self._socket.sendall(protocol.encode(answer | protocol.address(request)))
 
-    def _log(self, request: Message, line: str) -> None:
+    def _send(self, request: Message, note: Message) -> None:
+        note = note | protocol.address(request)
         # Before the lock, which a fork may have copied while another thread held it.
         if os.getpid() != self._pid:
             try:
-                self._to_parent.send(f"{request['call']} {line}".encode(errors="surrogatepass"))
+                self._to_parent.send(json.dumps(note, ensure_ascii=False).encode(errors="surrogatepass"))
             except OSError:
-                # The parent is gone, or cannot take the line.
-                print(line, flush=True)
+                # The parent is gone, or cannot take the note.
+                print(note.get("log", note), flush=True)
             return
         with self._sending:
-            self._relay_forks_lines()
-            self._send_line(request["call"], line)
+            self._relay_forks_notes()
+            self._send_if_current(note)
 
-    def _send_line(self, call: int, line: str) -> None:
+    def _send_if_current(self, note: Message) -> None:
         # A thread or a fork may outlive its handler.
-        if (request := self._unanswered) and request["call"] == call:
-            self._socket.sendall(protocol.encode({"log": line} | protocol.address(request)))
+        if (request := self._unanswered) and request["call"] == note["call"]:
+            self._socket.sendall(protocol.encode(note))
 
-    def _relay_forks_lines(self) -> None:
-        """Called with the lock held, and before any other message, so that the lines keep their order."""
+    def _relay_forks_notes(self) -> None:
+        """Called with the lock held, and before any other message, so that the notes keep their order."""
         with suppress(BlockingIOError):
             while True:
-                call, _, line = self._from_forks.recv(_DATAGRAM_BYTES, socket.MSG_DONTWAIT).partition(b" ")
-                self._send_line(int(call), line.decode(errors="surrogatepass"))
+                self._send_if_current(json.loads(self._from_forks.recv(_DATAGRAM_BYTES, socket.MSG_DONTWAIT)))
 
     def _listen_to_forks(self) -> None:
         while self._from_forks.recv(1, socket.MSG_PEEK):
             with self._sending:
-                self._relay_forks_lines()
+                self._relay_forks_notes()
 
     def _listen(self) -> None:
         try:

@@ -3,8 +3,12 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Collection
 from functools import partial
+
+# The threads of an event loop that has just closed need a moment to end.
+_WIND_DOWN_SECONDS = 0.2
 
 
 def _stream(name: str, descriptor: int) -> object:
@@ -37,6 +41,21 @@ class Baseline:
     def damage(self) -> str | None:
         changed = (damage for damage, probe in _PROBES.items() if _read(probe) != self._readings[damage])
         return next(changed, None)
+
+
+def leaves_a_thread(before: Collection[threading.Thread]) -> bool:
+    """Whether a thread that has started since is still at work. One that waits in a pool is not."""
+    for thread in set(threading.enumerate()).difference(before):
+        if not _is_idle(thread):
+            thread.join(_WIND_DOWN_SECONDS)
+            if not _is_idle(thread):
+                return True
+    return False
+
+
+def _is_idle(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    return frame is None or frame.f_globals["__name__"] == "concurrent.futures.thread"
 
 
 def _read(probe: Callable[[], object]) -> object:

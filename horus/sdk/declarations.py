@@ -1,47 +1,13 @@
 """How users' modules declare handlers and tools."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
+from horus.sdk.context import Context
+
 F = TypeVar("F", bound=Callable[..., Any])
-
-_TIMES = ("slot", "last_success_at")
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a handler or a tool knows about the run that calls it."""
-
-    task_id: str
-    run_id: str
-    attempt: int
-    slot: datetime | None
-    trigger: str
-    schedule: str | None
-    owner: str
-    roles: list[str] = field(default_factory=list, kw_only=True)
-    trial: bool = field(default=False, kw_only=True)
-    last_success_at: datetime | None = field(default=None, kw_only=True)
-    # In a tool: the same each time that this call is made, so it can serve as an idempotency key.
-    call_id: str | None = field(default=None, kw_only=True)
-    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
-    on_log: Callable[[str], None] = field(default=print, repr=False)
-
-    def log(self, message: object) -> None:
-        """Add a line to the run's trace."""
-        self.on_log(str(message))
-
-    def as_json(self) -> dict[str, Any]:
-        values = {name: value for name, value in vars(self).items() if name != "on_log"}
-        return values | {name: values[name] and values[name].isoformat() for name in _TIMES}
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any], on_log: Callable[[str], None]) -> "Context":
-        times = {name: values[name] and datetime.fromisoformat(values[name]) for name in _TIMES}
-        return cls(**{**values, **times, "on_log": on_log})
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,19 @@
 """What a worker and a handler's process say to each other: lines of JSON, over a socket.
 
-    process  {"protocol": 1}                                             once, when it is ready
+    process  {"protocol": 2}                       once, when it is ready
     worker   {"run", "call", "handler" or "tool", "payload", "context", "seconds"}
-    process  {"run", "call", "log"}                                      any number of times
-    process  {"run", "call", "output" or "error", "traceback", "damage"} once; the last two are optional
+    process  {"run", "call", "log" or "usage"}     any number of times
+    process  {"run", "call", "output" or "error"}  once, with any of "nothing", "state", "traceback", "damage"
 
 `run` is the run's id. `call` numbers the process's requests, since one agent run makes several.
-`damage` says why the process must not be used again. Anything else ends the process.
+`state` is the text of a `ctx.state` that has changed. `damage` says why the process must not be used again.
+Anything else ends the process.
 """
 
 import json
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 MAX_LINE_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]

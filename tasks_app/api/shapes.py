@@ -40,7 +40,7 @@ class RunSerializer(Shape):
     schedule_id = fields.UUIDField(source="job.schedule_id", allow_null=True)
     attempt = fields.IntegerField()
     status = fields.ChoiceField(RunStatus.values)
-    outcome = fields.ChoiceField(Outcome.values, allow_null=True, help_text="Of an agent run that has ended.")
+    outcome = fields.ChoiceField(Outcome.values, allow_null=True, help_text="Of an agent, or horus.NOTHING.")
     error = fields.CharField(allow_null=True)
     output = fields.JSONField(allow_null=True)
     question = fields.CharField(allow_null=True)

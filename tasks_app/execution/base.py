@@ -1,21 +1,24 @@
 """The interface between a worker and its executors. All of it runs on the worker's one event loop."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial
 from typing import Any, Protocol, cast
+from uuid import UUID
 
 from horus.core.ids import new_id
 from horus.core.text import MAX_STORED_CHARACTERS, clean, clean_json, cut, excerpt, redact
-from horus.sdk.declarations import Context
+from horus.sdk.context import Context
 from tasks_app.execution.database import Database
 from tasks_app.execution.journal import Journal, Progress, Row
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import RunStatus, Step, StepType
+from tasks_app.models import RunStatus, Step, StepType, Usage
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +72,8 @@ class Execution:
         self.secrets: list[str] = []
         # Names the tool call that is being made.
         self.call_id: str | None = None
+        # The text of `ctx.state`, once the run has changed it.
+        self.new_state: str | None = None
         self._journal = journal
         self._last_write: asyncio.Future[bool] | None = None
         self._not_stored: NotStored | None = None
@@ -194,6 +199,27 @@ class Execution:
             )
         )
 
+    def record_usage(
+        self, model: str, cost_usd: Decimal | None, tokens: dict[str, int], id: UUID | None = None
+    ) -> None:
+        job, owner = self.work.job, self.work.job.owner
+        self.record(
+            Usage(
+                id=id or new_id(self.now()),
+                run_id=self.work.run_id,
+                schedule_id=job.schedule_id,
+                schedule_name=job.name if job.schedule_id else "",
+                owner_id=owner.pk,
+                owner_name=owner.name,
+                tenant_id=owner.tenant_id,
+                agent=job.agent.name if job.agent else "",
+                model=model,
+                cost_usd=cost_usd,
+                created_at=self.now(),
+                **tokens,
+            )
+        )
+
     def storable(self, value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
         """A JSON value cleaned, with the run's secrets masked, and cut to the limit."""
         if value is None:
@@ -239,6 +265,7 @@ class Execution:
             trial=work.trial,
             call_id=self.call_id,
             last_success_at=work.last_success_at,
+            state=json.loads(self.new_state or work.state or "{}"),
             credentials=dict(work.credentials),
             on_log=on_log,
         )

@@ -21,6 +21,7 @@ _CIRCUMSTANCES = {
     "trial": F("task__trial"),
     "timezone": F("job__schedule__timezone"),
     "last_success_at": F("job__schedule__last_success_at"),
+    "state": F("job__state__value"),
 }
 
 

@@ -40,6 +40,7 @@ class Work:
     trial: bool = False
     timezone: str | None = None
     last_success_at: datetime | None = None
+    state: str | None = None
     # Set when the run has been at work before, and goes on from there.
     checkpoint: Any = None
     # A person's reply to the question on which it paused.
@@ -61,6 +62,8 @@ class Result(NamedTuple):
     request: str | None = None
     outcome: Outcome | None = None
     out_of_budget: bool = False
+    # The text of `ctx.state`, if the run has changed it.
+    state: str | None = None
     # For a failure: whether another attempt could help, and how long the other side asked us to wait.
     retryable: bool = True
     retry_after: float = 0

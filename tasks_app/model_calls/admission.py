@@ -9,6 +9,7 @@ import asyncio
 import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple, TypeVar
 from uuid import UUID
@@ -22,7 +23,7 @@ from tasks_app.lifecycle.work import Result
 from tasks_app.model_calls import rate_limits
 from tasks_app.model_calls.rate_limits import Line, Ticket
 from tasks_app.model_calls.waiting import NotAdmitted, Waiting
-from tasks_app.models import Agent, Usage, WaitingFor
+from tasks_app.models import Agent, WaitingFor
 from tasks_app.spending import budgets, prices
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.spending.usage import TOKENS
@@ -51,6 +52,8 @@ class Call(NamedTuple):
     request_bytes: Callable[[], int]
     # If so, a long wait for a provider that refuses calls raises ProviderBusy.
     has_fallback: bool = False
+    # The most that it can be answered with, where its caller and not the agent decides that.
+    output_tokens: int | None = None
 
 
 class Permit(NamedTuple):
@@ -58,7 +61,7 @@ class Permit(NamedTuple):
     id: UUID
     number: int
     max_output_tokens: int | None
-    is_reserved: bool
+    reserved: Decimal | None = None
 
 
 class ProviderBusy(Exception):
@@ -72,6 +75,7 @@ class Admission:
         self._agent = agent
         self._ticket = Ticket(execution.work.job.owner_id, execution.work.run_id)
         self._waiting = Waiting(execution)
+        self._has_unreserved_cost = False
 
     async def check_budgets(self) -> bool:
         """Raise Spent if a budget is. False while only calls in flight are in the way."""
@@ -84,43 +88,33 @@ class Admission:
         with self._execution.not_working():
             await self._wait_for_provider(call, take=False)
 
+    async def stay_in_place(self) -> None:
+        """From now on the run is never parked. A handler's code cannot go on at another time."""
+        self._waiting.may_park = False
+        await self._waiting.note(None)
+
     async def admit(self, call: Call) -> Permit:
         """Wait until the call may start. Raises NotAdmitted, ProviderBusy, Spent or Halted."""
         execution = self._execution
         with execution.not_working():
-            # The last call's usage must be counted, and its reservation gone.
-            await execution.recorded()
             # A turn that is not used at once is lost, or calls would bunch up behind a budget.
             while not (permit := await self._reserve(call, await self._wait_for_provider(call))):
                 await self._wait_for_budgets()
         return permit
 
-    async def settle(self, permit: Permit, usage: RequestUsage) -> None:
-        job, owner = self._execution.work.job, self._execution.work.job.owner
+    async def settle(self, permit: Permit, usage: RequestUsage, served: dict[str, str] | None = None) -> None:
         endpoint = permit.call.endpoint
         # A server that reports no tokens has not said that the call was free.
         is_measured = bool(usage.input_tokens or usage.output_tokens)
-        self._execution.record(
-            Usage(
-                id=permit.id if is_measured else new_id(self._execution.now()),
-                run_id=self._execution.work.run_id,
-                schedule_id=job.schedule_id,
-                schedule_name=job.name if job.schedule_id else "",
-                owner_id=owner.pk,
-                owner_name=owner.name,
-                tenant_id=owner.tenant_id,
-                agent=self._agent.name,
-                model=endpoint.model,
-                cost_usd=prices.cost_of(endpoint, usage) if is_measured else None,
-                created_at=self._execution.now(),
-                **{name: max(getattr(usage, name), 0) for name in TOKENS},
-            )
-        )
+        cost = prices.cost_of(endpoint, usage) if is_measured else None
+        tokens = {name: max(getattr(usage, name), 0) for name in TOKENS}
+        self._execution.record_usage(endpoint.model, cost, tokens, permit.id if is_measured else None)
+        self._has_unreserved_cost |= (cost or 0) > (permit.reserved or 0)
         if not is_measured:
             await self.give_up(permit, may_be_billed=True)
 
     async def give_up(self, permit: Permit, *, may_be_billed: bool) -> None:
-        if permit.is_reserved:
+        if permit.reserved is not None:
             await self._execution.database.call(
                 budgets.forfeit if may_be_billed else budgets.release, permit.id
             )
@@ -150,7 +144,7 @@ class Admission:
                 if left <= 0:
                     raise NotAdmitted(_waited_too_long(call.endpoint, answer.is_refusing))
                 await waiting.note(WaitingFor.PROVIDER)
-                if is_long or not await waiting.in_place(min(answer.wait, ASKING_SECONDS, left)):
+                if not await waiting.in_place(min(answer.wait, ASKING_SECONDS, left), is_long=is_long):
                     stays_in_line = True
                     raise NotAdmitted(Result.put_off(min(max(waiting.seconds, UNRECALLED_SECONDS), left)))
                 answer = await _in_redis(ask)
@@ -162,26 +156,33 @@ class Admission:
 
     async def _wait_for_budgets(self) -> None:
         waiting = self._waiting
-        await waiting.note(WaitingFor.BUDGET)
+        # What is in the way may be the reservation of this run's last call.
+        await self._execution.recorded()
         while not await self.check_budgets():
+            await waiting.note(WaitingFor.BUDGET)
             is_long = waiting.seconds > rate_limits.PATIENCE_SECONDS
-            if is_long or not await waiting.in_place(random.uniform(0.2, 0.6)):
+            if not await waiting.in_place(random.uniform(0.2, 0.6), is_long=is_long):
                 seconds = min(1 + waiting.seconds / 4, LONGEST_PARKED_FOR_BUDGET)
                 raise NotAdmitted(Result.put_off(seconds * random.uniform(0.5, 1)))
 
     async def _reserve(self, call: Call, number: int) -> Permit | None:
         """None while the budgets have no room."""
         execution, database = self._execution, self._execution.database
-        permit = Permit(call, new_id(execution.now()), number, self._agent.max_output_tokens, False)
+        permit = Permit(call, new_id(execution.now()), number, self._agent.max_output_tokens)
         reserving = None
         try:
             if limits := await database.call(budgets.budgets_of, execution.work):
-                self._require_prices()
+                self._require_prices(call)
+                # Until a call's usage is stored, only its reservation counts.
+                if self._has_unreserved_cost:
+                    self._has_unreserved_cost = False
+                    await execution.recorded()
                 most = self._agent.max_output_tokens or OUTPUT_TOKENS_UNDER_BUDGET
+                most = most if call.output_tokens is None else call.output_tokens
                 tokens = call.request_bytes() // BYTES_PER_TOKEN + PREAMBLE_TOKENS
                 cost = prices.cost_of(call.endpoint, RequestUsage(input_tokens=tokens, output_tokens=most))
                 assert cost is not None
-                permit = permit._replace(max_output_tokens=most, is_reserved=True)
+                permit = permit._replace(max_output_tokens=most, reserved=cost)
                 reserving = asyncio.create_task(
                     database.call(
                         budgets.reserve, execution.work, limits, permit.id, cost, call.endpoint.model
@@ -198,14 +199,15 @@ class Admission:
                 await self.give_up(permit, may_be_billed=False)
             raise
 
-    def _require_prices(self) -> None:
-        for position, endpoint in enumerate(endpoints_of(self._agent)):
+    def _require_prices(self, call: Call) -> None:
+        own, *fallbacks = endpoints_of(self._agent)
+        for endpoint in (call.endpoint, *fallbacks) if call.has_fallback else (call.endpoint,):
             if not prices.is_priced(endpoint):
-                how = (
-                    "give that fallback an input_price and an output_price"
-                    if position
-                    else f"horus agent edit {self._agent.name} --input-price USD --output-price USD"
-                )
+                how = "name a model that the price table knows"
+                if endpoint.model == own.model:
+                    how = f"horus agent edit {self._agent.name} --input-price USD --output-price USD"
+                elif endpoint in fallbacks:
+                    how = "give that fallback an input_price and an output_price"
                 cause = f"A budget applies, and the price of {endpoint.model} is not known. To set one: {how}"
                 raise NotAdmitted(Result.failure(cause, retryable=False))
 

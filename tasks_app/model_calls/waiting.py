@@ -1,6 +1,7 @@
 """How a run waits: in its worker's place if that is brief, and otherwise parked in the database."""
 
 import asyncio
+from contextlib import nullcontext
 from datetime import datetime
 
 from tasks_app import lifecycle
@@ -20,6 +21,7 @@ class Waiting:
     """Keeps `Run.waiting_for` true, and adds up the time that providers have cost the run."""
 
     def __init__(self, execution: Execution) -> None:
+        self.may_park = True
         self._execution = execution
         self._wait = execution.work.wait
 
@@ -41,10 +43,10 @@ class Waiting:
             self._wait = Wait(reason, since, round(self.provider_seconds * 1000))
             await execution.database.call(lifecycle.note_wait, execution.work, self._wait)
 
-    async def in_place(self, seconds: float) -> bool:
-        """Sleep, unless so many of the worker's runs do that the others need the place."""
-        places = self._execution.waiting_places
-        if places.locked():
+    async def in_place(self, seconds: float, *, is_long: bool) -> bool:
+        """Sleep, unless the wait is long, or so many of the worker's runs do that others need the place."""
+        places = self._execution.waiting_places if self.may_park else nullcontext()
+        if self.may_park and (is_long or self._execution.waiting_places.locked()):
             return False
         async with places:
             with self._execution.between_steps():

@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, Q, Sum
 
 from horus.accounts.models import Tenant
 from horus.core import clock, money
-from tasks_app.lifecycle.work import Work
+from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import Job, Reservation, Run, RunStatus, Usage
 from tasks_app.spending.usage import start_of_day, start_of_month
 
@@ -40,6 +40,10 @@ class Spent(Exception):
                 f" That counts {money.as_usd(unsettled)} reserved for calls whose cost was never reported."
             )
         super().__init__(cause + lifts.get(budget.period or "", ""))
+
+    @property
+    def failure(self) -> Result:
+        return Result.failure(str(self), retryable=False, out_of_budget=self.is_periodic)
 
 
 def budgets_of(work: Work) -> list[Budget]:

@@ -133,6 +133,7 @@ class Runner:
             result = error.result._replace(output=result.output)
         result = result._replace(
             request=execution.request,
+            state=execution.new_state,
             output=execution.storable(result.output, MAX_OUTPUT_CHARACTERS),
             error=execution.storable(result.error),
             question=execution.storable(result.question, MAX_OUTPUT_CHARACTERS),

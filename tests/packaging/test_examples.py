@@ -54,6 +54,13 @@ def test_watch(shell, model_server):
     assert "Version 1.1" in second.text
 
 
+def test_meter(shell, model_server):
+    model_server.script("tiny", Say("Test them."))
+    printed = shell(f"examples/meter/run.sh tiny {model_server.openai_url}")
+    assert "Test them.\n" * 3 in printed
+    assert re.search(r"failed .* 10/5 .*cost limit.*\n.*succeeded .* 30/15 +\$0.000315", printed)
+
+
 def test_accounts(shell):
     assert re.search("succeeded.*no role.*returned", shell("examples/accounts/run.sh"), re.DOTALL)
 

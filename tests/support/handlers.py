@@ -79,3 +79,33 @@ def pay(ctx: horus.Context, url: str) -> str:
 @horus.tool(repeatable=True)
 def pay_with_key(ctx: horus.Context, url: str) -> str:
     return pay(ctx, url)
+
+
+@horus.task("lend-model")
+def lend_model(ctx, path):
+    """Lets the test make a metered run's calls."""
+    Path(f"{path}.new").write_text(json.dumps(vars(ctx.model)))
+    Path(f"{path}.new").rename(f"{path}.model")
+    wait_for_file(ctx, path)
+
+
+@horus.task("count-runs")
+def count_runs(ctx, payload):
+    """A gate too."""
+    ctx.state["runs"] = ctx.state.get("runs", 0) + 1
+    return ctx.state["runs"]
+
+
+@horus.tool
+def read_state(ctx: horus.Context) -> dict:
+    return ctx.state
+
+
+@horus.task("ask-model", accounts=["shop"])
+def ask_model(ctx, payload):
+    from tests.support.programs.with_openai import client
+
+    client.chat.completions.create(
+        model="tiny", messages=[{"role": "user", "content": ctx.run_id}], max_tokens=200
+    )
+    return os.getpid()

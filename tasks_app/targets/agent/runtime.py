@@ -9,7 +9,7 @@ from django.conf import settings
 from horus.core.outbound.client import Client
 from tasks_app.execution.base import Execution
 from tasks_app.targets.agent.providers.clients import Providers
-from tasks_app.targets.handler.executor import HandlerExecutor
+from tasks_app.targets.handler.processes import HandlerProcesses
 
 
 class AgentRuntime:
@@ -17,16 +17,16 @@ class AgentRuntime:
         self.providers = Providers()
         self.client = Client()
         # Each has one process at most, so that whoever holds it can count on the one that it has booted.
-        self._free: list[HandlerExecutor] = []
+        self._free: list[HandlerProcesses] = []
         self._places = asyncio.Semaphore(settings.HORUS_CONCURRENCY["task"])
 
     @asynccontextmanager
-    async def child(self, execution: Execution) -> AsyncIterator[HandlerExecutor]:
+    async def child(self, execution: Execution) -> AsyncIterator[HandlerProcesses]:
         """For gates and Python tools. Like handlers they run in processes, which a timeout can kill."""
         async with AsyncExitStack() as exits:
             with execution.between_steps(), execution.not_working():
                 await exits.enter_async_context(self._places)
-            child = self._free.pop() if self._free else HandlerExecutor()
+            child = self._free.pop() if self._free else HandlerProcesses()
             exits.callback(self._free.append, child)
             yield child
 

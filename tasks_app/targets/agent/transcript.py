@@ -5,7 +5,7 @@ it is read as plain JSON so that a web process never imports that library.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -39,10 +39,11 @@ def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> lis
     """What the model was sent and said, with what only the runs know: unsent messages, and errors."""
     turns = _turns(_messages_with_decisions(stored))
     messages: list[Message] = []
+    chatted = {run.task.message for run in runs if run.task.trigger == Trigger.CHAT}
     shown = None
     for run in runs:
         # By content, not by time: the worker's clock stamps messages, and the database's stamps runs.
-        for _ in range(found := _turns_through(run, turns)):
+        for _ in range(found := _turns_through(run, turns, chatted)):
             messages += turns.pop(0)
         if not found and shown and shown.task_id == run.task_id:
             # This attempt goes on with the turn of the one before, whose error is no longer its end.
@@ -92,12 +93,14 @@ def _turns(messages: Iterable[Message]) -> list[list[Message]]:
     return turns
 
 
-def _turns_through(run: Run, turns: Sequence[Sequence[Message]]) -> int:
+def _turns_through(run: Run, turns: Sequence[Sequence[Message]], chatted: Collection[str]) -> int:
     """How many turns lead up to and include that of the run, or 0 if it left none."""
     if run.started_at is None or run.task.reason:
         return 0
     if run.task.trigger != Trigger.CHAT:
-        return min(len(turns), 1)
+        # A metered handler may send several prompts.
+        later = (count for count, turn in enumerate(turns[1:], 1) if turn[0].content in chatted)
+        return next(later, len(turns))
     return next((count for count, turn in enumerate(turns, 1) if turn[0].content == run.task.message), 0)
 
 

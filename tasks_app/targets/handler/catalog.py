@@ -1,6 +1,8 @@
 """The handlers and tools that exist: the built-in ones, and those of HORUS_TASK_MODULES."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -31,7 +33,20 @@ def tools() -> Mapping[str, Callable[..., Any]]:
 def load_modules() -> None:
     for module in (*_BUILT_IN_MODULES, *settings.HORUS_TASK_MODULES):
         try:
-            import_module(module)
+            with _placeholder_keys():
+                import_module(module)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error
+
+
+@contextmanager
+def _placeholder_keys() -> Iterator[None]:
+    """A module may make a metered handler's client as it loads, and SDKs refuse to do that without a key."""
+    missing = [name for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if name not in os.environ]
+    os.environ.update(dict.fromkeys(missing, "only-a-metered-handler-gets-a-key"))
+    try:
+        yield
+    finally:
+        for name in missing:
+            os.environ.pop(name, None)

@@ -5,6 +5,7 @@ import inspect
 import itertools
 import json
 import sys
+import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -16,7 +17,9 @@ from django.db import connections
 
 from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt
 from horus.sdk import declarations
-from horus.sdk.channel import Channel, Log, forks_end_here
+from horus.sdk.channel import Channel, Send, forks_end_here
+from horus.sdk.context import NOTHING, Context, encode_state
+from horus.sdk.damage import leaves_a_thread
 from horus.sdk.protocol import Message
 from tasks_app.targets.handler import catalog
 
@@ -40,8 +43,21 @@ def serve(channel: Channel) -> None:
     channel.serve(_perform)
 
 
-def _perform(request: Message, log: Log) -> Message:
-    answer = _call(request, declarations.Context.from_json(request["context"], _limited(log)))
+def _perform(request: Message, send: Send) -> Message:
+    context = Context.from_json(
+        request["context"], _limited_log(send), on_usage=lambda used: send({"usage": used})
+    )
+    is_metered, state, threads = bool(context.model), json.dumps(context.state), threading.enumerate()
+    answer = _call(request, context)
+    if "output" in answer:
+        try:
+            if (new_state := encode_state(context.state)) != state:
+                answer["state"] = new_state
+        except ValueError as error:
+            answer = {"error": str(error)}
+    # Its calls would be charged to the next run.
+    if is_metered and leaves_a_thread(threads):
+        answer["damage"] = "a metered run left a thread at work"
     # Django does not connect again from inside an atomic block.
     if any(connection.in_atomic_block for connection in connections.all(initialized_only=True)):
         answer["damage"] = "a transaction was left open"
@@ -49,19 +65,19 @@ def _perform(request: Message, log: Log) -> Message:
     return answer
 
 
-def _limited(log: Log) -> Log:
+def _limited_log(send: Send) -> Callable[[str], None]:
     lines = itertools.count(1)
 
     def limited(message: str) -> None:
         if (number := next(lines)) <= MAX_LOG_LINES:
-            log(cut(message, 2 * MAX_STORED_CHARACTERS))
+            send({"log": cut(message, 2 * MAX_STORED_CHARACTERS)})
         elif number == MAX_LOG_LINES + 1:
-            log(f"[cut: more than {MAX_LOG_LINES:,} lines]")
+            send({"log": f"[cut: more than {MAX_LOG_LINES:,} lines]"})
 
     return limited
 
 
-def _call(request: Message, context: declarations.Context) -> Message:
+def _call(request: Message, context: Context) -> Message:
     try:
         with forks_end_here():
             if "tool" in request:
@@ -73,13 +89,15 @@ def _call(request: Message, context: declarations.Context) -> Message:
             output = async_to_sync(_awaited)(output)
     except BaseException as error:
         return {"error": _describe(error), "traceback": traceback.format_exc()[-MAX_STORED_CHARACTERS:]}
+    if output is NOTHING:
+        return {"output": None, "nothing": True}
     try:
         return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
     except (TypeError, ValueError, RecursionError) as error:
         return {"error": f"The handler's result is not JSON: {_describe(error)}"}
 
 
-def _call_tool(function: Callable[..., Any], context: declarations.Context, arguments: dict[str, Any]) -> Any:
+def _call_tool(function: Callable[..., Any], context: Context, arguments: dict[str, Any]) -> Any:
     from pydantic import validate_call
 
     return validate_call(function)(*([context] if declarations.takes_context(function) else []), **arguments)

@@ -7,7 +7,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import psutil
@@ -30,7 +30,7 @@ class Crashed(Exception):
 
 class _Call(NamedTuple):
     address: Message
-    on_log: Callable[[str], None]
+    on_note: Callable[[Message], None]
 
 
 class _ResourceUse(NamedTuple):
@@ -58,7 +58,7 @@ class Child:
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
-    async def spawn(cls) -> "Child":
+    async def spawn(cls, environment: Mapping[str, str] | None = None) -> "Child":
         ours, theirs = socket.socketpair()
         with theirs:
             reader, writer = await asyncio.open_connection(sock=ours, limit=protocol.MAX_LINE_BYTES)
@@ -67,6 +67,7 @@ class Child:
                 str(theirs.fileno()),
                 # Whatever the worker can import, as from the folder of manage.py, its child must too.
                 *sys.path,
+                env=environment,
                 stdin=asyncio.subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 # Its own group: Ctrl-C does not reach it, and one signal ends whatever it has started.
@@ -86,10 +87,10 @@ class Child:
             )
         self._when_ready = self._resource_use()
 
-    async def call(self, run_id: str, request: Message, on_log: Callable[[str], None]) -> Message:
+    async def call(self, run_id: str, request: Message, on_note: Callable[[Message], None]) -> Message:
         self._calls += 1
         request = request | {"run": run_id, "call": self._calls}
-        self._unanswered = _Call(protocol.address(request), on_log)
+        self._unanswered = _Call(protocol.address(request), on_note)
         self._writer.write(protocol.encode(request))
         try:
             answer = await self._reply()
@@ -113,6 +114,17 @@ class Child:
         if now.threads - before.threads > MAX_LEAKED_THREADS:
             return f"it has {now.threads:,} threads"
         return None
+
+    def has_offspring(self) -> bool:
+        """Whether a process that it started is still there. It blocks while it looks at them all."""
+        for other in psutil.process_iter():
+            with contextlib.suppress(OSError, psutil.Error):
+                if other.pid != self._process.pid and self._process.pid in (
+                    other.ppid(),
+                    os.getpgid(other.pid),
+                ):
+                    return True
+        return False
 
     async def kill(self) -> None:
         self._kill_if_running()
@@ -145,13 +157,13 @@ class Child:
         call = self._unanswered
         if call is None or protocol.address(message) != call.address:
             raise ValueError("It is not about the call in progress.")
-        if "log" in message:
-            call.on_log(message["log"])
+        if "log" in message or "usage" in message:
+            call.on_note(message)
         elif "output" in message or "error" in message:
             self._unanswered = None
             self._replies.put_nowait(message)
         else:
-            raise ValueError("It is neither a log line nor an answer.")
+            raise ValueError("It is neither a note nor an answer.")
 
     def _resource_use(self) -> _ResourceUse | None:
         try:

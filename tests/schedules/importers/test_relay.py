@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from horus.sdk.declarations import Context
+from horus.sdk.context import Context
 from tasks_app.targets.handler.built_in import celery_relay
 from tests.support.deployment import Process
 from tests.support.engine import at

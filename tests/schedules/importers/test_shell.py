@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from horus.accounts.operations import create_account
-from horus.sdk.declarations import Context
+from horus.sdk.context import Context
 from horus_server.console.admin.schedules.form import ScheduleForm
 from schedules.models import Schedule
 from tasks_app.models import Run, Step

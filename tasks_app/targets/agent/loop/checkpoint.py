@@ -26,6 +26,8 @@ class Checkpoint:
     is_masked: bool = False
     # The fields of the result with which a tool ended the run.
     result: dict[str, Any] | None = None
+    # `ctx.state` as its gate and its tools have changed it. Only a success saves it.
+    state: str | None = None
     # Set when a provider's error ended the run: see `failed_attempt`.
     fingerprint: str | None = None
 
@@ -36,6 +38,7 @@ class Checkpoint:
 class Attempt(NamedTuple):
     thread_id: UUID
     steps: int
+    state: str | None
 
 
 def fingerprint(work: Work, added_messages: int) -> str:
@@ -52,5 +55,5 @@ def failed_attempt(work: Work) -> Attempt | None:
     if before and before.thread_id and before.checkpoint:
         added = ConversationMessage.objects.filter(conversation=before.thread_id).count()
         if before.checkpoint.get("fingerprint") == fingerprint(work, added):
-            return Attempt(before.thread_id, before.checkpoint["steps"])
+            return Attempt(before.thread_id, before.checkpoint["steps"], before.checkpoint.get("state"))
     return None

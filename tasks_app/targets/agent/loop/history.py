@@ -15,11 +15,11 @@ from pydantic_ai.messages import (
     ToolReturnPart,
 )
 
-from horus.core.text import as_text, clean_json, redact
+from horus.core.text import redact
 from tasks_app.execution.base import Execution
-from tasks_app.execution.journal import Progress
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES
-from tasks_app.models import Conversation, ConversationMessage
+from tasks_app.model_calls.records import ConversationWriter
+from tasks_app.models import Conversation
 from tasks_app.targets.agent.loop.checkpoint import Checkpoint
 
 ToolOutcome = Literal["success", "failed", "denied"]
@@ -28,11 +28,9 @@ ToolOutcome = Literal["success", "failed", "denied"]
 class History:
     def __init__(self, execution: Execution, checkpoint: Checkpoint) -> None:
         self.messages: list[ModelMessage] = []
-        # How many rows the conversation has, with those that are on their way to the database.
-        self.saved = 0
+        self.writer = ConversationWriter(execution)
         self._execution = execution
         self._checkpoint = checkpoint
-        self._id = execution.work.thread_id or execution.work.run_id
         self._unsaved: list[ModelMessage] = []
 
     async def load(self, thread_id: UUID) -> None:
@@ -40,8 +38,8 @@ class History:
         messages, rows = await self._execution.database.call(_read, thread_id)
         for message in messages:
             self._join(message)
-        if thread_id == self._id:
-            self.saved = rows
+        if thread_id == self.writer.id:
+            self.writer.saved = rows
         else:
             self._unsaved += messages
 
@@ -83,7 +81,7 @@ class History:
     def next_call_id(self) -> str:
         """Names the first open call, by its place: the ids that providers give need not be unique."""
         replies = sum(isinstance(message, ModelResponse) for message in self.messages)
-        return str(uuid5(self._id, f"{replies} {len(self.open_calls())}"))
+        return str(uuid5(self.writer.id, f"{replies} {len(self.open_calls())}"))
 
     def instructed(self, instructions: str) -> list[ModelMessage]:
         """To send. Instructions are not stored, because only operators may read an agent's."""
@@ -93,35 +91,12 @@ class History:
 
     def save(self, *, finishes_step: bool = False) -> None:
         """Queue what was added since the last save, together with where the run stands after it."""
-        execution, work, job = self._execution, self._execution.work, self._execution.work.job
+        work = self._execution.work
         if finishes_step and work.resumes_left is not None:
             work.resumes_left = FRUITLESS_RESUMES
-        rows = [
-            ConversationMessage(conversation_id=self._id, position=position, body=self._as_json(message))
-            for position, message in enumerate(self._unsaved, self.saved)
-        ]
-        self.saved += len(rows)
+        self._checkpoint.state = self._execution.new_state
+        self.writer.append(self._unsaved, self._checkpoint.as_json())
         self._unsaved = []
-        # These fields count only for a new conversation, which is that of an unattended run.
-        conversation = Conversation(
-            id=self._id,
-            owner_id=job.owner_id,
-            agent_id=job.agent_id,
-            title=job.name,
-            unattended=True,
-            source_id=job.pk,
-        )
-        execution.record(
-            Progress(conversation, rows, self._checkpoint.as_json(), execution.worked_ms, work.resumes_left)
-        )
-
-    def _as_json(self, message: ModelMessage) -> str:
-        (stored,) = clean_json(ModelMessagesTypeAdapter.dump_python([message], mode="json"))
-        # The tags that give messages their structure must stay, whatever a secret happens to spell.
-        for holder in (stored, *stored["parts"]):
-            for name in holder.keys() & {"content", "args", "provider_details"}:
-                holder[name] = redact(holder[name], self._execution.secrets)
-        return as_text(stored)
 
 
 def _read(thread_id: UUID) -> tuple[list[ModelMessage], int]:

@@ -41,7 +41,7 @@ async def take(execution: Execution, runtime: AgentRuntime) -> Result:
         except budgets.Spent as spent:
             if spent.is_periodic and not turn.checkpoint.steps and execution.work.trigger != Trigger.CHAT:
                 return Result.skipped(SkipReason.BUDGET, str(spent))
-            return Result.failure(str(spent), retryable=False, out_of_budget=spent.is_periodic)
+            return spent.failure
 
 
 class Turn:
@@ -52,6 +52,7 @@ class Turn:
         self._agent = agent
         self._caller = Caller(execution, agent, runtime.providers)
         self.checkpoint = Checkpoint(**work.checkpoint or {"agent": str(agent.pk)})
+        execution.new_state = self.checkpoint.state
         # Time has moved on for a run that waited for a person.
         if work.answer is not None or not self.checkpoint.told_time:
             self.checkpoint.told_time = work.started_at.isoformat()
@@ -89,7 +90,7 @@ class Turn:
     async def _begin(self) -> None:
         work, history, database = self._work, self._history, self._execution.database
         if work.attempt > 1 and (attempt := await database.call(failed_attempt, work)):
-            self.checkpoint.steps = attempt.steps
+            self.checkpoint.steps, self._execution.new_state = attempt.steps, attempt.state
             if attempt.thread_id != work.thread_id:
                 await history.load(attempt.thread_id)
         elif work.trigger == Trigger.CHAT:
@@ -128,7 +129,7 @@ class Turn:
         except EndTurn as end:
             if end.result.status == RunStatus.FAILED and self._agent.resume:
                 # The steps so far are sound, so a retry may go on from them.
-                self.checkpoint.fingerprint = fingerprint(self._work, history.saved)
+                self.checkpoint.fingerprint = fingerprint(self._work, history.writer.saved)
                 end.result = end.result._replace(checkpoint=self.checkpoint.as_json())
             raise
         self.checkpoint.steps += 1

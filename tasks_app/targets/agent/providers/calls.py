@@ -5,18 +5,17 @@ import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.tools import ToolDefinition
 
-from horus.core.text import as_text, clean_json
+from horus.core.text import clean_json
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
+from tasks_app.model_calls.records import trace_call
 from tasks_app.model_calls.waiting import NotAdmitted
-from tasks_app.models import Agent, StepType
+from tasks_app.models import Agent
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
-from tasks_app.spending.usage import TOKENS
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
 from tasks_app.targets.agent.providers.context_window import ContextWindow
@@ -101,13 +100,13 @@ class Caller:
         call = self._describe(endpoint, lambda: _bytes_of(messages, tools))
         permit = await self.admission.admit(call)
 
-        since, output, error = execution.now(), None, "Stopped before it answered."
+        since, response, error = execution.now(), None, "Stopped before it answered."
         try:
             response = await self._providers.request(
                 endpoint, call.key, messages, tools, permit.max_output_tokens
             )
             _make_storable(response)
-            output, error = _shown(response), ""
+            error = ""
         except Failed as failure:
             error = str(failure)
             if failure.is_rate_limit:
@@ -118,10 +117,7 @@ class Caller:
                 await self.admission.give_up(permit, may_be_billed=failure.may_be_billed)
             raise
         finally:
-            sent = _text_of(messages[-1])
-            execution.step(
-                StepType.MODEL, endpoint.model, since, input=sent, output=output, error=error or None
-            )
+            trace_call(execution, endpoint.model, since, messages[-1], response, error)
         await self.admission.settle(permit, response.usage)
         return response
 
@@ -131,21 +127,9 @@ def _bytes_of(messages: list[ModelMessage], tools: Sequence[ToolDefinition]) -> 
     return len(ModelMessagesTypeAdapter.dump_json(messages)) + len(str(offered).encode())
 
 
-def _shown(response: ModelResponse) -> dict[str, Any]:
-    return {
-        "text": response.text,
-        "tool_calls": [{"name": call.tool_name, "arguments": call.args} for call in response.tool_calls],
-        "usage": {name: getattr(response.usage, name) for name in TOKENS},
-    }
-
-
 def _make_storable(response: ModelResponse) -> None:
     """A lone surrogate could be neither saved nor sent back."""
     response.provider_details = clean_json(response.provider_details)
     for part in response.parts:
         for name in vars(part).keys() & {"content", "args", "tool_name", "tool_call_id"}:
             setattr(part, name, clean_json(getattr(part, name)))
-
-
-def _text_of(message: ModelMessage) -> str:
-    return "\n\n".join(as_text(getattr(part, "content", "")) for part in message.parts)

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from typing import cast
+from typing import Any, cast
 
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
@@ -75,7 +75,7 @@ class Providers:
                 connection.send_max_completion_tokens()
                 failure.may_pass = True
             raise failure from None
-        _make_consistent(response.usage)
+        make_consistent(response.usage)
         if response.finish_reason == "error":
             raise failures.broken_off(response)
         return response
@@ -83,6 +83,9 @@ class Providers:
     async def context_window(self, endpoint: Endpoint, key: str) -> int | None:
         """In tokens, if the model is a known one."""
         return (await self._connection(endpoint, key)).model.context_window
+
+    async def sdk_client(self, endpoint: Endpoint, key: str) -> Any:
+        return (await self._connection(endpoint, key)).provider.client
 
     async def _connection(self, endpoint: Endpoint, key: str) -> Connection:
         identity = endpoint.model, endpoint.base_url, key
@@ -112,7 +115,7 @@ def _settings_of(endpoint: Endpoint) -> ModelSettings:
     return cast(ModelSettings, endpoint.model_settings)
 
 
-def _make_consistent(usage: RequestUsage) -> None:
+def make_consistent(usage: RequestUsage) -> None:
     """Counts that contradict each other could not be priced."""
     for name in TOKENS:
         setattr(usage, name, max(getattr(usage, name), 0))

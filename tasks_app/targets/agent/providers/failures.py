@@ -2,14 +2,18 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
+import orjson
 from pydantic_ai import exceptions
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
 from horus.core.text import as_text, cut, one_line, redact
-from tasks_app.targets.agent.providers.http_client import USAGE_OF_A_200, count
+from tasks_app.targets.agent.providers.http_client import USAGE_OF_A_200, count, mended
+
+UNREACHABLE = "The provider could not be reached, or the connection broke."
 
 # Wordings that pydantic-ai does not classify.
 _OVERFLOW = re.compile(
@@ -21,10 +25,12 @@ _OVERFLOW = re.compile(
 _OUT_OF_CREDIT = re.compile(
     r"credits are depleted"  # Google
     r"|Too many tokens per day"  # Bedrock
+    r"|insufficient_quota|billing_hard_limit|credit_balance|(spend|usage)_limit|current_quota"  # OpenAI
 )
 _BUSY = re.compile(
     r"experiencing high demand"  # Google
     r"|Too many connections"  # Bedrock
+    r"|overloaded_error|server_is_overloaded"  # Anthropic's type, and OpenAI's code
 )
 # The clouds' SDKs read these by themselves, and an error may quote them.
 _CLOUD_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_API_KEY", "GEMINI_API_KEY")
@@ -61,7 +67,7 @@ def explain(error: Exception, key: str) -> Failed:
         return _from_status(error, key)
     if isinstance(error, exceptions.ModelConnectionError):
         return Failed(
-            "The provider could not be reached, or the connection broke.",
+            UNREACHABLE,
             may_pass=True,
             may_be_billed=error.phase not in ("pool", "connect"),
         )
@@ -74,6 +80,20 @@ def explain(error: Exception, key: str) -> Failed:
         may_pass=isinstance(error, exceptions.ModelAPIError) and error.in_stream,
         may_be_billed=True,
     )
+
+
+def in_reply(status: int, content: bytes, headers: Mapping[str, str], key: str) -> Failed | None:
+    """The failure, if any, in a reply of OpenAI's or Anthropic's protocol that no SDK has read."""
+    try:
+        body = orjson.loads(content)
+    except ValueError:
+        body = content[:2000].decode(errors="replace")
+    if status == 200 and isinstance(body, dict):
+        status, body = mended(body)
+    if status == 200:
+        return None
+    error = exceptions.ModelHTTPError(status, "", body, headers=headers)
+    return _from_status(error, key)
 
 
 def not_set_up(error: Exception, key: str) -> Failed:
@@ -100,12 +120,13 @@ def _from_status(error: exceptions.ModelHTTPError, key: str) -> Failed:
     in_a_200 = error.in_stream or USAGE_OF_A_200 in fields
     cause = f"The provider answered {status}{' inside a 200' * in_a_200}: {reason}"
     usage = _usage_of(fields.get(USAGE_OF_A_200))
+    said = f"{fields.get('code')} {fields.get('type')} {reason}"
 
-    if isinstance(error, exceptions.ModelQuotaExceededError) or _OUT_OF_CREDIT.search(reason):
+    if isinstance(error, exceptions.ModelQuotaExceededError) or _OUT_OF_CREDIT.search(said):
         return Failed(f"The credit or quota is used up. {cause}", usage=usage)
     if isinstance(error, exceptions.ModelContextWindowExceededError) or _OVERFLOW.search(reason):
         return Failed(cause, is_overflow=True, usage=usage)
-    is_busy = isinstance(error, exceptions.ModelOverloadedError) or bool(_BUSY.search(reason))
+    is_busy = isinstance(error, exceptions.ModelOverloadedError) or bool(_BUSY.search(said))
     return Failed(
         cause,
         may_pass=is_busy or status in (408, 429) or status >= 500,

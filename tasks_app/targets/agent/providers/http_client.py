@@ -50,7 +50,7 @@ class HttpClient(httpx2.AsyncClient):
             await response.aclose()
         if not isinstance(reply, dict):
             return response
-        status, reply = _mended(reply)
+        status, reply = mended(reply)
         headers = [item for item in response.headers.raw if not item[0].lower().startswith(b"content-")]
         headers.append((b"content-type", b"application/json"))
         return httpx2.Response(status, headers=headers, content=json.dumps(reply), request=request)
@@ -73,8 +73,8 @@ def keep_openai_headers_from(client: HttpClient, key: str) -> None:
     client.event_hooks["request"].append(remove)
 
 
-def _mended(reply: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-    _complete_usage(reply.get("usage"))
+def mended(reply: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+    complete_usage(reply.get("usage"))
     choice = _first_choice(reply)
     if error := _error_in(reply, choice):
         return _status_of(error), {"error": error | {USAGE_OF_A_200: reply.get("usage")}}
@@ -106,7 +106,7 @@ def _status_of(error: dict[str, Any]) -> int:
     return _STATUSES.get(code) or _STATUSES.get(kind) or 502
 
 
-def _complete_usage(usage: Any) -> None:
+def complete_usage(usage: Any) -> None:
     """Fill in counts that are missing, and count as output the tokens that only the total shows."""
     if not isinstance(usage, dict) or not usage.keys() & {
         "total_tokens",

@@ -15,7 +15,7 @@ from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, outcome_unknown
 from tasks_app.targets.handler import catalog
 from tasks_app.targets.handler.child_process import Crashed
-from tasks_app.targets.handler.executor import HandlerExecutor
+from tasks_app.targets.handler.processes import HandlerProcesses
 
 # Horus's own tools are a few queries each, and need no process to themselves.
 _OWN_PACKAGE = "schedules."
@@ -25,7 +25,7 @@ def declared(name: str, execution: Execution, runtime: AgentRuntime) -> Tool:
     function = catalog.tools()[name]
     described = _describe(name, function)
     is_own = function.__module__.startswith(_OWN_PACKAGE)
-    child: HandlerExecutor
+    child: HandlerProcesses
 
     @asynccontextmanager
     async def hold_a_process() -> AsyncIterator[None]:

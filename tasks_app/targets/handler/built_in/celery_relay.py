@@ -8,7 +8,8 @@ from rest_framework import serializers
 
 from horus.core.broker_tls import expect_next_host, tls_options
 from horus.core.inputs import Input, Moment, Name, Whole
-from horus.sdk.declarations import Context, task
+from horus.sdk.context import Context
+from horus.sdk.declarations import task
 from tasks_app.targets.handler.built_in import checked_payload
 
 NAME = "horus.celery"

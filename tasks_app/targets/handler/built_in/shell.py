@@ -14,7 +14,8 @@ from rest_framework import serializers
 from horus.core.errors import PermissionDenied
 from horus.core.inputs import Input, Text
 from horus.core.text import MASK, maskable
-from horus.sdk.declarations import Context, switched_task
+from horus.sdk.context import Context
+from horus.sdk.declarations import switched_task
 from tasks_app.targets.handler.built_in import checked_payload, shell_env
 
 NAME = shell_env.HANDLER
@@ -45,7 +46,7 @@ def run_command(ctx: Context, payload: Any) -> str:
     account = _account(job["user"])
     # Nothing is inherited: the worker's environment holds Horus's own secrets.
     defaults = {"SHELL": "/bin/sh", "PATH": "/usr/bin:/bin", "HOME": account.pw_dir, "USER": account.pw_name}
-    env = defaults | job["env"] | {"LOGNAME": account.pw_name}
+    env = defaults | job["env"] | {"LOGNAME": account.pw_name} | (ctx.model.variables if ctx.model else {})
     # Unlike a pipe, a file cannot fill up while the command is waiting for us to read.
     with TemporaryFile() as stdin:
         stdin.write(job["stdin"].encode())

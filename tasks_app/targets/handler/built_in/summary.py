@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from horus.sdk.declarations import Context, task
+from horus.sdk.context import Context
+from horus.sdk.declarations import task
 from tasks_app.models import Run, RunStatus
 
 

@@ -18,6 +18,7 @@ from tests.support.servers.model_server.replies import (
     Say,
     new_id,
 )
+from tests.support.servers.model_server.streams import Stream, words
 
 ERROR_TYPES = {
     400: "invalid_request_error",
@@ -33,7 +34,9 @@ def render(reply, request):
     if isinstance(reply, Error):
         return failure(reply, request)
     message = message_of(reply, request.model)
-    return stream(events_of(message)) if request.body.get("stream") else web.json_response(message)
+    if request.body.get("stream"):
+        return Stream(events_of(message), reply, request)
+    return web.json_response(message)
 
 
 def failure(reply, request):
@@ -52,13 +55,8 @@ def failure(reply, request):
             pass
     body = {"type": "error", "error": {"type": ERROR_TYPES.get(status, "api_error"), "message": message}}
     if reply.inside_200 and request.body.get("stream"):
-        return stream([next(events_of(message_of(Empty(), request.model))), body])
+        return Stream([next(events_of(message_of(Empty(), request.model))), body])
     return web.json_response(body, status=200 if reply.inside_200 else status, headers=headers)
-
-
-def stream(events):
-    lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-    return web.Response(text="".join(lines), content_type="text/event-stream")
 
 
 def message_of(answer, model):
@@ -91,14 +89,18 @@ def events_of(message):
     yield {"type": "message_start", "message": message | opening}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
-            blank, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
+            blank, deltas = (
+                {"text": ""},
+                [{"type": "text_delta", "text": word} for word in words(block["text"])],
+            )
         else:
-            blank, delta = (
+            pieces = words(json.dumps(block["input"]))
+            blank, deltas = (
                 {"input": {}},
-                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+                [{"type": "input_json_delta", "partial_json": each} for each in pieces],
             )
         yield {"type": "content_block_start", "index": index, "content_block": block | blank}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     yield {"type": "message_delta", "delta": ending, "usage": message["usage"]}
     yield {"type": "message_stop"}

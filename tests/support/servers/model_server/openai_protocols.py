@@ -18,19 +18,66 @@ from tests.support.servers.model_server.replies import (
     Say,
     new_id,
 )
+from tests.support.servers.model_server.streams import Stream, words
 
 FINISH_REASONS = {"cut": "length", "filtered": "content_filter", "error": "error", "unsaid": ""}
 
 
 def render(reply, request):
-    if request.body.get("stream"):
-        reply = Fail(400, message="This stand-in does not stream OpenAI's protocols.")
     if isinstance(reply, Error):
         return failure(reply, request)
+    if request.format == "embeddings":
+        usage = dict.fromkeys(("prompt_tokens", "total_tokens"), reply.input_tokens)
+        vector = {"object": "embedding", "index": 0, "embedding": [0.5, 0.25]}
+        return web.json_response({"object": "list", "model": request.model, "data": [vector], "usage": usage})
     if request.format == "responses":
-        return web.json_response(response_object(reply, request.model))
-    upstream = {"provider": "Upstream"} if is_openrouter(request) else {}
-    return web.json_response(chat_completion(reply, request.model) | upstream)
+        body, events_of = response_object(reply, request.model), response_events
+    else:
+        upstream = {"provider": "Upstream"} if is_openrouter(request) else {}
+        body, events_of = chat_completion(reply, request.model) | upstream, chat_chunks
+    if request.body.get("stream"):
+        return Stream(events_of(body, request), reply, request)
+    return web.json_response(body)
+
+
+def chat_chunks(completion, request):
+    wants_usage = request.body.get("stream_options", {}).get("include_usage")
+    (choice,) = completion["choices"]
+    head = {key: completion[key] for key in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
+    deltas = [{"role": "assistant"}, *({"content": word} for word in words(choice["message"]["content"]))]
+    for index, call in enumerate(choice["message"].get("tool_calls", ())):
+        deltas.append(
+            {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}
+        )
+        pieces = words(call["function"]["arguments"])
+        deltas += [{"tool_calls": [{"index": index, "function": {"arguments": piece}}]} for piece in pieces]
+    for delta in [*deltas, {}]:
+        part = {"index": 0, "delta": delta, "finish_reason": None if delta else choice["finish_reason"]}
+        yield head | {"choices": [part]} | ({"usage": None} if wants_usage else {})
+    if wants_usage:
+        yield head | {"choices": [], "usage": completion["usage"]}
+    yield "[DONE]"
+
+
+def response_events(response, request):
+    def events():
+        yield "created", {"response": response | {"status": "in_progress", "output": [], "usage": None}}
+        for index, item in enumerate(response["output"]):
+            place = {"output_index": index, "item_id": item["id"]}
+            blank = {"content": []} if item["type"] == "message" else {"arguments": ""}
+            yield "output_item.added", place | {"item": item | blank}
+            if item["type"] == "message":
+                (part,), place = item["content"], place | {"content_index": 0, "logprobs": []}
+                yield "content_part.added", place | {"part": part | {"text": ""}}
+                yield from (("output_text.delta", place | {"delta": word}) for word in words(part["text"]))
+                yield "output_text.done", place | {"text": part["text"]}
+            else:
+                yield "function_call_arguments.delta", place | {"delta": item["arguments"]}
+            yield "output_item.done", place | {"item": item}
+        yield response["status"], {"response": response}
+
+    for number, (name, fields) in enumerate(events()):
+        yield {"type": f"response.{name}", "sequence_number": number, **fields}
 
 
 def is_openrouter(request):

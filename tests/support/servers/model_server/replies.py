@@ -16,6 +16,10 @@ class Answer:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     delay: float = 0
+    # Between the events of a stream.
+    pause: float = 0
+    # The connection is cut after this many of them.
+    breaks_after: int | None = None
     # "cut" at the token limit, "filtered", or ended by an "error", whatever the answer already holds.
     # For chat completions also "unsaid", which is an empty finish reason.
     stopped: str = ""

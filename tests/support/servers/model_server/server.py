@@ -18,11 +18,13 @@ from tests.support.servers.model_server import (
 )
 from tests.support.servers.model_server.replies import Fail, Hang, Overflow, Reply, Say
 from tests.support.servers.model_server.request import Request
+from tests.support.servers.model_server.streams import Stream
 
 OPEN_FILES = 4096
 PROTOCOLS = {
     "chat": openai_protocols,
     "responses": openai_protocols,
+    "embeddings": openai_protocols,
     "anthropic": anthropic_protocol,
     "google": google_protocol,
     "bedrock": bedrock_protocol,
@@ -33,6 +35,7 @@ ROUTES = {
     "/openai/v1/chat/completions": "chat",  # Azure
     "/openai/deployments/{model}/chat/completions": "chat",
     "/v1/responses": "responses",
+    "/v1/embeddings": "embeddings",
     "/v1/messages": "anthropic",
     "/v1beta/models/{model}:generateContent": "google",
     "/model/{model}/converse": "bedrock",
@@ -98,11 +101,16 @@ class ModelServer:
     async def _serve(self, listener):
         app = web.Application(client_max_size=64 * 2**20)
         app.add_routes(web.post(path, partial(self._handle, name)) for path, name in ROUTES.items())
+        app.router.add_get("/v1/models", partial(self._answer, {"object": "list", "data": [{"id": "tiny"}]}))
+        app.router.add_post("/v1/messages/count_tokens", partial(self._answer, {"input_tokens": 7}))
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=OPEN_FILES).start()
         await self._stopping.wait()
         await runner.cleanup()
+
+    async def _answer(self, body, http_request):
+        return web.json_response(body)
 
     async def _handle(self, wire_format, http_request):
         body = await http_request.json()
@@ -122,4 +130,5 @@ class ModelServer:
         except asyncio.CancelledError:
             request.abandoned = True
             raise
-        return PROTOCOLS[wire_format].render(reply, request)
+        response = PROTOCOLS[wire_format].render(reply, request)
+        return await response.send(http_request) if isinstance(response, Stream) else response

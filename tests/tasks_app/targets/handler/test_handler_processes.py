@@ -100,7 +100,8 @@ from horus.sdk.channel import Channel
 def say(line):
     os.write(int(sys.argv[1]), line if isinstance(line, bytes) else protocol.encode(line))
 
-def perform(request, log):
+def perform(request, send):
+    log = lambda line: send({"log": line})
     exec(request["payload"], globals(), locals())
     return {"output": "django" in sys.modules}
 
@@ -121,7 +122,7 @@ def converse(monkeypatch):
                 answers = [await child.call("mine", {"payload": c, "seconds": 30}, log.append) for c in codes]
                 while until_killed and child.is_alive:
                     await asyncio.sleep(0.01)
-            return answers, log, child.reason_to_replace()
+            return answers, [note["log"] for note in log], child.reason_to_replace()
         finally:
             await child.kill()
 

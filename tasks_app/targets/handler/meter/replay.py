@@ -1,0 +1,54 @@
+"""Answers a retry from the record of an attempt that was cut off, while it repeats the same calls."""
+
+from collections import deque
+from contextlib import suppress
+from uuid import UUID
+
+from django.db import IntegrityError
+
+from tasks_app.execution.base import Execution
+from tasks_app.models import RecordedCall
+
+MAX_REPLY_BYTES = 8 * 2**20
+
+
+class Replay:
+    def __init__(self, execution: Execution) -> None:
+        self._call = execution.database.call
+        self._work = execution.work
+        self._recorded = RecordedCall.objects.filter(task=self._work.task_id)
+        # The ids and digests of the calls that this attempt has yet to repeat.
+        self._ahead: deque[tuple[UUID, str]] = deque()
+        self._has_record = False
+
+    async def load(self) -> None:
+        if self._work.attempt > 1:
+            calls = self._recorded.order_by("pk").values_list("pk", "request_digest")
+            self._ahead = await self._call(lambda: deque(calls.all()))
+            self._has_record = bool(self._ahead)
+
+    async def answer_to(self, digest: str) -> RecordedCall | None:
+        if not self._ahead:
+            return None
+        id, expected = self._ahead.popleft()
+        if digest == expected:
+            return await self._call(self._recorded.filter(pk=id).first)
+        outdated, self._ahead = [id, *(id for id, _ in self._ahead)], deque()
+        await self._call(self._recorded.filter(pk__among=outdated).delete)
+        return None
+
+    async def keep(self, id: UUID, digest: str, content_type: str, body: bytes) -> None:
+        """Before the handler has the whole reply, since it may be killed the moment after."""
+        attempts = self._work.job.max_attempts
+        if len(body) <= MAX_REPLY_BYTES and (attempts is None or self._work.attempt < attempts):
+            self._has_record = True
+            call = RecordedCall(
+                id=id, task_id=self._work.task_id, request_digest=digest, content_type=content_type, body=body
+            )
+            # The task may have been deleted, or the answer to an earlier commit lost.
+            with suppress(IntegrityError):
+                await self._call(call.save, force_insert=True)
+
+    async def forget(self) -> None:
+        if self._has_record:
+            await self._call(self._recorded.delete)

@@ -1,0 +1,131 @@
+"""Runs declared handlers in child processes, so that one which hangs or crashes harms no other run."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.conf import settings
+
+from horus.sdk.context import Model
+from horus.sdk.protocol import Message
+from tasks_app.execution.base import Execution
+from tasks_app.lifecycle.work import Result
+from tasks_app.models import Outcome, RunStatus, StepType
+from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler.built_in import shell_env
+from tasks_app.targets.handler.child_process import Child, Crashed
+from tasks_app.targets.handler.reported_usage import ReportedUsage
+
+BOOT_SECONDS = 120
+
+logger = logging.getLogger(__name__)
+
+
+class HandlerProcesses:
+    """Processes that share an environment. Each does one call at a time, and is then used again."""
+
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        self._environment = environment
+        self._idle: list[Child] = []
+
+    @property
+    def has_idle(self) -> bool:
+        return bool(self._idle)
+
+    async def call(self, execution: Execution, name: str, payload: Any) -> Result:
+        return result_of(await self.call_traced(execution, name, payload))
+
+    async def call_traced(
+        self, execution: Execution, name: str, payload: Any, model: Model | None = None
+    ) -> Message:
+        """Run the handler and add it, with its log, to the trace."""
+        since = execution.now()
+        execution.secrets += shell_env.secrets(shell_env.of(name, payload))
+        answer: Message = {"error": "Stopped before it returned."}
+        try:
+            if name in catalog.handlers():
+                answer = await self.call_in_child(execution, model, handler=name, payload=payload)
+            else:
+                answer = {"error": f"This worker has no handler named {name}. Check its HORUS_TASK_MODULES."}
+            return answer
+        finally:
+            shown, error = shell_env.masked(name, payload), answer.get("traceback") or answer.get("error")
+            execution.step(
+                StepType.HANDLER, name, since, input=shown, output=answer.get("output"), error=error
+            )
+
+    async def call_in_child(
+        self, execution: Execution, model: Model | None = None, **request: Any
+    ) -> Message:
+        """Call a `handler` or a `tool` with a `payload`. The answer holds its `output` or an `error`."""
+        child, usage = None, ReportedUsage(execution)
+
+        def take_note(note: Message) -> None:
+            if "usage" in note:
+                usage.add(note["usage"])
+            else:
+                execution.step(StepType.LOG, "log", output=note["log"])
+
+        try:
+            child = await self._ready_child(execution)
+            context = replace(execution.context(on_log=print), model=model)
+            # The process cannot know that its run's clock stops while the meter waits.
+            seconds = execution.seconds_left + (settings.HORUS_PROVIDER_WAIT_SECONDS if model else 0)
+            request |= {"context": context.as_json(), "seconds": seconds}
+            answer = await child.call(context.run_id, request, take_note)
+            execution.new_state = answer.get("state", execution.new_state)
+            reason = child.reason_to_replace()
+            if model and not reason and await asyncio.to_thread(child.has_offspring):
+                reason = "a metered run left a process behind"
+            if reason:
+                logger.info("A handler's process is replaced after run %s: %s.", context.run_id, reason)
+            else:
+                self._idle.append(child)
+                child = None
+            return answer
+        except Crashed as crash:
+            return {"error": str(crash), "crashed": True}
+        finally:
+            if child is not None:
+                await child.kill()
+            await usage.recorded()
+
+    async def boot(self, execution: Execution) -> None:
+        """Have a process ready for the next call, or raise Crashed."""
+        self._idle.append(await self._ready_child(execution))
+
+    async def _ready_child(self, execution: Execution) -> Child:
+        with execution.not_working():
+            if idle := await self._take_idle():
+                return idle
+            child = await Child.spawn(self._environment)
+            try:
+                async with asyncio.timeout(BOOT_SECONDS):
+                    await child.ready()
+            except BaseException as error:
+                await child.kill()
+                if isinstance(error, TimeoutError):
+                    raise Crashed(f"The handler's process did not start within {BOOT_SECONDS} s.") from None
+                raise
+            return child
+
+    async def _take_idle(self) -> Child | None:
+        while self._idle:
+            child = self._idle.pop()
+            if child.is_alive:
+                return child
+            await child.kill()
+        return None
+
+    async def close(self) -> None:
+        await asyncio.gather(*(child.kill() for child in self._idle))
+
+
+def result_of(answer: Message) -> Result:
+    if "error" in answer:
+        return Result.failure(answer["error"])
+    return Result(
+        RunStatus.SUCCEEDED, answer["output"], outcome=Outcome.NOTHING if "nothing" in answer else None
+    )
