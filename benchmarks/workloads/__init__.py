@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.workloads import agents, herds, managing, million, rate_limit, single
+from benchmarks.workloads import agents, herds, managing, meter, million, rate_limit, single
 
 HORUS = "horus"
 FLOOR = "aiohttp"
@@ -114,6 +114,15 @@ WORKLOADS = {
             Target("Refused calls, against accepted ones", "times_accepted", 0.99, worst=True),
             Target("Latest callback meanwhile", "callbacks_late_s", 1),
             Target("Latest answer of an agent on another provider meanwhile", "other_agents_late_s", 2),
+        ),
+    ),
+    "meter": Workload(
+        "A metered handler's calls, against the same calls made directly",
+        meter.overhead,
+        (
+            Target("Added to a call", "added_s", 0.01),
+            Target("The same, under a budget", "budgeted_added_s", 0.01),
+            Target("Added to the wait for a stream's later chunks", "chunk_added_s", 0.01),
         ),
     ),
     "million": Workload(
