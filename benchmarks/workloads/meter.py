@@ -1,6 +1,7 @@
 """What the meter adds to the calls of one handler."""
 
 import time
+from collections.abc import Mapping
 
 from benchmarks.lab import Lab
 from benchmarks.lateness import Figures
@@ -34,7 +35,7 @@ def overhead(lab: Lab) -> Repeats:
             yield _run(deployment, task) | {"budgeted_added_s": budgeted["added_s"]}
 
 
-def _run(deployment: Deployment, task: dict[str, object]) -> Figures:
+def _run(deployment: Deployment, task: Mapping[str, object]) -> Figures:
     path = f"/tasks/{deployment.api('POST', '/tasks', task)['task_id']}"
     # Seldom, because the answers take processor time too.
     while not (run := deployment.api("GET", path)["runs"][-1])["finished_at"]:

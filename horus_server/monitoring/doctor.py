@@ -18,8 +18,8 @@ from horus_server.processes import boot
 from schedules.beat import clock_jumps
 from schedules.models import Schedule
 from tasks_app.leases import heartbeats, liveness
+from tasks_app.model_calls.providers.variable_names import key_variables
 from tasks_app.models import Agent, Kind, Role, Run, Stage
-from tasks_app.targets.agent.variable_names import key_variables
 
 MAX_SKEW_SECONDS = 5
 OVERDUE = timedelta(minutes=1)

@@ -128,7 +128,7 @@ def model_server():
 
 @pytest.fixture
 def assistant(api, operator, worker, model_server, monkeypatch):
-    monkeypatch.setattr("tasks_app.targets.agent.providers.calls.BACK_OFF", (0.01,) * 4)
+    monkeypatch.setattr("tasks_app.targets.agent.loop.calls.BACK_OFF", (0.01,) * 4)
     # Providers' limits would carry over from the last test.
     redis.client().flushall()
     return Assistant(api(operator), worker, model_server)

@@ -15,13 +15,13 @@ from horus.core.errors import Conflict, ValidationError, or_not_found
 from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
+from tasks_app.model_calls.providers.model_settings import check_model_settings
+from tasks_app.model_calls.providers.variable_names import IDENTIFIER, check_variable_name, mask_keys
 from tasks_app.models import Agent, Origin
 from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import PRICES, endpoints_of
-from tasks_app.targets.agent.providers.model_settings import check_model_settings
 from tasks_app.targets.agent.renaming import follow_rename
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
-from tasks_app.targets.agent.variable_names import IDENTIFIER, check_variable_name, mask_keys
 from tasks_app.targets.handler import catalog
 
 BUILT_IN_TOOLS = ("ask_human", "fetch_url")

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from horus.core.outbound.client import Client
 from tasks_app.execution.base import Execution
-from tasks_app.targets.agent.providers.clients import Providers
+from tasks_app.model_calls.providers.clients import Providers
 from tasks_app.targets.handler.processes import HandlerProcesses
 
 

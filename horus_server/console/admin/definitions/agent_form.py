@@ -11,9 +11,9 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
+from tasks_app.model_calls.providers.variable_names import mask_key, mask_keys
 from tasks_app.models import Agent
 from tasks_app.targets.agent import profiles
-from tasks_app.targets.agent.variable_names import mask_key, mask_keys
 from tasks_app.targets.handler import catalog
 
 # The lists whose items hold an address, and the key that it is under.

@@ -12,9 +12,9 @@ from horus_server.console.admin.definitions.agent_form import AgentForm, masked
 from horus_server.console.admin.spending import budgets
 from horus_server.console.screens import Screen
 from schedules.models import Schedule
+from tasks_app.model_calls.providers.variable_names import mask_key
 from tasks_app.models import Agent, Job, Origin
 from tasks_app.targets.agent import profiles
-from tasks_app.targets.agent.variable_names import mask_key
 
 _PRICES = {
     "input": "input_price",

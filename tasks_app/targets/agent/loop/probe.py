@@ -13,13 +13,13 @@ from pydantic_ai.usage import RequestUsage
 from horus.core.text import as_text
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
+from tasks_app.model_calls.providers.clients import Providers
 from tasks_app.models import Agent
 from tasks_app.spending import prices
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import replies
-from tasks_app.targets.agent.providers.calls import Caller
-from tasks_app.targets.agent.providers.clients import Providers
+from tasks_app.targets.agent.loop.calls import Caller
 from tasks_app.targets.agent.tools import outcomes
 from tasks_app.targets.agent.tools.base import define
 

@@ -17,11 +17,11 @@ from tasks_app.spending import budgets
 from tasks_app.targets.agent import memory
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.loop import prompts, replies
+from tasks_app.targets.agent.loop.calls import Caller
 from tasks_app.targets.agent.loop.checkpoint import Checkpoint, failed_attempt, fingerprint
 from tasks_app.targets.agent.loop.history import History
 from tasks_app.targets.agent.loop.probe import probe
 from tasks_app.targets.agent.loop.tool_calls import ToolCalls
-from tasks_app.targets.agent.providers.calls import Caller
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import outcomes
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox

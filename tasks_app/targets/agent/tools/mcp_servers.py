@@ -18,8 +18,8 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.outbound.rules import mask
 from horus.core.text import as_text, cut, one_line
 from tasks_app.execution.base import Execution
+from tasks_app.model_calls.providers.clients import key_of
 from tasks_app.targets.agent.errors import EndTurn
-from tasks_app.targets.agent.providers.clients import key_of
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, outcome_unknown
 
 CONNECT_SECONDS = 60

@@ -18,8 +18,8 @@ from pydantic_ai.messages import (
 from pydantic_ai.usage import RequestUsage
 
 from horus.core.text import as_text
-from tasks_app.targets.agent.providers.clients import make_consistent
-from tasks_app.targets.agent.providers.http_client import complete_usage, count
+from tasks_app.model_calls.providers.clients import make_consistent
+from tasks_app.model_calls.providers.http_client import complete_usage, count
 
 Json = dict[str, Any]
 

@@ -10,11 +10,11 @@ from django.conf import settings
 from horus.sdk.context import Model
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
+from tasks_app.model_calls.providers.clients import NoKey
+from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.model_calls.waiting import NotAdmitted
 from tasks_app.spending.budgets import Spent
 from tasks_app.spending.endpoints import endpoints_of, why_not_meterable
-from tasks_app.targets.agent.providers.clients import NoKey
-from tasks_app.targets.agent.providers.failures import Failed
 from tasks_app.targets.handler.built_in import shell_env
 from tasks_app.targets.handler.meter.metered_run import MeteredRun
 from tasks_app.targets.handler.meter.server import Server

@@ -15,12 +15,12 @@ from horus.core.text import MASK, as_text, cut, maskable, one_line
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
 from tasks_app.model_calls.admission import Admission, Call, Permit
+from tasks_app.model_calls.providers import failures
 from tasks_app.model_calls.records import ConversationWriter, trace_call
 from tasks_app.model_calls.waiting import NotAdmitted
 from tasks_app.models import Agent, RecordedCall
 from tasks_app.spending.budgets import Spent
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers import failures
 from tasks_app.targets.handler.meter.apis import Exchange
 from tasks_app.targets.handler.meter.refusals import Refused
 from tasks_app.targets.handler.meter.relay import relay

@@ -10,8 +10,8 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from tasks_app.model_calls.providers.clients import Providers, key_of
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers.clients import Providers, key_of
 
 # By how their names begin. The rest describe the connection, or whose key it is.
 _SENT = (

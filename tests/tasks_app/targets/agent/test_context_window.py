@@ -15,7 +15,7 @@ from pydantic_ai.messages import (
 )
 
 from tasks_app.models import Agent
-from tasks_app.targets.agent.providers import trimming
+from tasks_app.targets.agent.loop import trimming
 from tests.support.servers.model_server import Call, Fail, Say
 
 WINDOW = 8192

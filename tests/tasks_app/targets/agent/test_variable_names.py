@@ -4,9 +4,9 @@ import string
 
 import pytest
 
+from tasks_app.model_calls.providers.clients import NoKey, key_of
+from tasks_app.model_calls.providers.variable_names import is_variable_name, key_variables
 from tasks_app.models import Agent
-from tasks_app.targets.agent.providers.clients import NoKey, key_of
-from tasks_app.targets.agent.variable_names import is_variable_name, key_variables
 from tests.cli.conftest import horus  # noqa: F401
 from tests.horus_server.console.conftest import console  # noqa: F401
 

@@ -2,8 +2,8 @@ import pytest
 from pydantic_ai.settings import ModelSettings
 
 from horus.core.errors import ValidationError
+from tasks_app.model_calls.providers.model_settings import COMMON, check_model_settings
 from tasks_app.models import Agent
-from tasks_app.targets.agent.providers.model_settings import COMMON, check_model_settings
 from tests.support.servers.model_server import Fail, Say
 
 

@@ -15,9 +15,9 @@ from pydantic_ai.providers import infer_provider_class
 
 from horus.core.errors import ValidationError
 from horus.environment import CHECKOUT
+from tasks_app.model_calls.providers.clients import Providers
 from tasks_app.spending import prices, provider_catalog
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers.clients import Providers
 from tests.support.servers.model_server import Call, Fail, Hang, RateLimit, Say
 from tests.support.waiting import wait_for
 
@@ -142,7 +142,7 @@ def test_checking_a_profile_imports_no_sdk():
         "import sys, django; django.setup();"
         "from tasks_app.targets.agent import profiles;"
         "from tasks_app.spending import provider_catalog;"
-        "from tasks_app.targets.agent.providers import model_settings;"
+        "from tasks_app.model_calls.providers import model_settings;"
         "assert not provider_catalog.fault_in('google:x') and not provider_catalog.fault_in('bedrock:x');"
         "assert not sys.modules.keys() & {'pydantic_ai', 'openai', 'boto3', 'google.genai'}"
     )

@@ -17,9 +17,9 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from yarl import URL
 
+from tasks_app.model_calls.providers.http_client import TIMEOUT, HttpClient, keep_openai_headers_from
 from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.provider_catalog import PROVIDERS
-from tasks_app.targets.agent.providers.http_client import TIMEOUT, HttpClient, keep_openai_headers_from
 
 # pydantic-ai would cut `<think>` out of a report that speaks of it. `reply_text` tells the two apart.
 _THINKING_TAGS = ("<earlier_reasoning>", "</earlier_reasoning>")

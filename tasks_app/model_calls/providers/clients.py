@@ -15,14 +15,14 @@ from pydantic_ai.usage import RequestUsage
 
 from horus import environment
 from horus.core.errors import ValidationError, explain
+from tasks_app.model_calls.providers import failures
+from tasks_app.model_calls.providers.connections import Connection
+from tasks_app.model_calls.providers.failures import Failed
+from tasks_app.model_calls.providers.model_settings import check_model_settings
+from tasks_app.model_calls.providers.variable_names import is_variable_name
 from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.usage import TOKENS
-from tasks_app.targets.agent.providers import failures
-from tasks_app.targets.agent.providers.connections import Connection
-from tasks_app.targets.agent.providers.failures import Failed
-from tasks_app.targets.agent.providers.model_settings import check_model_settings
-from tasks_app.targets.agent.variable_names import is_variable_name
 
 _Identity = tuple[str, str, str]
 

@@ -5,10 +5,10 @@ import pytest
 from pydantic_ai.messages import ModelRequest
 from pydantic_ai.providers.openrouter import OpenRouterProvider
 
+from tasks_app.model_calls.providers.clients import Providers, key_of
+from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.models import Agent
 from tasks_app.spending.endpoints import Endpoint
-from tasks_app.targets.agent.providers.clients import Providers, key_of
-from tasks_app.targets.agent.providers.failures import Failed
 
 KEY = "key-for-the-stand-in"
 MODELS = {

@@ -11,7 +11,7 @@ from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
 from horus.core.text import as_text, cut, one_line, redact
-from tasks_app.targets.agent.providers.http_client import USAGE_OF_A_200, count, mended
+from tasks_app.model_calls.providers.http_client import USAGE_OF_A_200, count, mended
 
 UNREACHABLE = "The provider could not be reached, or the connection broke."
 

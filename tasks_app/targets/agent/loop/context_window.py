@@ -14,10 +14,10 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.text import as_bytes
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import OUTPUT_TOKENS_UNDER_BUDGET
+from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.models import Agent, StepType
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
-from tasks_app.targets.agent.providers.failures import Failed
-from tasks_app.targets.agent.providers.trimming import Trimmer
+from tasks_app.targets.agent.loop.trimming import Trimmer
 
 # Trimming expects code and JSON. A request is given up only if it would be too long even as prose.
 DENSE_BYTES_PER_TOKEN = 3

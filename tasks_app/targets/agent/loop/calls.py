@@ -12,14 +12,14 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.text import clean_json
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
+from tasks_app.model_calls.providers.clients import NoKey, Providers, key_of
+from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.model_calls.records import trace_call
 from tasks_app.model_calls.waiting import NotAdmitted
 from tasks_app.models import Agent
 from tasks_app.spending.endpoints import Endpoint, endpoints_of
 from tasks_app.targets.agent.errors import EndTurn
-from tasks_app.targets.agent.providers.clients import NoKey, Providers, key_of
-from tasks_app.targets.agent.providers.context_window import ContextWindow
-from tasks_app.targets.agent.providers.failures import Failed
+from tasks_app.targets.agent.loop.context_window import ContextWindow
 
 # Seconds between tries. The last model gets long enough for a laptop's network to wake.
 BACK_OFF = (1.0, 2.0, 4.0, 8.0)

@@ -1,0 +1,1 @@
+"""Providers' SDKs, keys and settings, and what their errors mean."""
