@@ -106,7 +106,7 @@ class Admission:
         endpoint = permit.call.endpoint
         # A server that reports no tokens has not said that the call was free.
         is_measured = bool(usage.input_tokens or usage.output_tokens)
-        cost = prices.cost_of(endpoint, usage) if is_measured else None
+        cost = prices.cost_of(endpoint, usage, served) if is_measured else None
         tokens = {name: max(getattr(usage, name), 0) for name in TOKENS}
         self._execution.record_usage(endpoint.model, cost, tokens, permit.id if is_measured else None)
         self._has_unreserved_cost |= (cost or 0) > (permit.reserved or 0)
@@ -180,7 +180,7 @@ class Admission:
                 most = self._agent.max_output_tokens or OUTPUT_TOKENS_UNDER_BUDGET
                 most = most if call.output_tokens is None else call.output_tokens
                 tokens = call.request_bytes() // BYTES_PER_TOKEN + PREAMBLE_TOKENS
-                cost = prices.cost_of(call.endpoint, RequestUsage(input_tokens=tokens, output_tokens=most))
+                cost = prices.most_for(call.endpoint, RequestUsage(input_tokens=tokens, output_tokens=most))
                 assert cost is not None
                 permit = permit._replace(max_output_tokens=most, reserved=cost)
                 reserving = asyncio.create_task(

@@ -1,23 +1,35 @@
 """What a model call costs: by the profile's own prices, or else by the table of genai-prices."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from genai_prices import calc_price
-from pydantic_ai.usage import RequestUsage
+from tasks_app.models import Agent
+from tasks_app.spending.endpoints import Endpoint, endpoints_of
 
-from tasks_app.spending.endpoints import Endpoint
+# The web process and the commands ask what has a price, and must not wait for pydantic-ai or the table.
+if TYPE_CHECKING:
+    from pydantic_ai.usage import RequestUsage
 
 _MILLION = 1_000_000
+_STANDARD = {"service_tier": "default", "speed": "standard"}
 
 
-def cost_of(endpoint: Endpoint, usage: RequestUsage) -> Decimal | None:
-    """None where the price is unknown."""
+def cost_of(
+    endpoint: Endpoint, usage: "RequestUsage", served: Mapping[str, str] | None = None
+) -> Decimal | None:
+    """None where the price is unknown.
+
+    `served` has the `service_tier` and the `speed` that the provider reported. They prevail over those asked.
+    """
     if endpoint.input_price is None or endpoint.output_price is None:
+        from genai_prices import calc_price
+
         if (seller := _seller(endpoint)) is None:
             return None
-        return calc_price(usage, endpoint.name, provider_id=seller, price_context=_tier(endpoint)).total_price
+        tier = {**_tier(endpoint), **(served or {})}
+        return calc_price(usage, endpoint.name, provider_id=seller, price_context=tier).total_price
     read, written = (
         endpoint.input_price if price is None else price
         for price in (endpoint.cache_read_price, endpoint.cache_write_price)
@@ -29,6 +41,23 @@ def cost_of(endpoint: Endpoint, usage: RequestUsage) -> Decimal | None:
         + usage.cache_write_tokens * written
         + usage.output_tokens * endpoint.output_price
     ) / _MILLION
+
+
+def most_for(endpoint: Endpoint, usage: "RequestUsage") -> Decimal | None:
+    """Its cost at worst: all the input may be written to the cache, and a cheaper tier may be denied."""
+    written = type(usage)(
+        input_tokens=usage.input_tokens,
+        cache_write_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+    )
+    tiers = (None, _STANDARD) if _tier(endpoint) else (None,)
+    costs = [cost_of(endpoint, each, tier) for each in (usage, written) for tier in tiers]
+    return max((cost for cost in costs if cost is not None), default=None)
+
+
+def unpriced_models(agent: Agent) -> list[str]:
+    """Its own and its fallbacks'."""
+    return [endpoint.model for endpoint in endpoints_of(agent) if not is_priced(endpoint)]
 
 
 def is_priced(endpoint: Endpoint) -> bool:
@@ -62,7 +91,9 @@ def _seller(endpoint: Endpoint) -> str | None:
 
 
 def _lister(model: str, **provider: Any) -> str | None:
+    from genai_prices import Usage, calc_price
+
     try:
-        return str(calc_price(RequestUsage(), model, **provider).provider.id)
+        return str(calc_price(Usage(), model, **provider).provider.id)
     except LookupError:
         return None

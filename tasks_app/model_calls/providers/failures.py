@@ -11,6 +11,7 @@ from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
 from horus.core.text import as_text, cut, one_line, redact
+from tasks_app.model_calls.providers import tiers
 from tasks_app.model_calls.providers.http_client import USAGE_OF_A_200, count, mended
 
 UNREACHABLE = "The provider could not be reached, or the connection broke."
@@ -49,6 +50,7 @@ class Failed(Exception):
         is_overflow: bool = False,
         may_be_billed: bool = False,
         usage: RequestUsage | None = None,
+        served: dict[str, str] | None = None,
     ) -> None:
         super().__init__(cause)
         self.may_pass = may_pass
@@ -60,6 +62,7 @@ class Failed(Exception):
         self.may_be_billed = may_be_billed
         # The tokens that the provider counted although it failed. They are charged like any others.
         self.usage = usage
+        self.served = served
 
 
 def explain(error: Exception, key: str) -> Failed:
@@ -103,7 +106,11 @@ def not_set_up(error: Exception, key: str) -> Failed:
 def broken_off(response: ModelResponse) -> Failed:
     reason = (response.provider_details or {}).get("finish_reason", "error")
     return Failed(
-        f"The answer broke off ({reason}).", may_pass=True, may_be_billed=True, usage=response.usage
+        f"The answer broke off ({reason}).",
+        may_pass=True,
+        may_be_billed=True,
+        usage=response.usage,
+        served=tiers.served(response),
     )
 
 

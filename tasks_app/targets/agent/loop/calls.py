@@ -12,6 +12,7 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.text import clean_json
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
+from tasks_app.model_calls.providers import tiers
 from tasks_app.model_calls.providers.clients import NoKey, Providers, key_of
 from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.model_calls.records import trace_call
@@ -112,13 +113,13 @@ class Caller:
             if failure.is_rate_limit:
                 await self.admission.slow_down(permit, failure.retry_after)
             if failure.usage:
-                await self.admission.settle(permit, failure.usage)
+                await self.admission.settle(permit, failure.usage, failure.served)
             else:
                 await self.admission.give_up(permit, may_be_billed=failure.may_be_billed)
             raise
         finally:
             trace_call(execution, endpoint.model, since, messages[-1], response, error)
-        await self.admission.settle(permit, response.usage)
+        await self.admission.settle(permit, response.usage, tiers.served(response))
         return response
 
 

@@ -158,6 +158,7 @@ def chat_completion(answer, model):
         "model": model,
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
         "usage": usage_of(answer, "prompt", "completion"),
+        "service_tier": answer.service_tier or None,
     }
 
 
@@ -189,4 +190,5 @@ def response_object(answer, model):
         "tool_choice": "auto",
         "tools": [],
         "usage": usage_of(answer, "input", "output"),
+        "service_tier": answer.service_tier or None,
     }

@@ -25,6 +25,8 @@ class Answer:
     stopped: str = ""
     # Counted apart from the output, as Gemini does. In OpenAI's protocols they show in the total.
     reasoning_tokens: int = 0
+    # For OpenAI's protocols, the tier that it says it served.
+    service_tier: str = ""
     # Replaces fields of the usage, under the protocol's own names.
     odd_usage: Mapping = field(default_factory=dict)
 
