@@ -25,6 +25,7 @@ from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.usage import TOKENS
 
 _Identity = tuple[str, str, str]
+_CACHE_WHEN_ASKED = ("anthropic", "bedrock", "openrouter")
 
 
 class NoKey(Exception):
@@ -112,7 +113,9 @@ def _settings_of(endpoint: Endpoint) -> ModelSettings:
         check_model_settings(endpoint.model_settings)
     except ValidationError as error:
         raise Failed(f"The model_settings cannot be used. {explain(error)}") from None
-    return cast(ModelSettings, endpoint.model_settings)
+    # pydantic-ai lets a provider's own cache settings prevail over `cache`, and knows which models can cache.
+    asks = (endpoint.provider or "").removeprefix("gateway/") in _CACHE_WHEN_ASKED
+    return cast(ModelSettings, ({"cache": True} if asks else {}) | endpoint.model_settings)
 
 
 def make_consistent(usage: RequestUsage) -> None:

@@ -5,7 +5,7 @@ what is saved, so a run goes on in the same way after a question, a wait or the 
 """
 
 from contextlib import AsyncExitStack
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic_ai.messages import ModelResponse, UserPromptPart
@@ -25,6 +25,9 @@ from tasks_app.targets.agent.loop.tool_calls import ToolCalls
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import outcomes
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
+
+# A run that waited for a person is told the time anew after this long. That loses the cache.
+TOLD_TIME_LIFE = timedelta(minutes=15)
 
 
 async def take(execution: Execution, runtime: AgentRuntime) -> Result:
@@ -53,10 +56,10 @@ class Turn:
         self._caller = Caller(execution, agent, runtime.providers)
         self.checkpoint = Checkpoint(**work.checkpoint or {"agent": str(agent.pk)})
         execution.new_state = self.checkpoint.state
-        # Time has moved on for a run that waited for a person.
-        if work.answer is not None or not self.checkpoint.told_time:
-            self.checkpoint.told_time = work.started_at.isoformat()
-        self._told_time = datetime.fromisoformat(self.checkpoint.told_time)
+        told = datetime.fromisoformat(self.checkpoint.told_time or work.started_at.isoformat())
+        is_stale = work.answer is not None and abs(work.started_at - told) > TOLD_TIME_LIFE
+        self._told_time = work.started_at if is_stale else told
+        self.checkpoint.told_time = self._told_time.isoformat()
         self._history = History(execution, self.checkpoint)
 
     async def run(self, exits: AsyncExitStack) -> Result:

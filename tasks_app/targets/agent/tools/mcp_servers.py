@@ -47,7 +47,8 @@ async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncE
             partial(_call, client, tool.name),
             repeatable=bool((hints := tool.annotations) and (hints.read_only_hint or hints.idempotent_hint)),
         )
-        for tool in offered
+        # Were they listed in another order after a resume, the run would miss the provider's cache.
+        for tool in sorted(offered, key=lambda tool: tool.name)
     ]
 
 

@@ -41,7 +41,8 @@ class Request:
         if self.format == "google":
             return [declaration for tool in tools for declaration in tool["functionDeclarations"]]
         if self.format == "bedrock":
-            return [tool["toolSpec"] for tool in self.body.get("toolConfig", {}).get("tools", [])]
+            tools = self.body.get("toolConfig", {}).get("tools", [])
+            return [tool["toolSpec"] for tool in tools if "cachePoint" not in tool]
         return [tool.get("function", tool) for tool in tools]
 
     @property
