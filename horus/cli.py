@@ -35,6 +35,7 @@ COMMANDS = {
     "task": "List, cancel and answer tasks",
     "trace": "Show what happened in a run",
     "usage": "Sum up tokens and cost",
+    "budget": "List and release what budgets have written off",
     "agent": "Define agents",
     "channel": "Define channels for results and alerts",
     "tenant": "List tenants and set their budgets",

@@ -10,6 +10,7 @@ from django.db.models import F, Q, QuerySet
 
 from tasks_app import lifecycle
 from tasks_app.models import ACTIVE, Conversation, Reservation, Run, RunStatus, Task, Trigger
+from tasks_app.spending import ledger
 from tasks_app.spending.usage import start_of_month
 
 BATCH = 500
@@ -59,7 +60,10 @@ def prune_attempts() -> bool:
 
 def prune_reservations(now: datetime) -> bool:
     """Those of past months count towards no period, and a paused run, whose limit they do, lives a week."""
-    return delete_batch(Reservation.objects.filter(created_at__lt=start_of_month(now) - QUESTION_LIFE))
+    old = Reservation.objects.filter(created_at__lt=start_of_month(now) - QUESTION_LIFE)
+    chosen = list(old.values_list("pk", flat=True)[:BATCH])
+    ledger.remove(old.filter(pk__among=chosen))
+    return len(chosen) == BATCH
 
 
 def prune_sessions(now: datetime) -> bool:

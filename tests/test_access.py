@@ -26,6 +26,7 @@ from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
 from tasks_app.operations import conversations
 from tests.support import engine
+from tests.support.spending import reserve_for
 
 # A manager is a schedule admin, a guest has no role, the shop is an app, the outsider another tenant's admin.
 CAST = ("operator", "owner", "teammate", "manager", "guest", "shop", "outsider", "nobody")
@@ -56,6 +57,8 @@ GET    /api/traces                              200+  200+  200     200+    200 
 GET    /api/traces/{run}                        200+  200+  404     200+    404   404  404      401
 GET    /api/traces/{chat_run}                   200+  200+  404     404     404   404  404      401
 GET    /api/usage                               200+  200+  200     200+    200   200  200      401
+GET    /api/write-offs                          200+  403   403     403     403   403  403      401
+POST   /api/write-offs/release                  200   403   403     403     403   403  403      401
 GET    /api/agents                              200+  200+  200     200     200   200  200      401
 GET    /api/conversations                       200+  200+  200     200     200   200  200      401
 POST   /api/conversations                       201   201   201     201     201   201  201      401
@@ -115,6 +118,7 @@ BODIES = {
     "POST /api/entries": {"name": "new", "cron": "@daily", "task": "echo"},
     "POST /api/tasks": TARGET,
     "POST /api/runs/{run}/answer": {"answer": "Yes"},
+    "POST /api/write-offs/release": {"tenant": "default"},
     "POST /api/conversations": {"agent": "helper", "message": "Hi"},
     "POST /api/conversations/{chat}/messages": {"message": "Hi"},
     "POST /api/conversations/{thread}/messages": {"message": "Hi"},
@@ -179,6 +183,7 @@ def world(operator, teammate, manager, shop, outsider):
         tenant_id=owner.tenant_id,
         created_at=clock.now(),
     )
+    reserve_for(owner, run_id=run.pk)
     things = {"schedule": schedule.id, "task": run.task_id, "run": run.pk, "thread": thread.pk}
     things |= {
         "chat": chat.thread_id,

@@ -36,6 +36,7 @@ class Client:
         self.traces = routes.Traces(self._api)
         self.agents = routes.Agents(self._api)
         self.conversations = routes.Conversations(self._api)
+        self.write_offs = routes.WriteOffs(self._api)
 
     def __enter__(self) -> Self:
         return self

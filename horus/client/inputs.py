@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any, Literal, TypedDict
+from uuid import UUID
 
 Moment = datetime | str
 
@@ -72,3 +73,11 @@ class _EntryOptions(TypedDict, total=False):
 class EntryFields(_EntryOptions):
     name: str
     cron: str
+
+
+class WriteOffChoice(TypedDict, total=False):
+    id: UUID | str
+    run_id: UUID | str
+    schedule_id: UUID | str
+    account: str
+    tenant: str

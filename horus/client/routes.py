@@ -7,7 +7,14 @@ from urllib.parse import quote
 
 from horus.client import shapes
 from horus.client.connection import Connection, Id, segment
-from horus.client.inputs import EntryFields, OneOffFields, PreviewOptions, ScheduleChanges, ScheduleOptions
+from horus.client.inputs import (
+    EntryFields,
+    OneOffFields,
+    PreviewOptions,
+    ScheduleChanges,
+    ScheduleOptions,
+    WriteOffChoice,
+)
 from horus.client.waiting import wait
 
 PAGE_SIZE = 100
@@ -166,6 +173,19 @@ class Conversations(Routes):
         id, seen = _question_seen(id, question_id)
         path = f"/conversations/{segment(id)}/messages"
         return self._api.call(shapes.Run, "POST", path, {"message": message, **seen})
+
+
+class WriteOffs(Routes):
+    """For operators."""
+
+    def list(
+        self, *, page_size: int = PAGE_SIZE, **which: Unpack[WriteOffChoice]
+    ) -> Iterator[shapes.WriteOff]:
+        return self._api.items(shapes.WriteOff, "/write-offs", "write_offs", page_size, **which)
+
+    def release(self, **which: Unpack[WriteOffChoice]) -> shapes.Released:
+        """Give budgets back those that match all that is given."""
+        return self._api.call(shapes.Released, "POST", "/write-offs/release", which)
 
 
 def _question_seen(

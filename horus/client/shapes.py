@@ -45,6 +45,32 @@ class Rights(Shape):
     can_view_tenant: bool
 
 
+class Budget(Shape):
+    holder: str
+    name: str
+    period: str
+    limit_usd: float
+    spent_usd: float
+    reserved_usd: float
+    written_off_usd: float
+    lifts_at: datetime
+
+
+class WriteOff(Shape):
+    id: UUID
+    run_id: UUID
+    schedule_id: UUID | None
+    account: str | None
+    tenant: str | None
+    cost_usd: float
+    created_at: datetime
+
+
+class Released(Shape):
+    released: int
+    released_usd: float
+
+
 class Schedule(Versioned):
     id: UUID
     name: str
@@ -82,6 +108,9 @@ class Schedule(Versioned):
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
     month_cost_usd: float | None
+    month_forecast_usd: float | None = None
+    unpriced: bool = False
+    budgets: list[Budget] = []
     next_run_at: datetime | None
     last_run_at: datetime | None
     last_success_at: datetime | None
@@ -165,6 +194,8 @@ class Task(Shape):
     kind: str
     status: str
     reason: str | None
+    budget: str | None = None
+    budget_lifts_at: datetime | None = None
     last_slot: datetime | None
     missed_slots: int
     missed_slots_exact: bool

@@ -15,8 +15,9 @@ from horus.core.inputs import AnyField, value_type
 from horus.core.text import MASK
 from schedules.inputs import FIELDS, PATHS, masked
 from schedules.models import Schedule
+from schedules.spending import Spending
 from schedules.triggers.clock.cron import warnings_about
-from tasks_app.spending import usage
+from tasks_app.api.budgets import BudgetSerializer, show_budgets
 from tasks_app.targets.inputs import FIELDS_OF, FOREIGN_FIELDS
 
 
@@ -56,9 +57,16 @@ class ScheduleSerializer(Shape):
     id = fields.UUIDField()
     owner = fields.CharField(source="job.owner.name")
     cron_description = fields.CharField()
-    warnings = CronWarnings()
+    warnings = fields.SerializerMethodField(help_text="About its expression, or a budget that cannot work.")
     suspended_reason = fields.CharField(allow_null=True)
     month_cost_usd = fields.SerializerMethodField(help_text="Of this UTC month's calls that have a price.")
+    month_forecast_usd = fields.SerializerMethodField(
+        help_text="What the whole UTC month is likely to cost. Null if it is unpriced, or has yet to run."
+    )
+    unpriced = fields.SerializerMethodField(
+        help_text="Its agent, or a call of this month, has no known price, so `month_cost_usd` is not all."
+    )
+    budgets = fields.SerializerMethodField(help_text="Its own, its account's and its tenant's.")
     next_run_at = fields.DateTimeField(
         source="next_fire_at", allow_null=True, help_text="Null once it has ended."
     )
@@ -90,7 +98,27 @@ class ScheduleSerializer(Shape):
         return schedule.alert_to or []
 
     def get_month_cost_usd(self, schedule: Schedule) -> float:
-        return float(self.context["costs"].get(schedule.id, 0))
+        return float(self._spending.this_month(schedule).spent)
+
+    def get_month_forecast_usd(self, schedule: Schedule) -> float | None:
+        forecast = self._spending.forecast(schedule)
+        return None if forecast is None else float(forecast)
+
+    def get_unpriced(self, schedule: Schedule) -> bool:
+        return self._spending.is_unpriced(schedule)
+
+    @extend_schema_field(BudgetSerializer(many=True))
+    def get_budgets(self, schedule: Schedule) -> list[dict[str, Any]]:
+        spending = self._spending
+        return show_budgets(spending.budgets(schedule, self.context["viewer"]), spending.used, spending.now)
+
+    def get_warnings(self, schedule: Schedule) -> list[str]:
+        return warnings_about(schedule.cron) + self._spending.warnings(schedule)
+
+    @property
+    def _spending(self) -> Spending:
+        spending: Spending = self.context["spending"]
+        return spending
 
     def get_headers(self, schedule: Schedule) -> dict[str, str] | None:
         return dict.fromkeys(schedule.job.headers or (), MASK)
@@ -106,8 +134,7 @@ class ScheduleSerializer(Shape):
 
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:
     schedules = list(schedules)
-    costs = usage.month_costs(schedule.id for schedule in schedules)
-    context = {"viewer": viewer, "now": clock.now(), "costs": costs}
+    context = {"viewer": viewer, "now": (now := clock.now()), "spending": Spending(schedules, now)}
     return list(ScheduleSerializer(schedules, many=True, context=context).data)
 
 

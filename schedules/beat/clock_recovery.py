@@ -25,7 +25,8 @@ from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.timing import counted_from
 from tasks_app import lifecycle
 from tasks_app.leases import heartbeats
-from tasks_app.models import Job, Report, Reservation, Run, SkipReason, Task, Usage
+from tasks_app.models import Job, Report, Run, SkipReason, Task
+from tasks_app.spending import ledger
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ def recover(now: datetime) -> None:
     if not gap or gap != clock_jumps.gap_returned_to(clock.now()):
         return
     heartbeats.pull_back(now, now + JUMP)
-    for model in (Usage, Reservation, Change):
-        _pull_back(model.objects.all(), now, "created_at")
+    ledger.pull_back(now, now + JUMP)
+    _pull_back(Change.objects.all(), now, "created_at")
     after = UUID(int=0)
     while jobs := list(Job.objects.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)[:BATCH]):
         _recover_jobs(jobs, gap)

@@ -16,6 +16,7 @@ from tasks_app import pruning
 from tasks_app.leases import expiry, heartbeats, liveness
 from tasks_app.lifecycle import staging
 from tasks_app.models import Run, RunStatus
+from tasks_app.spending import ledger
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Upkeep(threading.Thread):
         if self._watch.trusts(now := clock.now(), FIRING_DOUBT_SECONDS):
             clock_recovery.recover(now)
             expiry.interrupt_lost_runs()
+        ledger.write_off_abandoned()
         if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
             pruning.expire_questions(now)
         self._prune(until)

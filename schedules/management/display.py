@@ -13,6 +13,7 @@ from schedules.api.shapes import show_schedule
 from schedules.inputs import FIELDS
 from schedules.models import Schedule
 from tasks_app.api.shapes import show_runs
+from tasks_app.management.budget_display import budget_label, budget_text
 from tasks_app.management.display import RUN_HEADINGS, run_cells, skip_cells, zone_of
 from tasks_app.models import Run, Task
 from tasks_app.targets.inputs import FIELDS_OF
@@ -60,9 +61,9 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             **dict(_setting(name, shape[name]) for name in by_heading(FIELDS) if name not in _SHOWN_ABOVE),
             "remember": shape["remember"] or None,
             "max attempts": shape["max_attempts"] or "unlimited",
-            "spent this month": _dollars(shape["month_cost_usd"])
-            if schedule.job.agent_id or shape["month_cost_usd"]
-            else None,
+            **{budget_label(budget): budget_text(budget) for budget in shape["budgets"]},
+            "spent this month": _spent(shape),
+            "month forecast": _dollars(shape["month_forecast_usd"] or None),
             "last run": when(schedule.last_run_at, zone),
             "last success": when(schedule.last_success_at, zone),
             "last trace": schedule.last_trace_id,
@@ -79,6 +80,13 @@ def _setting(name: str, value: Any) -> tuple[str, Any]:
     elif isinstance(value, list) and value_type(FIELDS[name]) is not object:
         value = "\n".join(map(str, value))
     return _LABELS.get(name, stem(name).replace("_", " ")), value
+
+
+def _spent(shape: dict[str, Any]) -> str | None:
+    cost = shape["month_cost_usd"]
+    if shape["unpriced"]:
+        return f"{_dollars(cost)}, and unpriced calls" if cost else "unpriced"
+    return _dollars(cost) if cost or shape["agent"] or shape["meter"] else None
 
 
 def _dollars(amount: float | None) -> str | None:

@@ -79,6 +79,8 @@ class TaskSerializer(Shape):
     kind = fields.ChoiceField(TaskKind.values)
     status = fields.ChoiceField(TaskStatus.values)
     reason = fields.ChoiceField(SkipReason.values, allow_null=True)
+    budget = fields.CharField(allow_null=True, help_text="For the reason `budget`, which one was spent.")
+    budget_lifts_at = fields.DateTimeField(allow_null=True, help_text="When that budget's period ends.")
     last_slot = fields.DateTimeField(allow_null=True)
     missed_slots = fields.IntegerField()
     missed_slots_exact = fields.BooleanField()

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tasks_app.api import conversations, usage, views
+from tasks_app.api import budgets, conversations, usage, views
 
 urlpatterns = [
     path("tasks", views.TaskList.as_view()),
@@ -13,6 +13,8 @@ urlpatterns = [
     path("conversations/<uuid:id>", conversations.ConversationDetail.as_view()),
     path("conversations/<uuid:id>/messages", conversations.ConversationMessages.as_view()),
     path("usage", usage.UsageReport.as_view()),
+    path("write-offs", budgets.WriteOffList.as_view()),
+    path("write-offs/release", budgets.WriteOffRelease.as_view()),
     path("traces", views.TraceList.as_view()),
     path("traces/<uuid:id>", views.TraceDetail.as_view()),
 ]

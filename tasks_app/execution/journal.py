@@ -8,12 +8,12 @@ from uuid import UUID
 
 from django.db import transaction
 
-from horus.core import clock
 from horus.core.db import bulk
 from tasks_app import lifecycle, metrics
 from tasks_app.execution.database import Batcher, Database
 from tasks_app.lifecycle.work import Work
-from tasks_app.models import Conversation, ConversationMessage, Reservation, Run, RunStatus, Step, Usage
+from tasks_app.models import Conversation, ConversationMessage, Run, RunStatus, Step, Usage
+from tasks_app.spending import ledger
 
 
 class Progress(NamedTuple):
@@ -52,15 +52,16 @@ def _write(entries: Sequence[Entry]) -> list[bool]:
     _save_progress([(work.run_id, row) for work, row in live if isinstance(row, Progress)])
 
     # Usage was paid for, whatever has become of the run or its lease.
-    if calls := [row for _, row in entries if isinstance(row, Usage)]:
-        # A run that began while the clock was ahead still keeps that time, which every budget would count.
-        now = clock.now()
-        for call in calls:
-            call.created_at = min(call.created_at, now)
-        bulk.insert(Usage, bulk.rows_of(calls), skip_duplicates=True)
-        Reservation.objects.filter(pk__in=[call.pk for call in calls]).delete()
+    if calls := [_charged(work, row) for work, row in entries if isinstance(row, Usage)]:
+        ledger.record(calls)
         metrics.count_usage(calls)
     return are_live
+
+
+def _charged(work: Work, call: Usage) -> Usage:
+    if schedule := work.followed_up:
+        call.schedule_id, call.schedule_name = schedule.pk, schedule.name
+    return call
 
 
 def _save_progress(saves: Sequence[tuple[UUID, Progress]]) -> None:

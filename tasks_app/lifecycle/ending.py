@@ -74,7 +74,7 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
         return []
     now = clock.now()
     ended: list[Ended] = []
-    runs, tasks, retries, postponed, resumed, skips, dropped_tasks = [], [], [], [], [], [], []
+    runs, tasks, retries, postponed, resumed, skips, dropped_tasks, budgets = [], [], [], [], [], [], [], []
     for run, given, worked_ms in cases:
         worked_ms = run.worked_ms if worked_ms is None else worked_ms
         result, verdict = decide(run, given)
@@ -82,7 +82,8 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
         if verdict is Verdict.DROPPED:
             assert result.skip and run.slot
             dropped_tasks.append(run.task_id)
-            skips.append(Skip(run.job_id, run.owner_id, run.kind, result.skip, run.slot, run.slot))
+            slot, budget = run.slot, result.spent_budget
+            skips.append(Skip(run.job_id, run.owner_id, run.kind, result.skip, slot, slot, budget=budget))
         elif verdict is Verdict.POSTPONED:
             postponed.append(_postponed(run, result, worked_ms, now))
         elif verdict is Verdict.RESUMED:
@@ -93,9 +94,12 @@ def settle(cases: Sequence[Case]) -> list[Ended]:
                 retries.append(_retry(run, result, now))
             status = verdict.task_status
             tasks.append({"id": run.task_id, "status": status, "reason": result.skip, "updated_at": now})
+            if result.spent_budget:
+                budgets.append({"id": run.task_id, **result.spent_budget._asdict()})
     bulk.update(Run, runs)
     bulk.update(Run, postponed)
     bulk.update(Task, tasks)
+    bulk.update(Task, budgets)
     bulk.insert(Run, retries)
     requeue(resumed, now)
     # An edit moves only the runs that are queued at the time.

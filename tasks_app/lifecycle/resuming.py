@@ -24,7 +24,8 @@ def requeue(interrupted: Sequence[Interrupted], now: datetime) -> None:
     bulk.update(Run, [_queued(*each) for each in interrupted])
     bulk.insert(Step, bulk.rows_of(_step(run, result, now) for run, result, _ in interrupted))
     # A call that was in flight may have been billed. Once the run works again, it would seem to be so still.
-    Reservation.objects.filter(run_id__in=[each.run.id for each in interrupted]).update(forfeited=True)
+    run_ids = [each.run.id for each in interrupted]
+    Reservation.objects.filter(run_id__in=run_ids, totalled=False).update(forfeited=True)
 
 
 def _queued(run: RunState, result: Result, worked_ms: int) -> dict[str, Any]:

@@ -12,7 +12,10 @@ from django.db.models import OuterRef, Subquery
 from horus.core import counters
 from horus.core.db import bulk
 from horus.core.ids import new_id
+from tasks_app.lifecycle.work import SpentBudget
 from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger
+
+_NO_BUDGET = None, None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,7 @@ class Skip:
     last: datetime
     count: int = 1
     exact: bool = True
+    budget: SpentBudget | None = None
 
 
 def record_skips(skips: Sequence[Skip], now: datetime) -> None:
@@ -38,7 +42,7 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     for skip in skips:
         dropped["skipped", skip.reason] += skip.count
         record = open_records.get(skip.job_id)
-        if record and record.reason == skip.reason and record.last_slot and record.last_slot < skip.first:
+        if record and _continues(record, skip):
             exact = record.missed_slots_exact and skip.exact
             extended.append(skip_columns(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
         else:
@@ -51,6 +55,7 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
                     "trigger": Trigger.CRON,
                     "status": TaskStatus.CANCELLED,
                     "reason": skip.reason,
+                    **dict(zip(SpentBudget._fields, skip.budget or _NO_BUDGET, strict=True)),
                     "slot": skip.first,
                     "created_at": now,
                 }
@@ -58,6 +63,12 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     counters.add(dropped)
     bulk.update(Task, extended)
     bulk.insert(Task, new, skip_duplicates=True)
+
+
+def _continues(record: Task, skip: Skip) -> bool:
+    cause = record.reason, (record.budget, record.budget_lifts_at)
+    is_later = record.last_slot is not None and record.last_slot < skip.first
+    return is_later and cause == (skip.reason, skip.budget or _NO_BUDGET)
 
 
 def _open_records(job_ids: list[UUID], now: datetime) -> dict[UUID, Task]:

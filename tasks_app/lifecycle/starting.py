@@ -15,7 +15,7 @@ from horus.core.redis import wake_beat
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Wait, Work
-from tasks_app.models import Agent, Job, Process, Run, RunStatus, Stage, Task, TaskStatus
+from tasks_app.models import Agent, Job, Origin, Process, Run, RunStatus, Stage, Task, TaskStatus
 
 _CIRCUMSTANCES = {
     "trial": F("task__trial"),
@@ -62,6 +62,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     if any(work.job.agent_id for work in works):
         works = caps.admit(works)
     _load_owners_and_agents([work.job for work in works], bare)
+    _load_followed_up([work for work in works if work.job.conversation_id])
     for work in works:
         work.resumes_left = _resumes_left(work)
     runs = [
@@ -100,6 +101,16 @@ def _load_owners_and_agents(jobs: Sequence[Job], bare: bool) -> None:
         job.owner = owners[job.owner_id]
         if job.agent_id:
             job.agent = agents.get(job.agent_id)
+
+
+def _load_followed_up(turns: Sequence[Work]) -> None:
+    if not turns:
+        return
+    threads = [work.job.conversation_id for work in turns]
+    sources = Job.objects.filter(origin=Origin.SCHEDULE, conversations__in=threads).only("name", "origin")
+    by_thread = {job.thread: job for job in sources.annotate(thread=F("conversations"))}
+    for work in turns:
+        work.followed_up = by_thread.get(work.job.conversation_id)
 
 
 @transaction.atomic

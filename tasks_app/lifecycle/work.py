@@ -20,6 +20,13 @@ class Wait(NamedTuple):
     provider_wait_ms: int = 0
 
 
+class SpentBudget(NamedTuple):
+    """A task's columns of these names."""
+
+    budget: str
+    budget_lifts_at: datetime
+
+
 @dataclass(slots=True)
 class Work:
     """A started run. `job.owner`, its tenant and roles, and `job.agent` are loaded: reading them is free."""
@@ -41,6 +48,8 @@ class Work:
     timezone: str | None = None
     last_success_at: datetime | None = None
     state: str | None = None
+    # For a turn in a conversation that a schedule began, that schedule's job. The turn's cost is its too.
+    followed_up: Job | None = None
     # Set when the run has been at work before, and goes on from there.
     checkpoint: Any = None
     # A person's reply to the question on which it paused.
@@ -76,6 +85,7 @@ class Result(NamedTuple):
     checkpoint: Any = None
     # Why no work was done.
     skip: SkipReason | None = None
+    spent_budget: SpentBudget | None = None
     # For a run that is put off: it is parked for this many seconds, unless it is recalled sooner.
     parked_for: float | None = None
 
@@ -84,8 +94,9 @@ class Result(NamedTuple):
         return cls(RunStatus.FAILED, error=error, **details)
 
     @classmethod
-    def skipped(cls, reason: SkipReason, why: str) -> "Result":
-        return cls(RunStatus.CANCELLED, error=why, skip=reason, out_of_budget=reason == SkipReason.BUDGET)
+    def skipped(cls, reason: SkipReason, why: str, budget: SpentBudget | None = None) -> "Result":
+        is_out = reason == SkipReason.BUDGET
+        return cls(RunStatus.CANCELLED, error=why, skip=reason, out_of_budget=is_out, spent_budget=budget)
 
     @classmethod
     def put_off(cls, parked_for: float | None = None) -> "Result":

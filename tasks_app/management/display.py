@@ -49,12 +49,14 @@ def _result(run: Shape) -> Any:
 
 
 def _skipped(task: Task, zone: tzinfo) -> str | None:
-    if not task.missed_slots:
-        return task.reason
-    count = f"{'' if task.missed_slots_exact else 'at least '}{task.missed_slots:,}"
-    if task.missed_slots == 1:
-        return f"{task.reason}: {count} slot"
-    return f"{task.reason}: {count} slots, until {when(task.last_slot, zone)}"
+    text = task.reason
+    if task.missed_slots:
+        text = f"{text}: {'' if task.missed_slots_exact else 'at least '}{task.missed_slots:,} slot"
+    if task.missed_slots > 1:
+        text = f"{text}s, until {when(task.last_slot, zone)}"
+    if task.budget:
+        text = f"{text} (the {task.budget}, which lifts {when(task.budget_lifts_at, zone)})"
+    return text
 
 
 def how_to_answer(run: Shape) -> str:

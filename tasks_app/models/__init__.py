@@ -6,7 +6,7 @@ from tasks_app.models.jobs import Job, JobState, Kind, Origin
 from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
-from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Usage
+from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Total, Usage
 
 __all__ = [
     "ACTIVE",
@@ -34,6 +34,7 @@ __all__ = [
     "Task",
     "TaskKind",
     "TaskStatus",
+    "Total",
     "Trigger",
     "Usage",
     "WaitingFor",

@@ -65,6 +65,8 @@ class Task(models.Model):
     trace_id = models.UUIDField(null=True, blank=True, help_text="Its latest run that started.")
 
     reason = models.CharField(max_length=20, choices=SkipReason, null=True, blank=True)
+    budget = models.TextField(null=True, blank=True, help_text="For the reason `budget`, which one.")
+    budget_lifts_at = models.DateTimeField(null=True, blank=True)
     last_slot = models.DateTimeField(null=True, blank=True)
     missed_slots = models.PositiveBigIntegerField(db_default=0)
     missed_slots_exact = models.BooleanField(db_default=True)

@@ -3,6 +3,10 @@ from django.db import models
 from tasks_app.models.runs import Run
 from tasks_app.models.tasks import Task
 
+# As much of a model's name as an index can always hold. SQLite would not match a length sent as a parameter.
+MODEL_PREFIX_CHARACTERS = 200
+MODEL_PREFIX = models.Func("model", template=f"SUBSTR(%(expressions)s, 1, {MODEL_PREFIX_CHARACTERS})")
+
 
 class StepType(models.TextChoices):
     MODEL = "model"
@@ -59,6 +63,7 @@ class Usage(models.Model):
             models.Index(name="usage_by_schedule", fields=["schedule_id", "created_at"]),
             models.Index(name="usage_by_owner", fields=["owner_id", "created_at"]),
             models.Index(name="usage_by_tenant", fields=["tenant_id", "created_at"]),
+            models.Index("tenant_id", "agent", MODEL_PREFIX, "created_at", name="usage_by_model"),
         ]
 
     def __str__(self) -> str:
@@ -68,17 +73,25 @@ class Usage(models.Model):
 class Reservation(models.Model):
     """The most that a model call in flight is likely to cost. The call's usage takes its place and its id.
 
-    One that outlives its run stays, and counts as spent, because the provider may have billed the call.
+    One that outlives its call is written off. It counts as spent, for the provider may have billed it.
     """
 
     id = models.UUIDField(primary_key=True, editable=False)
     run_id = models.UUIDField()
     forfeited = models.BooleanField(default=False, help_text="Its call was given up, or reported no usage.")
+    totalled = models.BooleanField(db_default=False, help_text="The totals hold it, as written off.")
     schedule_id = models.UUIDField(null=True, blank=True)
     owner_id = models.BigIntegerField()
     tenant_id = models.BigIntegerField()
     cost_usd = models.DecimalField(max_digits=18, decimal_places=10)
     created_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                name="untotalled_reservations", fields=["run_id"], condition=models.Q(totalled=False)
+            )
+        ]
 
     def __str__(self) -> str:
         return f"for run {self.run_id}"
@@ -96,3 +109,19 @@ class RecordedCall(models.Model):
 
     def __str__(self) -> str:
         return f"for task {self.task_id}"
+
+
+class Total(models.Model):
+    """One holder's usage and write-offs on one day. Only `tasks_app.spending.ledger` changes it."""
+
+    pk = models.CompositePrimaryKey("holder", "day")
+    holder = models.CharField(
+        max_length=50, help_text="A tenant, an account, a schedule or a run, with its id."
+    )
+    day = models.DateField(help_text="In UTC. A run has one row, on the calendar's last day.")
+    spent_usd = models.DecimalField(max_digits=28, decimal_places=10)
+    written_off_usd = models.DecimalField(max_digits=28, decimal_places=10)
+    unpriced_calls = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.holder} on {self.day}"

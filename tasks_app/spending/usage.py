@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -95,19 +94,16 @@ def by_schedule(calls: QuerySet[Usage]) -> QuerySet[Any, Any]:
     return calls.values("schedule_id").annotate(schedule=Coalesce(name, recorded))
 
 
-def month_costs(schedule_ids: Iterable[UUID]) -> dict[UUID, Decimal]:
-    """What each schedule has spent in this UTC month. Those that have spent nothing are left out."""
-    calls = Usage.objects.filter(schedule_id__in=schedule_ids, created_at__gte=start_of_month(clock.now()))
-    sums = calls.values_list("schedule_id").annotate(cost=Sum("cost_usd"))
-    return {id: cost for id, cost in sums if id and cost}
-
-
 def start_of_day(now: datetime) -> datetime:
     return now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def start_of_month(now: datetime) -> datetime:
     return start_of_day(now).replace(day=1)
+
+
+def start_of_next_month(now: datetime) -> datetime:
+    return start_of_month(start_of_month(now) + timedelta(days=31))
 
 
 def _groups(calls: QuerySet[Usage], by: By) -> list[dict[str, Any]]:

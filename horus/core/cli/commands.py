@@ -88,6 +88,10 @@ class Command(TyperCommand):
         """A remark for the person, kept out of whatever reads the output."""
         self.stderr.write(one_line(text), style_func=str)
 
+    def warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            self.note(f"Warning: {warning}")
+
 
 class DataCommand(Command):
     # Works on the database directly, whether or not a server runs. (A docstring would become the help.)

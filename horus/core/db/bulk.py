@@ -5,6 +5,7 @@ Rows are dicts with the same keys, named after the columns.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from django.db import connection, connections, models
@@ -20,12 +21,31 @@ def insert(model: type[models.Model], rows: Sequence[Row], *, skip_duplicates: b
     """Columns that the rows leave out take their `db_default` or null. Returns the number inserted."""
     if not rows:
         return 0
+    return _insert(model, rows, " ON CONFLICT DO NOTHING" if skip_duplicates else "")
+
+
+def add_up(model: type[models.Model], rows: Sequence[Row]) -> None:
+    """Add each row's numbers to those stored under its key, if any. Rows are locked in their keys' order."""
+    if not rows:
+        return
+    table, keys = model._meta.db_table, [field.attname for field in model._meta.pk_fields]
+    # SQLite's decimals are floats, whose errors would add up too.
+    sums = (
+        f"{field.attname} = ROUND({table}.{field.attname} + excluded.{field.attname}, "
+        f"{getattr(field, 'decimal_places', 0)})"
+        for field in model._meta.concrete_fields
+        if field.attname not in keys
+    )
+    conflict = f" ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {', '.join(sums)}"
+    _insert(model, sorted(rows, key=itemgetter(*keys)), conflict)
+
+
+def _insert(model: type[models.Model], rows: Sequence[Row], conflict: str) -> int:
     table, columns = model._meta.db_table, ", ".join(map(connection.ops.quote_name, rows[0]))
     if connection.vendor == "postgresql":
         source = f"SELECT {columns} FROM {_POSTGRESQL_ROWS.format(table=table)}"
     else:
         source = f"VALUES ({', '.join(['%s'] * len(rows[0]))})"
-    conflict = " ON CONFLICT DO NOTHING" if skip_duplicates else ""
     return _execute(f"INSERT INTO {table} ({columns}) {source}{conflict}", model, rows, list(rows[0]))
 
 

@@ -23,6 +23,7 @@ from schedules.models import Schedule
 from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import warnings_about
 from tasks_app import lifecycle
+from tasks_app.spending import unpriced
 
 SUSPENDED = "Suspended, which no file lifts (see why with horus schedule show, then enable them)"
 PAUSED = "Disabled, and left so because the file does not say enabled: true"
@@ -103,6 +104,7 @@ class SchedulePlan:
             schedule.templates = _templates(schedule, entry)
             timing = f"{schedule.cron} in {schedule.timezone}{'' if schedule.enabled else ', disabled'}"
             self._report.created(schedule_title(entry.name, entry.owner), timing)
+            self._warn_of_prices(schedule, entry)
             return
         changed = self._edit(edits, schedule, entry)
         # Someone who has lost the right may still have their schedule switched off.
@@ -134,6 +136,12 @@ class SchedulePlan:
             self._report.remark(SWITCHED_OFF, title)
         if schedule.applied_from != self._document.label:
             self._report.remark(NOT_OURS, title)
+        if changed:
+            self._warn_of_prices(schedule, entry)
+
+    def _warn_of_prices(self, schedule: Schedule, entry: Entry) -> None:
+        for warning in unpriced.warnings_about_job(schedule.job, self._owners[entry.owner]):
+            self._report.remark(f"Warning: {warning} It concerns", schedule_title(entry.name, entry.owner))
 
     def _find_owner(self, name: str) -> None:
         if name not in self._owners:

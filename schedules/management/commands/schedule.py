@@ -171,7 +171,7 @@ class Command(commands.DataCommand):
         preview = operations.preview(
             given(cron=cron, timezone=timezone, count=count, after=datetime.now(UTC))
         )
-        self._warn_about(preview["cron"])
+        self.warn(warnings_about(preview["cron"]))
         if json:
             self.say_json(PreviewSerializer(preview).data)
             return
@@ -179,14 +179,11 @@ class Command(commands.DataCommand):
         cron = f"{preview['cron']} ({preview['cron_description']})"
         self.say(details({"cron": cron, "timezone": preview["timezone"], "upcoming": slots}))
 
-    def _warn_about(self, cron: str) -> None:
-        for warning in warnings_about(cron):
-            self.note(f"Warning: {warning}")
-
     def _report(self, verb: str, schedule: Schedule, actor: Account, json: bool) -> None:
-        self._warn_about(schedule.cron)
+        shape = show_schedule(schedule, actor)
+        self.warn(shape["warnings"])
         if json:
-            self.say_json(show_schedule(schedule, actor))
+            self.say_json(shape)
             return
         outlook = (
             f"Next run: {display.next_slot(schedule) or 'none, it has ended'}."

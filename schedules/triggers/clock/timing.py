@@ -40,6 +40,11 @@ class Timing(NamedTuple):
     def count_slots(self, first: datetime, last: datetime) -> tuple[int, bool]:
         return self._clock().count(first, last)
 
+    def estimate_slots(self, after: datetime, before: datetime) -> int:
+        """About how many lie between the two, at a cost that does not depend on how many."""
+        first, last = self.next_after(after), min(before - _SECOND, self.ends_at or NEVER)
+        return self._clock().estimate(first, last) if first <= last else 0
+
     def upcoming(self, after: datetime, count: int) -> list[datetime]:
         slots: list[datetime] = []
         while len(slots) < count and (after := self.next_after(after)) != NEVER:

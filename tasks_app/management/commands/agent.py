@@ -16,6 +16,7 @@ from tasks_app import operations
 from tasks_app.api.shapes import show_run
 from tasks_app.management import display, waiting
 from tasks_app.models import Agent, Kind, RunStatus
+from tasks_app.spending import prices, unpriced
 from tasks_app.targets.agent import profiles
 
 Name = Annotated[str, Argument(metavar="NAME", help="The agent's name.")]
@@ -77,7 +78,9 @@ class Command(commands.DataCommand):
         agent = profiles.named(current)
         if not (changes := given(name=name) | _fields(options)):
             raise CommandError("Give something to change. Try: horus agent edit --help")
-        self.say(f"Changed the agent {profiles.update_agent(agent, changes).name}.")
+        agent = profiles.update_agent(agent, changes)
+        self.say(f"Changed the agent {agent.name}.")
+        self.warn(unpriced.warnings_about_agent(agent))
 
     @command()
     def test(self, name: Name, json: AsJson = False) -> None:
@@ -111,4 +114,4 @@ def _fields(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _shape(agent: Agent) -> dict[str, Any]:
-    return {"id": agent.pk, **profiles.as_input(agent)}
+    return {"id": agent.pk, **profiles.as_input(agent), "unpriced": bool(prices.unpriced_models(agent))}

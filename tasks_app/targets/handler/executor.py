@@ -27,7 +27,7 @@ class HandlerExecutor:
                 await execution.database.call(_check_budgets, work)
             except budgets.Spent as spent:
                 if spent.is_periodic:
-                    return Result.skipped(SkipReason.BUDGET, str(spent))
+                    return Result.skipped(SkipReason.BUDGET, str(spent), spent.budget)
         if not job.is_metered:
             return await self._processes.call(execution, job.handler, job.payload)
         if self._meter is None:

@@ -43,6 +43,8 @@ CALLS = [
     lambda horus: horus.conversations.get(ID),
     lambda horus: horus.conversations.send(ID, "Hello", question_id=ID),
     lambda horus: horus.usage(since="7d", run_id=ID),
+    lambda horus: next(horus.write_offs.list(id=ID, run_id=ID, schedule_id=ID, account="ann", tenant="acme")),
+    lambda horus: horus.write_offs.release(run_id=ID),
     lambda horus: horus.health(),
     lambda horus: horus.scheduler_health(),
 ]
@@ -52,6 +54,7 @@ KEYWORDS = {
     "POST /api/schedules/preview": inputs.PreviewOptions,
     "POST /api/entries": inputs.EntryFields,
     "POST /api/tasks": inputs.OneOffFields,
+    "POST /api/write-offs/release": inputs.WriteOffChoice,
 }
 # Other names for a field, what follows from the target, and what paging sends by itself.
 NOT_OFFERED = {*ScheduleInput.aliases, "kind", "cursor"}

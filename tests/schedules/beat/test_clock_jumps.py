@@ -15,10 +15,12 @@ from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.execution import journal
 from tasks_app.leases import expiry, heartbeats
 from tasks_app.lifecycle.work import Result
-from tasks_app.models import Awaiting, Job, Kind, Origin, Role, Run, RunStatus, Task, Usage
+from tasks_app.models import Awaiting, Job, Kind, Origin, Reservation, Role, Run, RunStatus, Task, Usage
 from tasks_app.operations import create_one_off
+from tasks_app.spending import budgets, ledger
 from tests.support import engine
 from tests.support.plans import FAILURE, Plan
+from tests.support.spending import assert_totals_match_the_ledger, reserve_for, usage_of
 
 AHEAD = timedelta(days=40)
 
@@ -137,18 +139,27 @@ def test_retries_leases_and_spending_return_to_the_true_time(world, time, operat
     expiry.interrupt_lost_runs()
     orphaned.run_now()
     engine.start(heartbeats.register(Role.WORKER, Kind.values))
-    Usage.objects.create(id=new_id(), run_id=new_id(), owner_id=1, tenant_id=1, created_at=time.now)
+    ledger.record([usage_of(operator)])
+    budgets.forfeit(reserve_for(operator).pk)
 
     world.jump(-AHEAD)
     engine.work(FAILURE)
 
     assert retried.statuses == ["interrupted", "failed", "queued"]
-    assert Usage.objects.get().created_at == time.now
+    assert Usage.objects.get().created_at == Reservation.objects.get().created_at == time.now
+    assert_totals_match_the_ledger()
     assert not Task.objects.filter(updated_at__gt=time.now).exists()
     assert later.runs.get().due_at == due
     assert orphaned.statuses == ["running"]
     world.passes(300)
     assert orphaned.runs.get(attempt=1).status == "interrupted"
+
+
+def test_upkeep_totals_what_runs_have_left_reserved(world, operator):
+    reserve_for(operator)
+    world.passes(5)
+    assert Reservation.objects.get().totalled
+    assert_totals_match_the_ledger()
 
 
 def test_a_run_that_outlasts_the_jump_spends_in_the_true_time(world, time, operator):

@@ -1,12 +1,15 @@
+import io
 from decimal import Decimal
 
 import pytest
+from django.core.management import call_command
 from django.db.models import Sum
 
 from horus.accounts.operations import update_account, update_tenant
 from tasks_app.models import Conversation, Reservation, Task, Usage
 from tests.support import engine
 from tests.support.servers.model_server import Call, Fail, Hang, Say
+from tests.support.spending import assert_totals_match_the_ledger
 
 # At $1,000 a million, a hundred tokens cost ten cents.
 DIME = {"input_tokens": 1, "output_tokens": 100}
@@ -45,7 +48,9 @@ def test_a_spent_budget_skips_slots_alerts_once_and_lifts(
     for _ in range(5):
         fire(time, priced, hours=1)
     assert len(priced.server.requests) == Conversation.objects.count() == 2
-    assert Task.objects.get(reason="budget").missed_slots == 3
+    skipped = priced.client.get(f"/tasks/{Task.objects.get(reason='budget').pk}").json()
+    assert (skipped["missed_slots"], skipped["budget_lifts_at"]) == (3, f"{lifts_at}T00:00:00Z")
+    assert skipped["budget"].startswith(f"{period} budget of the {holder}")
     (alert,) = receiver.requests
     assert f"The {period} budget of the {holder}" in alert.json["text"]
     assert priced.edit()["month_cost_usd"] == 0.2
@@ -55,6 +60,48 @@ def test_a_spent_budget_skips_slots_alerts_once_and_lifts(
     fire(time, priced, seconds=1)
     assert len(priced.server.requests) == 3
     assert [request.json["event"] for request in receiver.requests] == ["alert", "recovery"]
+    assert_totals_match_the_ledger()
+
+
+def test_a_skip_names_the_budget_that_lifts_last_and_another_budget_begins_another_record(
+    time, priced, operator
+):
+    priced.edit(cron="@hourly", daily_budget_usd=0, timezone="UTC")
+    fire(time, priced, hours=1)
+    update_tenant(operator.tenant, {"monthly_budget_usd": 0})
+    fire(time, priced, hours=1)
+    fire(time, priced, hours=1)
+    by_hand = priced.run()
+
+    call_command("schedule", "runs", "brief", stdout=(printed := io.StringIO()))
+
+    *_, later, earlier = printed.getvalue().splitlines()
+    assert earlier.endswith(
+        "1 slot (the daily budget of the schedule brief, which lifts Tue 2026-06-02 00:00:00 UTC)"
+    )
+    assert "2 slots" in later and "monthly budget of the tenant default, which lifts Wed 2026-07-01" in later
+    assert (
+        priced.client.get(f"/tasks/{by_hand['task_id']}").json()["budget"]
+        == "monthly budget of the tenant default"
+    )
+
+
+def test_following_up_a_scheduled_run_counts_towards_the_schedules_budget(time, priced):
+    def follow_up():
+        path = f"/conversations/{first['thread_id']}/messages"
+        return priced.outcome(priced.client.post(path, {"message": "Go on."}).json())
+
+    priced.edit(daily_budget_usd=0.3)
+    first = priced.run()
+    assert follow_up()["status"] == "succeeded"
+    priced.script(Say(input_tokens=0, output_tokens=0))
+    assert follow_up()["status"] == "succeeded"
+
+    (budget,) = priced.edit()["budgets"]
+    assert (budget["spent_usd"], budget["written_off_usd"]) == (0.2, 0.1)
+    assert [row["schedule"] for row in priced.client.get("/usage").json()["usage"]] == ["brief"]
+    assert "daily budget of the schedule brief" in follow_up()["error"]
+    assert "daily budget of the schedule brief" in priced.run()["error"]
 
 
 def test_a_runs_limit_stops_it_spans_a_pause_and_is_not_retried(priced):

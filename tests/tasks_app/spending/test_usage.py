@@ -5,11 +5,13 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.contrib import admin
 from django.core.management import CommandError, call_command
 
 from horus.core.ids import new_id
 from tasks_app.models import Usage
 from tasks_app.spending import usage
+from tests.support.plans import Plan
 
 
 @pytest.fixture
@@ -86,6 +88,23 @@ def test_a_schedule_is_one_group_through_a_rename_and_after_its_deletion(api, ow
     assert groups() == [(id, "after", 2), (None, None, 1)]
     client.delete(f"/schedules/{id}")
     assert groups()[0] in [(id, "after", 2), (id, "before", 2)]
+
+
+def test_two_owners_schedules_of_one_name_stay_apart(api, operator, owner, spend):
+    for account, cost in ((owner, "2"), (operator, "1")):
+        spend(account, cost, schedule_id=Plan(account, name="brief", cron="@daily").id, schedule_name="brief")
+
+    rows = api(operator).get("/usage").json()["usage"]
+
+    assert [(row["owner"], row["cost_usd"]) for row in rows] == [("owner", 2), ("admin", 1)]
+    assert [line.split()[:2] for line in command().splitlines()[1:3]] == [
+        ["brief", "owner"],
+        ["brief", "admin"],
+    ]
+    assert admin.site.get_model_admin(Usage).leaders()[0][2] == [
+        ("brief (owner)", 2),
+        ("brief (admin)", 1),
+    ]
 
 
 def test_the_period_is_a_week_unless_another_or_a_run_is_named(api, owner, spend):

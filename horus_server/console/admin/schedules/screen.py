@@ -19,7 +19,7 @@ from schedules import operations
 from schedules.models import Change, Schedule
 from tasks_app.management.display import zone_of
 from tasks_app.models import Task
-from tasks_app.spending import usage
+from tasks_app.spending import totals
 from tasks_app.targets.handler.built_in import shell_env
 
 TASKS_SHOWN, CHANGES_SHOWN = 20, 10
@@ -57,7 +57,7 @@ class ScheduleAdmin(Screen):
 
     def prepare(self, rows: Sequence[Any]) -> None:
         ids = [schedule.pk for schedule in rows]
-        strips, costs = outcomes.history_strips(ids), usage.month_costs(ids)
+        strips, costs = outcomes.history_strips(ids), totals.month_costs(ids)
         for schedule in rows:
             schedule.strip, schedule.cost = strips.get(schedule.pk), costs.get(schedule.pk)
 

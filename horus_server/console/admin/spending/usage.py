@@ -1,8 +1,9 @@
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Sum
+from django.db.models import Max, Sum
 
 from horus.core import clock
 from horus_server.console import formats
@@ -36,8 +37,9 @@ class UsageAdmin(Screen):
         if oldest := times[MOST_CALLS - 1 : MOST_CALLS].first():
             calls, scope = calls.filter(created_at__gte=oldest), f"the latest {MOST_CALLS:,} calls"
         calls = calls.filter(cost_usd__gt=0)
+        schedules = by_schedule(calls.exclude(schedule_id=None)).annotate(owner=Max("owner_name"))
         groups = {
-            "By schedule": by_schedule(calls.exclude(schedule_id=None)).values_list("schedule"),
+            "By schedule": schedules.values_list("schedule_id", "schedule", "owner"),
             "By agent": calls.values_list("agent"),
             "By owner": calls.values_list("owner_name"),
         }
@@ -45,6 +47,11 @@ class UsageAdmin(Screen):
             title: list(rows.annotate(cost=Sum("cost_usd")).order_by("-cost")[:LEADERS])
             for title, rows in groups.items()
         }
+        names = Counter(name for _, name, _, _ in dearest["By schedule"])
+        dearest["By schedule"] = [
+            (f"{name} ({owner})" if names[name] > 1 else name, cost)
+            for _, name, owner, cost in dearest["By schedule"]
+        ]
         return [(title, scope, rows) for title, rows in dearest.items() if rows]
 
     def when(self, call: Usage) -> str | None:

@@ -66,6 +66,10 @@ class Clock:
             slot = self.latest_by(slot - _SECOND)
         return counted, True
 
+    def estimate(self, first: datetime, last: datetime) -> int:
+        """`count` without a limit. It may be wrong by the slots of an hour that clocks skip or repeat."""
+        return self.pattern.count(wall_time(first, self.zone), wall_time(last, self.zone))
+
     def smallest_gap(self, after: datetime) -> timedelta:
         """The smallest gap between two consecutive slots in the century to come, on the wall clock.
 

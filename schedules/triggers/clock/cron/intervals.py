@@ -30,6 +30,9 @@ class Interval:
         latest = self.latest_by(last)
         return ((latest - first) // self.period + 1 if latest and latest >= first else 0), True
 
+    def estimate(self, first: datetime, last: datetime) -> int:
+        return self.count(first, last)[0]
+
     def smallest_gap(self, after: datetime) -> timedelta:
         return self.period
 

@@ -39,6 +39,21 @@ class Pattern:
                 return datetime.combine(day, found)
         raise OverflowError
 
+    def count(self, first: datetime, last: datetime) -> int:
+        """How many readings lie in [first, last]. It takes a step for each day, not for each reading."""
+        whole_day, counted = len(self.hours) * len(self.minutes) * len(self.seconds), 0
+        for day in self.days.onwards(first.date()):
+            if day > last.date():
+                break
+            counted += (
+                self._times_before(last.hour, last.minute, last.second + 1)
+                if day == last.date()
+                else whole_day
+            )
+            if day == first.date():
+                counted -= self._times_before(first.hour, first.minute, first.second)
+        return max(counted, 0)
+
     def smallest_gap(self, start: date) -> timedelta:
         gaps: list[int] = []
         # Seconds from the first slot to the last: within a minute, then an hour, then a day.
@@ -53,6 +68,13 @@ class Pattern:
             if gaps[0] <= _DAY_SECONDS - spread:
                 break  # Even consecutive days would not come closer.
         return timedelta(seconds=min(gaps)) if gaps else timedelta.max
+
+    def _times_before(self, hour: int, minute: int, second: int) -> int:
+        minutes = bisect_left(self.hours, hour) * len(self.minutes)
+        if hour in self.hours:
+            minutes += bisect_left(self.minutes, minute)
+        is_named = hour in self.hours and minute in self.minutes
+        return minutes * len(self.seconds) + (bisect_left(self.seconds, second) if is_named else 0)
 
     def _first_time_from(self, start: time) -> time | None:
         for hour in self.hours[bisect_left(self.hours, start.hour) :]:

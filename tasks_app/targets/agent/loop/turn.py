@@ -43,7 +43,7 @@ async def take(execution: Execution, runtime: AgentRuntime) -> Result:
             return end.result
         except budgets.Spent as spent:
             if spent.is_periodic and not turn.checkpoint.steps and execution.work.trigger != Trigger.CHAT:
-                return Result.skipped(SkipReason.BUDGET, str(spent))
+                return Result.skipped(SkipReason.BUDGET, str(spent), spent.budget)
             return spent.failure
 
 

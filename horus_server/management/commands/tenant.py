@@ -5,11 +5,14 @@ from django_typer.management import command
 from typer import Argument
 
 from horus.accounts import operations
-from horus.accounts.management.options import BUDGET_HEADINGS, BUDGET_OPTIONS, budget_cells
+from horus.accounts.management.options import BUDGET_OPTIONS
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Tenant
 from horus.core.cli import commands
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
 from horus.core.errors import or_not_found
+from tasks_app.api.budgets import show_budgets_on
+from tasks_app.management.budget_display import BUDGET_HEADINGS, budget_cells
+from tasks_app.spending import unpriced
 
 
 class Command(commands.DataCommand):
@@ -19,12 +22,14 @@ class Command(commands.DataCommand):
     def list(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
         """List the tenants with their budgets."""
         found, _ = self.newest(Tenant.objects.all(), limit)
+        shapes = [
+            {name: getattr(tenant, name) for name in ("name", *BUDGETS)} | {"budgets": budgets}
+            for tenant, budgets in zip(found, show_budgets_on(found), strict=True)
+        ]
         if json:
-            self.say_json(
-                {"tenants": [{name: getattr(row, name) for name in ("name", *BUDGETS)} for row in found]}
-            )
+            self.say_json({"tenants": shapes})
         else:
-            rows = ((tenant.name, *budget_cells(tenant)) for tenant in found)
+            rows = ((shape["name"], *budget_cells(shape["budgets"])) for shape in shapes)
             self.say(table(("name", *BUDGET_HEADINGS), rows))
 
     @command()
@@ -38,5 +43,6 @@ class Command(commands.DataCommand):
         tenant = (
             operations.admin().tenant if name == DEFAULT_TENANT else Tenant.objects.filter(name=name).first()
         )
-        operations.update_tenant(or_not_found(tenant, f"There is no tenant named {name}."), changes)
+        tenant = operations.update_tenant(or_not_found(tenant, f"There is no tenant named {name}."), changes)
         self.say(f"Changed the tenant {name}.")
+        self.warn(unpriced.warnings_about_holder(tenant))

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from django.core.management import CommandError
@@ -5,12 +6,15 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from horus.accounts import operations, rights
-from horus.accounts.management.options import BUDGET_HEADINGS, BUDGET_OPTIONS, budget_cells
+from horus.accounts.management.options import BUDGET_OPTIONS
 from horus.accounts.management.passwords import read_password
 from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Account, AccountKind
 from horus.core.cli import commands
 from horus.core.cli.commands import given
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
+from tasks_app.api.budgets import show_budgets_on
+from tasks_app.management.budget_display import BUDGET_HEADINGS, budget_cells
+from tasks_app.spending import unpriced
 
 Name = Annotated[str, Argument(metavar="NAME", help="The account's name.")]
 Email = Annotated[str | None, Option(metavar="ADDRESS", help="Its email address.")]
@@ -49,24 +53,25 @@ class Command(commands.DataCommand):
         self.say(f"Created the {kind} {account.name} in the tenant {account.tenant}.")
         if reason := rights.why_not_schedule(account):
             self.note(reason)
+        self.warn(unpriced.warnings_about_holder(account))
 
     @command()
     def list(self, limit: Limit = DEFAULT_LIMIT, json: AsJson = False) -> None:
         """List the accounts of every tenant."""
         found, _ = self.newest(Account.objects.select_related("tenant").prefetch_related("groups"), limit)
         if json:
-            self.say_json({"accounts": [_shape(account) for account in found]})
+            self.say_json({"accounts": _shapes(found)})
         else:
-            self.say(table(_HEADINGS, map(_cells, found)))
+            self.say(table(_HEADINGS, map(_cells, _shapes(found))))
 
     @command()
     def show(self, name: Name, json: AsJson = False) -> None:
         """Show an account."""
-        account = operations.named(name)
+        (shape,) = _shapes([operations.named(name)])
         if json:
-            self.say_json(_shape(account))
+            self.say_json(shape)
         else:
-            self.say(details(dict(zip(_HEADINGS, _cells(account), strict=True))))
+            self.say(details(dict(zip(_HEADINGS, _cells(shape), strict=True))))
 
     @command()
     @BUDGET_OPTIONS.add_to
@@ -97,8 +102,10 @@ class Command(commands.DataCommand):
         changes |= BUDGET_OPTIONS.read(budgets)
         if not changes:
             raise CommandError("Give something to change. Try: horus account edit --help")
-        operations.update_account(operations.named(name), changes)
+        account = operations.update_account(operations.named(name), changes)
         self.show(name)
+        if changes.keys() & BUDGETS:
+            self.warn(unpriced.warnings_about_holder(account))
 
     @command()
     def secret(
@@ -124,13 +131,16 @@ class Command(commands.DataCommand):
 _HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", *BUDGET_HEADINGS)
 
 
-def _cells(account: Account) -> tuple[Any, ...]:
-    optional = account.email, ", ".join(sorted(account.roles)), " ".join(account.callback_prefixes)
-    plain = account.name, account.kind, account.tenant, account.is_active
-    return *plain, *(text or None for text in optional), *budget_cells(account)
+def _cells(shape: dict[str, Any]) -> tuple[Any, ...]:
+    optional = shape["email"], ", ".join(shape["roles"]), " ".join(shape["callback_prefixes"])
+    plain = (shape[name] for name in ("name", "kind", "tenant", "is_active"))
+    return *plain, *(text or None for text in optional), *budget_cells(shape["budgets"])
 
 
-def _shape(account: Account) -> dict[str, Any]:
+def _shapes(accounts: Sequence[Account]) -> list[dict[str, Any]]:
     plain = ("name", "kind", "email", "is_active", "callback_prefixes", "created_at", *BUDGETS)
-    related = {"tenant": account.tenant.name, "roles": sorted(account.roles)}
-    return {name: getattr(account, name) for name in plain} | related
+    return [
+        {name: getattr(account, name) for name in plain}
+        | {"tenant": account.tenant.name, "roles": sorted(account.roles), "budgets": budgets}
+        for account, budgets in zip(accounts, show_budgets_on(accounts), strict=True)
+    ]
