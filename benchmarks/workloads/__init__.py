@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.workloads import agents, herds, managing, meter, million, rate_limit, single
+from benchmarks.workloads import agents, herds, ledger, managing, meter, million, rate_limit, single
 
 HORUS = "horus"
 FLOOR = "aiohttp"
@@ -123,6 +123,14 @@ WORKLOADS = {
             Target("Added to a call", "added_s", 0.01),
             Target("The same, under a budget", "budgeted_added_s", 0.01),
             Target("Added to the wait for a stream's later chunks", "chunk_added_s", 0.01),
+        ),
+    ),
+    "budget-check": Workload(
+        "A call under seven budgets, with 1,000 usage rows this month and with 1,000,000",
+        ledger.budget_check,
+        (
+            Target("Checking and reserving, long ledger against short", "times_short_check", 1.25),
+            Target("Recording, long ledger against short", "times_short_record", 1.25),
         ),
     ),
     "million": Workload(
