@@ -54,8 +54,11 @@ def of_ending(end: lifecycle.Ended) -> Alert | None:
         return Alert(run.job_id, Trouble.MISSING, result.error or "")
     if result.status in (RunStatus.FAILED, RunStatus.INTERRUPTED):
         return Alert(run.job_id, Trouble.FAILING, f"Attempt {run.attempt} failed: {result.error}", *about)
-    return (
-        Alert(run.job_id, None, "A run succeeded.", *about) if result.status == RunStatus.SUCCEEDED else None
+    if result.status != RunStatus.SUCCEEDED:
+        return None
+    # A success has an error if one watched source could not be read while another had news.
+    return Alert(
+        run.job_id, Trouble.FAILING if result.error else None, result.error or "A run succeeded.", *about
     )
 
 

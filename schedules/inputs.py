@@ -15,6 +15,7 @@ from horus.core.inputs import AnyField, Flag, Input, Moment, Name, Text, Whole, 
 from schedules.models import Schedule
 from schedules.triggers.clock.cron import CronError, normalise, zone
 from schedules.triggers.clock.policies import CatchUp, Overlap
+from tasks_app.targets.agent.watch.urls import WatchedUrls
 from tasks_app.targets.base import Payload
 from tasks_app.targets.delivery.destinations import Destinations
 from tasks_app.targets.inputs import COLUMNS, DAY_SECONDS, TargetInput
@@ -94,6 +95,7 @@ class ScheduleInput(TimingInput, TargetInput, BudgetInput):
     overlap = serializers.ChoiceField(
         Overlap.values, **option(WHEN, "For a slot that comes while a run is under way.", value="POLICY")
     )
+    watch = WatchedUrls(**option(TARGET, "Pages and feeds. The agent runs only for what is new at them."))
     remember = Whole(
         allow_null=True, min_value=0, max_value=50, **option(TARGET, "Past reports the agent sees.", read=int)
     )

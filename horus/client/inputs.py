@@ -37,6 +37,7 @@ class ScheduleOptions(TargetFields, total=False):
     alert_to: list[str] | None
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
+    watch: list[str] | None
     remember: int | None
 
 

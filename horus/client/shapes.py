@@ -92,6 +92,7 @@ class Schedule(Versioned):
     timeout_secs: int
     agent: str | None
     prompt: str | None
+    watch: list[str] | None
     remember: int | None
     gate: str | None
     output_schema: Any

@@ -81,6 +81,7 @@ class ScheduleSerializer(Shape):
     agent = fields.CharField(source="job.agent.name", allow_null=True)
     meter = fields.CharField(source="job.agent.name", allow_null=True)
     timeout_secs = fields.IntegerField(source="job.timeout_secs")
+    watch = fields.SerializerMethodField(help_text=_MASKED)
     deliver_to = fields.SerializerMethodField(help_text=_MASKED)
     alert_to = fields.SerializerMethodField(help_text=_MASKED)
     handler_url = fields.CharField(
@@ -90,6 +91,9 @@ class ScheduleSerializer(Shape):
 
     def get_fields(self) -> dict[str, Any]:
         return {name: _shown(name, FIELDS[name]) for name in PATHS} | super().get_fields()
+
+    def get_watch(self, schedule: Schedule) -> list[str] | None:
+        return schedule.job.watch or []
 
     def get_deliver_to(self, schedule: Schedule) -> list[str]:
         return schedule.job.deliver_to or []

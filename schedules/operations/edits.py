@@ -26,6 +26,7 @@ from schedules.triggers.clock.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
 from tasks_app.models import Job, Origin, SkipReason
 from tasks_app.targets.agent.target import usable_agent
+from tasks_app.targets.agent.watch import sightings
 from tasks_app.targets.delivery import destinations
 from tasks_app.targets.inputs import apply_target
 
@@ -44,6 +45,7 @@ class EditBatch:
         self._edited: list[Schedule] = []
         self._toggled: list[Schedule] = []
         self._retargeted: dict[UUID, str] = {}
+        self._rewatched: list[Job] = []
         self._skips: list[lifecycle.Skip] = []
         self._changes: list[audit.Entry] = []
 
@@ -86,6 +88,8 @@ class EditBatch:
             self._toggled.append(schedule)
         if job.kind != kind:
             self._retargeted[job.pk] = job.kind
+        if "watch" in changed:
+            self._rewatched.append(job)
         schedule.version += 1
         self._edited.append(self._armed(schedule))
 
@@ -97,6 +101,7 @@ class EditBatch:
         bulk.update(Schedule, bulk.rows_of(self._edited))
         lifecycle.record_skips(self._skips, self._now)
         lifecycle.retarget(self._retargeted)
+        sightings.forget_unwatched(self._rewatched)
         lifecycle.hold([schedule.id for schedule in self._toggled if not schedule.enabled])
         lifecycle.release([schedule.id for schedule in self._toggled if schedule.enabled])
         audit.record(self._actor, self._changes, self._now)

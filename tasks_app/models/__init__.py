@@ -1,5 +1,5 @@
 import horus.core.db.lookups  # noqa: F401 - registers `among`
-from tasks_app.models.agents import Agent, Report
+from tasks_app.models.agents import Agent, Report, Sighting
 from tasks_app.models.channels import Channel
 from tasks_app.models.conversations import Conversation, ConversationMessage
 from tasks_app.models.jobs import Job, JobState, Kind, Origin
@@ -27,6 +27,7 @@ __all__ = [
     "Role",
     "Run",
     "RunStatus",
+    "Sighting",
     "SkipReason",
     "Stage",
     "Step",

@@ -1,3 +1,4 @@
+from ipaddress import ip_network
 from typing import Any
 
 from django.db import models
@@ -5,6 +6,7 @@ from django.db import models
 from horus.accounts.models import DEFAULT_TENANT, Account
 from horus.core import money
 from horus.core.ids import new_id
+from horus.core.outbound.rules import Reach
 
 EVERY_TENANT = "*"
 
@@ -74,6 +76,11 @@ class Agent(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def fetch_reach(self) -> Reach:
+        """Where `fetch_url` and `watch` may go, whoever owns the run."""
+        return Reach(networks=tuple(map(ip_network, self.fetch_networks)))
+
     def usable_by(self, account: Account) -> bool:
         if not self.active or account.is_operator:
             return self.active
@@ -92,6 +99,23 @@ class Report(models.Model):
 
     class Meta:
         verbose_name = "remembered report"
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Sighting(models.Model):
+    """What a schedule has seen at one of the URLs that it watches."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    job = models.ForeignKey("Job", models.CASCADE, related_name="sightings")
+    source = models.CharField(max_length=64, help_text="The URL's hash.")
+    task_id = models.UUIDField(
+        null=True, blank=True, help_text="Until this task succeeds, it does not count."
+    )
+    validators = models.JSONField(default=dict, help_text="For a conditional request.")
+    entries = models.JSONField(null=True, blank=True, help_text="The keys of a feed's entries.")
+    passages = models.JSONField(null=True, blank=True, help_text="The lines of what is not a feed.")
 
     def __str__(self) -> str:
         return str(self.id)

@@ -39,6 +39,7 @@ class Job(Budgeted):
     prompt = models.TextField(blank=True)
     gate = models.CharField(max_length=200, null=True, blank=True, help_text="A handler that runs first.")
     remember = models.PositiveSmallIntegerField(default=0, help_text="How many past reports the agent sees.")
+    watch = models.JSONField(null=True, blank=True, help_text="URLs of pages and feeds.")
     output_schema = models.JSONField(null=True, blank=True)
     max_cost_usd = money.column("cost limit of a run (USD)", "Empty is no limit.")
     handler_url = models.TextField(blank=True)

@@ -78,10 +78,12 @@ class Client:
         headers: Mapping[str, str] | None = None,
         body: bytes | None = None,
         timeout: float | None = None,
+        limit: int = MAX_REPLY_BYTES,
     ) -> Reply:
         """Return the reply, whatever its status, or raise Malformed, Forbidden or Unreachable.
 
-        `timeout` covers the whole exchange. Headers that a user chose must have passed `check_headers`.
+        `timeout` covers the whole exchange, and `limit` is the most bytes that are read of the reply.
+        Headers that a user chose must have passed `check_headers`.
         """
         target = reach.check_url(url)
         session = self._session(reach)
@@ -90,7 +92,7 @@ class Client:
                 response = await session.request(
                     method, target, headers=headers, data=body, allow_redirects=False
                 )
-                return await _read(response)
+                return await _read(response, limit)
         except Forbidden:
             raise
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
@@ -143,17 +145,16 @@ async def _send_once(
     raise Unreachable(cause)
 
 
-async def _read(response: aiohttp.ClientResponse) -> Reply:
-    content = b""
+async def _read(response: aiohttp.ClientResponse, limit: int) -> Reply:
+    content = bytearray()
     try:
         # One byte more tells a body that just fits from one that was cut.
-        while len(content) <= MAX_REPLY_BYTES and not response.content.at_eof():
-            content += await response.content.read(MAX_REPLY_BYTES + 1 - len(content))
+        while len(content) <= limit and not response.content.at_eof():
+            content += await response.content.read(min(limit - len(content), MAX_REPLY_BYTES) + 1)
     finally:
         # A connection whose reply came in full is back in the pool by now, and stays open.
         response.close()
-    truncated = len(content) > MAX_REPLY_BYTES
-    return Reply(response.status, response.headers, content[:MAX_REPLY_BYTES], truncated)
+    return Reply(response.status, response.headers, bytes(content[:limit]), len(content) > limit)
 
 
 def _explain(error: Exception, url: URL) -> str:

@@ -203,6 +203,8 @@ class Command(commands.DataCommand):
             self.note("There was nothing to report.")
         elif run.output is not None:
             self.say(as_text(run.output))
+        if run.status == RunStatus.SUCCEEDED and run.error:
+            self.note(run.error)
         if run.status not in (RunStatus.SUCCEEDED, RunStatus.PAUSED):
             ending = "failed" if run.status == RunStatus.FAILED else f"was {run.status}"
             raise CommandError(f"The run {run.id} {ending}" + (f": {run.error}" if run.error else "."))

@@ -9,6 +9,7 @@ from django.conf import settings
 from horus.core.outbound.client import Client
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.providers.clients import Providers
+from tasks_app.targets.agent.web.readers import Readers
 from tasks_app.targets.handler.processes import HandlerProcesses
 
 
@@ -16,6 +17,7 @@ class AgentRuntime:
     def __init__(self) -> None:
         self.providers = Providers()
         self.client = Client()
+        self.readers = Readers()
         # Each has one process at most, so that whoever holds it can count on the one that it has booted.
         self._free: list[HandlerProcesses] = []
         self._places = asyncio.Semaphore(settings.HORUS_CONCURRENCY["task"])
@@ -32,5 +34,8 @@ class AgentRuntime:
 
     async def close(self) -> None:
         await asyncio.gather(
-            self.providers.close(), self.client.close(), *(each.close() for each in self._free)
+            self.providers.close(),
+            self.client.close(),
+            self.readers.close(),
+            *(each.close() for each in self._free),
         )

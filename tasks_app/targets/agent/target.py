@@ -7,7 +7,9 @@ from horus.accounts.models import BUDGETS, Account
 from horus.core.cli.options import TARGET, from_json, optional
 from horus.core.errors import ValidationError
 from horus.core.inputs import Name, Text, option
+from horus.core.outbound.rules import Reach, mask
 from tasks_app.models import Agent, Job
+from tasks_app.targets.agent.watch import urls
 from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
 from tasks_app.targets.handler.target import check_handler, lost_handler
 
@@ -63,7 +65,9 @@ def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[
         raise ValidationError({"prompt": "An agent needs a prompt."})
     if (gate := fields.get("gate")) and gate != job.gate:
         check_handler(gate, job.owner, "gate")
-    return {"agent": agent, "remember": fields.get("remember", job.remember) or 0}
+    reach = agent.fetch_reach if agent else Reach()
+    watch = urls.checked(fields.get("watch", job.watch) or (), job.watch or (), reach)
+    return {"agent": agent, "remember": fields.get("remember", job.remember) or 0, "watch": watch}
 
 
 def lost_right(job: Job) -> str | None:
@@ -73,6 +77,7 @@ def lost_right(job: Job) -> str | None:
 def summary(job: Job) -> dict[str, Any]:
     return {
         "Agent": job.agent or "Deleted",
+        "Watches": "\n".join(map(mask, job.watch or ())),
         "Gate": job.gate,
         "Remembers": job.remember or None,
         "May spend": spending_limits(job),
@@ -81,7 +86,7 @@ def summary(job: Job) -> dict[str, Any]:
 
 AGENT = Target(
     input=AgentFields,
-    schedule_fields=("remember", *BUDGETS),
+    schedule_fields=("watch", "remember", *BUDGETS),
     check=check,
     max_attempts=1,
     executor="tasks_app.targets.agent.executor.AgentExecutor",

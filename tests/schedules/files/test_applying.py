@@ -37,6 +37,7 @@ OPTIONS = {
     "tidy": {"payload": [1.5, True], "meter": "helper"},
     "brief": {
         "gate": "echo",
+        "watch": ["https://news.example/feed"],
         "remember": 2,
         "output_schema": {"type": "object"},
         "max_cost_usd": 0.000001,

@@ -28,7 +28,7 @@ class ScheduleForm(OperationForm):
         "Name and timing": ("name", "enabled", "cron", "timezone"),
         "What it does": (
             *("kind", "agent", "task", "method", "handler_url"),
-            *("prompt", "headers", "body", "payload", "meter", "remember", "gate"),
+            *("prompt", "watch", "headers", "body", "payload", "meter", "remember", "gate"),
         ),
         "Results and alerts": ("deliver_to", "alert_to", "output_schema"),
         "Limits and retries": (
@@ -50,6 +50,9 @@ class ScheduleForm(OperationForm):
     kind = forms.ChoiceField(choices=[(kind, Kind(kind).label) for kind in FIELDS_OF])
     agent = forms.ChoiceField(required=False)
     prompt = fields.Prose(rows=5)
+    watch = fields.Lines(
+        f"Pages and feeds: the agent runs only for what is new. A stored query shows as {MASK}, and is kept."
+    )
     remember = fields.whole("How many of its past reports the agent is shown.")
     gate = forms.ChoiceField(
         required=False, help_text="A handler that runs first; a false result ends the task."
@@ -119,7 +122,7 @@ class ScheduleForm(OperationForm):
             "kind": job.kind,
             **{name: job.agent.name if shown[name] else "" for name in AGENT_FIELDS},
             "headers": dict.fromkeys(job.headers or (), MASK),
-            **{name: shown[name] or [] for name in ("deliver_to", "alert_to")},
+            **{name: shown[name] or [] for name in ("watch", "deliver_to", "alert_to")},
             "max_attempts": job.max_attempts or 0,
         }
 

@@ -28,6 +28,8 @@ class Checkpoint:
     result: dict[str, Any] | None = None
     # `ctx.state` as its gate and its tools have changed it. Only a success saves it.
     state: str | None = None
+    # Which watched sources could not be read, and why.
+    unread: str | None = None
     # Set when a provider's error ended the run: see `failed_attempt`.
     fingerprint: str | None = None
 
@@ -39,13 +41,14 @@ class Attempt(NamedTuple):
     thread_id: UUID
     steps: int
     state: str | None
+    unread: str | None
 
 
 def fingerprint(work: Work, added_messages: int) -> str:
     """Changes when a person edits what was asked, or adds to the conversation."""
     job = work.job
     return sha256(
-        as_bytes([job.agent_id, job.prompt, job.gate, job.output_schema, added_messages])
+        as_bytes([job.agent_id, job.prompt, job.gate, job.watch, job.output_schema, added_messages])
     ).hexdigest()
 
 
@@ -55,5 +58,6 @@ def failed_attempt(work: Work) -> Attempt | None:
     if before and before.thread_id and before.checkpoint:
         added = ConversationMessage.objects.filter(conversation=before.thread_id).count()
         if before.checkpoint.get("fingerprint") == fingerprint(work, added):
-            return Attempt(before.thread_id, before.checkpoint["steps"], before.checkpoint.get("state"))
+            saved = before.checkpoint
+            return Attempt(before.thread_id, saved["steps"], saved.get("state"), saved.get("unread"))
     return None

@@ -27,7 +27,7 @@ def instructions(agent: Agent, work: Work, now: datetime) -> str:
     return f"{agent.instructions}\n\n{' '.join(lines)}".strip()
 
 
-def prompt(work: Work, reports: Sequence[Report], gate_data: Any) -> str:
+def prompt(work: Work, reports: Sequence[Report], gate_data: Any, watched: Sequence[str]) -> str:
     """Reports and a gate's data may hold outsiders' text, so they go here and not into the instructions."""
     parts = [work.job.prompt]
     if reports:
@@ -35,7 +35,7 @@ def prompt(work: Work, reports: Sequence[Report], gate_data: Any) -> str:
         parts += [f"[{_spelt(report.created_at, _zone(work))}]\n{report.text}" for report in reports]
     if gate_data is not None and gate_data is not True:
         parts += ["Data gathered for this run:", cut(as_text(gate_data), MAX_GATE_CHARACTERS)]
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *watched])
 
 
 def _zone(work: Work) -> ZoneInfo:

@@ -25,6 +25,7 @@ from tasks_app.targets.agent.loop.tool_calls import ToolCalls
 from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import outcomes
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
+from tasks_app.targets.agent.watch import sightings, sources
 
 # A run that waited for a person is told the time anew after this long. That loses the cache.
 TOLD_TIME_LIFE = timedelta(minutes=15)
@@ -38,13 +39,14 @@ async def take(execution: Execution, runtime: AgentRuntime) -> Result:
         try:
             if execution.work.is_agent_test:
                 return await probe(execution, agent, runtime.providers)
-            return await turn.run(exits)
+            result = await turn.run(exits)
         except (EndTurn, Halted) as end:
-            return end.result
+            result = end.result
         except budgets.Spent as spent:
             if spent.is_periodic and not turn.checkpoint.steps and execution.work.trigger != Trigger.CHAT:
                 return Result.skipped(SkipReason.BUDGET, str(spent), spent.budget)
             return spent.failure
+    return result._replace(error=turn.checkpoint.unread) if result.status == RunStatus.SUCCEEDED else result
 
 
 class Turn:
@@ -94,6 +96,7 @@ class Turn:
         work, history, database = self._work, self._history, self._execution.database
         if work.attempt > 1 and (attempt := await database.call(failed_attempt, work)):
             self.checkpoint.steps, self._execution.new_state = attempt.steps, attempt.state
+            self.checkpoint.unread = attempt.unread
             if attempt.thread_id != work.thread_id:
                 await history.load(attempt.thread_id)
         elif work.trigger == Trigger.CHAT:
@@ -102,10 +105,29 @@ class Turn:
                 history.add_result(call, "The run ended before this call had a result.", "failed")
             history.add(UserPromptPart(work.message))
         else:
+            found = await self._watch() if work.job.watch else sources.Findings()
             data = await self._pass_gate(work.job.gate) if work.job.gate else None
+            # Only now: news that a gate has held back is still news.
+            await self._note(found)
             reports = await database.call(memory.recall, work.job) if work.job.remember else []
-            history.add(UserPromptPart(prompts.prompt(work, reports, data)))
+            history.add(UserPromptPart(prompts.prompt(work, reports, data, found.news + found.failures)))
         history.save()
+
+    async def _watch(self) -> sources.Findings:
+        with self._execution.between_steps():
+            found = await sources.look(self._execution, self._runtime, self._agent.fetch_reach)
+        self.checkpoint.unread = " ".join(found.failures) or None
+        if found.news:
+            return found
+        if self.checkpoint.unread:
+            raise EndTurn.failure(self.checkpoint.unread)
+        await self._note(found)
+        raise EndTurn(outcomes.nothing())
+
+    async def _note(self, found: sources.Findings) -> None:
+        work = self._work
+        if work.job.watch and not work.trial:
+            await self._execution.database.call(sightings.note, work, found.sightings)
 
     async def _pass_gate(self, gate: str) -> Any:
         # A gate may note what it has seen, and must not do so for a run that cannot go on.

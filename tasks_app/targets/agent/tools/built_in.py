@@ -1,17 +1,13 @@
 """The tools that ship with Horus: `ask_human` and `fetch_url`."""
 
-from ipaddress import ip_network
-from urllib.parse import urldefrag, urljoin
+from pydantic_ai.tools import ToolDefinition
 
-from w3lib.encoding import html_to_unicode
-
-from horus.core.outbound.client import MAX_REPLY_BYTES, Client, Unreachable
-from horus.core.outbound.rules import Reach
+from tasks_app.execution.base import Execution
 from tasks_app.models import Agent
+from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools.base import Arguments, Question, Tool, ToolError, define, text_argument
-
-MAX_REDIRECTS = 5
-FETCH_SECONDS = 30
+from tasks_app.targets.agent.web.fetching import fetch
+from tasks_app.targets.agent.web.messages import Excerpt, Unreadable
 
 
 async def _ask(arguments: Arguments) -> None:
@@ -29,27 +25,36 @@ ASK_HUMAN = Tool(
 )
 
 
-def fetch_url(agent: Agent, client: Client) -> Tool:
-    # Whoever owns the run, it is a model that chooses the address.
-    reach = Reach(networks=tuple(map(ip_network, agent.fetch_networks)))
+_FETCH_URL = ToolDefinition(
+    name="fetch_url",
+    description="Get the readable text at a web address, with its links.",
+    parameters_json_schema={
+        "type": "object",
+        "properties": {
+            "url": {"type": "string", "description": "An http or https URL."},
+            "offset": {"type": "integer", "description": "Where to read on, as an earlier result said."},
+            "raw": {"type": "boolean", "description": "True gives the markup instead."},
+        },
+        "required": ["url"],
+    },
+)
 
-    async def fetch(arguments: Arguments) -> str:
+
+def fetch_url(agent: Agent, execution: Execution, runtime: AgentRuntime) -> Tool:
+    async def read(arguments: Arguments) -> str:
+        url = text_argument(arguments, "url")
+        # Small models quote numbers and flags, and some send null for what they leave out.
+        offset, raw = str(arguments.get("offset") or 0), str(arguments.get("raw") or False).lower()
+        if not (offset.isdecimal() and len(offset) < 10):
+            raise ToolError("Give offset as a whole number of characters, from 0.")
+        if raw not in ("true", "false"):
+            raise ToolError("Give raw as true or false.")
         try:
-            return await _fetch(text_argument(arguments, "url"), client, reach)
-        except (ValueError, Unreachable) as error:
+            fetched = await fetch(runtime.client, agent.fetch_reach, url)
+            return await runtime.readers.read(
+                execution, Excerpt(fetched.download, int(offset), raw == "true")
+            )
+        except Unreadable as error:
             raise ToolError(str(error)) from None
 
-    definition = define("fetch_url", "Get the text at a web address.", url="An http or https URL.")
-    return Tool(definition, fetch, repeatable=True)
-
-
-async def _fetch(url: str, client: Client, reach: Reach) -> str:
-    for _ in range(MAX_REDIRECTS + 1):
-        reply = await client.request("GET", urldefrag(url).url, reach=reach, timeout=FETCH_SECONDS)
-        if 200 <= reply.status < 300:
-            _, text = html_to_unicode(reply.headers.get("Content-Type"), reply.content)
-            return text + f"\n[cut at {MAX_REPLY_BYTES // 1024} KB]" * reply.truncated
-        if not (300 <= reply.status < 400 and "Location" in reply.headers):
-            raise ToolError(f"The server answered {reply.status}.")
-        url = urljoin(url, reply.headers["Location"])
-    raise ToolError(f"There were more than {MAX_REDIRECTS} redirects.")
+    return Tool(_FETCH_URL, read, repeatable=True)

@@ -57,7 +57,7 @@ def _named(name: str, agent: Agent, execution: Execution, runtime: AgentRuntime)
     if name == "ask_human":
         return built_in.ASK_HUMAN
     if name == "fetch_url":
-        return built_in.fetch_url(agent, runtime.client)
+        return built_in.fetch_url(agent, execution, runtime)
     if name not in catalog.tools():
         raise EndTurn.failure(
             f"This worker has no tool named {name}. Check its HORUS_TASK_MODULES and HORUS_SCHEDULE_TOOLS."

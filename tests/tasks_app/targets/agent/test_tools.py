@@ -12,6 +12,7 @@ from tasks_app.targets.agent.tools import toolbox
 from tests.support import engine
 from tests.support.servers import mcp_server
 from tests.support.servers.model_server import Call, Say
+from tests.support.web_pages import unmarked
 
 MCP_COMMAND = shlex.join([sys.executable, mcp_server.__file__])
 
@@ -119,7 +120,7 @@ def test_fetch_url_reads_a_page_in_its_declared_charset(assistant, receiver):
     receiver.script("/", *((200, {"Content-Type": kind}, text.encode(codec)) for kind, text, codec in pages))
     assistant.profile(tools=["fetch_url"], fetch_networks=["127.0.0.1/32"])
     assistant.run(*[Call("fetch_url", {"url": receiver.url("/")})] * len(pages), Say())
-    assert results(assistant) == [text for _, text, _ in pages]
+    assert [unmarked(result) for result in results(assistant)] == ["日本語"] * 4 + ['"日本語"']
 
 
 def test_an_mcp_server_over_stdio_serves_one_run(assistant):
