@@ -9,6 +9,7 @@ import pytest
 from tests.support.deployment import BIN, ROOT
 from tests.support.servers.model_server import Call, Say
 from tests.support.servers.services import free_port
+from tests.support.web_pages import rss
 
 
 @pytest.fixture
@@ -25,16 +26,28 @@ def shell(embedded):
     return run
 
 
-def test_the_readme(shell, embedded, model_server):
+def test_the_readme(shell, embedded, model_server, receiver):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     script = "".join(block for block in blocks if not block.startswith(("make", "export")))
-    script = script.replace("http://127.0.0.1:11434/v1", model_server.openai_url)
+    stand_ins = {
+        "http://127.0.0.1:11434/v1": f"{model_server.openai_url} --fetch-network 127.0.0.1/32",
+        "https://lwn.net/headlines/rss": receiver.url("/feed"),
+        "ntfy://pick-a-topic": f"json://127.0.0.1:{receiver.port}/phone",
+    }
+    for real, stand_in in stand_ins.items():
+        assert real in script
+        script = script.replace(real, stand_in)
+    receiver.script("/feed", (200, {}, rss("Water")))
     # The shop's address must not be called, should its slot come meanwhile.
     embedded.serve(HORUS_OS_DISABLE_SCHEDULER="true")
     model_server.script("llama3.2", Say("Drink water."))
     printed = shell(script.replace("http://127.0.0.1:8765", embedded.url))
-    assert printed.count("Drink water.") == 2
-    assert re.findall(r'"name":"(\w+)"', printed) == ["summary", "sync", "brief"]
+    assert printed.count("Drink water.") == 1
+    assert re.findall(r'"name":"(\w+)"', printed) == ["summary", "sync", "digest"]
+    assert "Drink water." in receiver.wait_for(path="/phone", timeout=60)[0].json["message"]
+    shell("horus schedule run digest --wait")
+    (only_call,) = model_server.requests
+    assert "About Water." in only_call.text
 
 
 def test_agents(shell, model_server):
