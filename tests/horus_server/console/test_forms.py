@@ -106,3 +106,16 @@ def test_a_page_left_open_cannot_answer_a_later_question(console):
     del reply["question_id"]
     assert "asked something else" in console.post(address(Run, "answer", run.pk), reply, follow=True).text
     assert Run.objects.get(pk=run.pk).answer is None
+
+
+def test_a_watched_urls_query_is_hidden_and_outlasts_an_edit_of_the_list(console, operator):
+    Agent.objects.create(name="helper", model="openai:gpt-5")
+    feed, page = "https://news.example/feed?token=hush", "https://news.example/page"
+    target = {"agent": "helper", "prompt": "Brief me.", "watch": [feed]}
+    schedule = create_schedule(operator, {"name": "digest", "cron": "@daily", **target})
+    for shown in (address(Schedule, "change", schedule.pk), address(Schedule, "edit", schedule.pk)):
+        text = console.get(shown).content.decode()
+        assert "feed?***" in text and "hush" not in text
+
+    submit(console, address(Schedule, "edit", schedule.pk), watch=f"https://news.example/feed?***\n{page}")
+    assert Schedule.objects.get().job.watch == [feed, page]

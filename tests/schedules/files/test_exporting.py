@@ -75,10 +75,11 @@ def test_no_secret_is_exported_and_each_has_a_variable_of_its_own(file, horus, o
     operations.create_schedule(
         operator, TIDY | {"payload": payload, "alert_to": ["https://chat.example/hunter"]}
     )
+    operations.create_schedule(operator, BRIEF | {"watch": ["https://news.example/feed?key=hunter"]})
 
     printed = horus("export")
     assert "hunter" not in printed.out
-    assert len(set(variables(printed.out))) == printed.out.count("${") == 17
+    assert len(set(variables(printed.out))) == printed.out.count("${") == 18
     assert "Secrets were left out" in printed.err
     assert "mcp_servers: The variable HELPER_MCP_SERVERS_0_URL_" in file.write(printed.out).refused()
 
