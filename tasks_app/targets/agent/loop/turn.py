@@ -106,8 +106,11 @@ class Turn:
             history.add(UserPromptPart(work.message))
         else:
             found = await self._watch() if work.job.watch else sources.Findings()
-            data = await self._pass_gate(work.job.gate) if work.job.gate else None
-            # Only now: news that a gate has held back is still news.
+            data = None
+            if work.job.gate:
+                # News that a gate holds back is still news, even if an earlier attempt has noted it.
+                await self._note(sources.Findings())
+                data = await self._pass_gate(work.job.gate)
             await self._note(found)
             reports = await database.call(memory.recall, work.job) if work.job.remember else []
             history.add(UserPromptPart(prompts.prompt(work, reports, data, found.news + found.failures)))

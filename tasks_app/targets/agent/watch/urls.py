@@ -15,7 +15,7 @@ from horus.core.text import MASK
 
 MOST = 10
 
-_SECRET_NAME = re.compile("key|token|secret|sig|auth|pass|code", re.I)
+_SECRET_NAME = re.compile("key(?!word)|token|secret|sig|auth(?!or(?!i))|pass|code", re.I)
 
 
 class WatchedUrls(serializers.ListField):

@@ -23,6 +23,7 @@ def compare(request: Comparison) -> Difference:
     if request.download.truncated:
         raise Unreadable(f"It is larger than {MAX_MEGABYTES} MB.")
     document = decode(request.download)
+    # Before any cut, which could leave half of a secret, and again once the source's escapes are undone.
     document = document._replace(text=redact(document.text, request.secrets))
     if document.format in (Format.XML_FEED, Format.JSON_FEED):
         return _new_entries(feeds.read(document), request)
@@ -45,7 +46,7 @@ def _new_entries(feed: feeds.Feed, request: Comparison) -> Difference:
         heading += f" {len(left_out):,} older ones are left {'out' if is_first else 'for the next run'}."
         unseen |= set() if is_first else set(left_out)
     content = Content(entries=[key for key in feed.entries if key not in unseen])
-    news = _told(heading, "\n\n".join(texts)) if texts else ""
+    news = _told(heading, redact("\n\n".join(texts), request.secrets)) if texts else ""
     return Difference(content, news, bool(unseen), feed.warning)
 
 
@@ -62,17 +63,22 @@ def _fitted(entries: list[feeds.Entry], url: str) -> list[str]:
 
 
 def _changed_passages(document: Document, request: Comparison) -> Difference:
-    now = _passages(document, request.download.url)
+    def worded(passages: list[str]) -> list[str]:
+        lines = map(pages.wording, passages) if document.format is Format.PAGE else passages
+        return [" ".join(line.split()) for line in lines]
+
+    now = redact(_passages(document, request.download.url), request.secrets)
     before = request.seen and request.seen.passages
-    content, wording = Content(passages=now), _wording(now)
-    if before is not None and _wording(before) == wording:
+    content, wording = Content(passages=now), worded(now)
+    if before is not None and worded(before) == wording:
         return Difference(content, warning=document.warning)
-    if any(other.passages is not None and _wording(other.passages) == wording for other in request.in_hand):
+    if any(other.passages is not None and worded(other.passages) == wording for other in request.in_hand):
         return Difference(Content(passages=before), is_partial=True, warning=document.warning)
     if before is None:
         heading, lines = "Its present content.", now
     else:
-        heading, lines = "What changed: + marks a new line, and - a removed one.", _diff(before, now)
+        heading = "What changed: + marks a new line, and - a removed one."
+        lines = _diff(before, now, SequenceMatcher(None, worded(before), wording))
     return Difference(
         content, _told(heading, cut("\n".join(lines), MAX_NEWS_CHARACTERS)), False, document.warning
     )
@@ -97,14 +103,10 @@ def _passages(document: Document, url: str) -> list[str]:
     return list(map(clean, lines))
 
 
-def _wording(passages: list[str]) -> list[str]:
-    return [" ".join(pages.without_links(passage).split()) for passage in passages]
-
-
-def _diff(before: list[str], now: list[str]) -> list[str]:
+def _diff(before: list[str], now: list[str], matcher: SequenceMatcher[str]) -> list[str]:
     """Each change with a line on either side, under the heading that it falls under."""
     lines = []
-    for group in SequenceMatcher(None, _wording(before), _wording(now)).get_grouped_opcodes(1):
+    for group in matcher.get_grouped_opcodes(1):
         start = group[0][3]
         heading = next((line for line in reversed(now[: start + 1]) if line.startswith("#")), None)
         lines += ["…", *([f"  {heading}"] if heading and heading != now[start] else [])]

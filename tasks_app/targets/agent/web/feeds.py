@@ -70,7 +70,8 @@ def _xml_entry(entry: Any) -> Entry:
     bodies = [*entry.get("content", ()), entry.get("summary_detail")]
     files = [each.get("href") for each in entry.get("enclosures", ())]
     return Entry(
-        id=entry.get("id") or "",
+        # feedparser leaves an id escaped for as long as any part of the feed is not well-formed.
+        id=html.unescape(re.sub("&(amp;)+", "&", entry.get("id") or "")),
         title=_as_html(entry.get("title_detail")),
         body=max(map(_as_html, bodies), key=len),
         link=next(filter(None, (entry.get("link"), *files)), ""),

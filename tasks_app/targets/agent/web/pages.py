@@ -6,13 +6,13 @@ reference pages. Here a guess at the main content decides only what comes first.
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin
 
 import lxml.html
 from lxml import etree
 from lxml.html import HtmlElement
-from markdownify import ATX, markdownify
+from markdownify import ATX, MarkdownConverter
 
 from tasks_app.targets.agent.web.messages import Unreadable
 
@@ -27,7 +27,8 @@ _TABLE_PARTS = "tr | tr/* | */tr | */tr/*"
 # markdownify would join these to the text beside them.
 _BLOCKS = ("main", "header", "footer", "nav", "aside", "form", "details", "summary", "address", "center")
 _INLINE = {"a", "b", "code", "em", "font", "i", "span", "strong"}
-_LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\((?:https?|mailto):[^\s()]*\)")
+_TARGET = r"\]\((?:https?|mailto):[^\s()]*\)"
+_LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)" + _TARGET)
 
 # Shorter runs of text are labels, and not sentences.
 PROSE_BYTES = 80
@@ -79,6 +80,11 @@ def without_links(markdown: str) -> str:
     return _LINK.sub(r"\1", markdown)
 
 
+def wording(passage: str) -> str:
+    """What counts in a comparison. A link may begin in one passage and end in another."""
+    return re.sub(rf"{_TARGET}|[\[\]]", "", passage)
+
+
 def absolute(link: str, base: str) -> str | None:
     """None for what leads nowhere else. The base's query, which may be secret, is never passed on."""
     link = link.strip()
@@ -110,7 +116,10 @@ def _simplify(
     root: HtmlElement, url: str, keep: tuple[str, ...] = ("role", "hidden", "colspan", "start")
 ) -> None:
     base = absolute(root.xpath("string(//base/@href)"), url) or url
-    etree.strip_elements(root, "head", "title", with_tail=False)
+    etree.strip_elements(root, "title", "meta", "link", "base", with_tail=False)
+    # Where a page has no body tag, lxml leaves some of its content in the head.
+    for head in root.findall("head"):
+        head.tag = "div"
     for table in root.xpath(_LAYOUT_TABLES):
         for part in (table, *table.xpath(_TABLE_PARTS)):
             part.tag = "div"
@@ -176,11 +185,17 @@ def _taken_out(element: HtmlElement) -> HtmlElement:
     return element
 
 
+class _Converter(MarkdownConverter):
+    def convert_a(self, el: Any, text: str, parent_tags: set[str]) -> str:
+        """A link around whole blocks, such as a teaser, is a block too."""
+        link = super().convert_a(el, text, parent_tags)  # type: ignore[misc]
+        return f"\n\n{link}\n\n" if "\n\n" in text else link
+
+
 def _markdown(element: HtmlElement) -> str:
     for block in element.iter(*_BLOCKS):
         block.tag = "div"
-    text = markdownify(
-        lxml.html.tostring(element, encoding="unicode", with_tail=False),
+    converter = _Converter(
         bs4_options="lxml",
         heading_style=ATX,
         bullets="-",
@@ -193,6 +208,7 @@ def _markdown(element: HtmlElement) -> str:
         wrap=True,
         wrap_width=None,
     )
+    text = converter.convert(lxml.html.tostring(element, encoding="unicode", with_tail=False))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.splitlines())).strip()
 
 

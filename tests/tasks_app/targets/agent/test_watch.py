@@ -82,6 +82,16 @@ def test_a_failure_a_trial_and_a_gates_no_leave_it_new(watcher, assistant):
     assert watcher.told() is None
 
 
+def test_a_gates_no_on_a_retry_leaves_new_what_the_first_attempt_saw(watcher, assistant):
+    assert watcher.told(Call("report_failure", {"reason": "No."})) == ["One"]
+    assistant.edit(gate="echo")
+    lifecycle.retry(Task.objects.get())
+    assistant.worker.drain()
+    assert Task.objects.get().status == "completed" and len(assistant.server.requests) == 1
+    assistant.edit(gate=None)
+    assert watcher.told() == ["One"]
+
+
 @pytest.mark.parametrize("attempts", [1, 2])
 def test_a_retry_that_goes_on_saves_what_its_first_attempt_saw(watcher, assistant, receiver, attempts):
     assistant.edit(max_attempts=attempts, retry_delay_secs=0)
@@ -209,10 +219,10 @@ def test_editing_the_list_keeps_what_stays_and_forgets_what_goes(watcher, assist
 
 
 def test_a_urls_query_is_sent_and_shows_nowhere_else(watcher, assistant, receiver):
-    watcher.watch("/feed?token=hush-hush&q=python#top")
+    watcher.watch("/feed?token=hush-hush&keywords=python#top")
     receiver.script("/feed", (200, HTML, "<h2>Your hush-hush python <a href='#x'>news</a></h2>"), 500)
     assert watcher.told() == ["Your *** python news"]
-    assert receiver.requests[0].target == "/feed?token=hush-hush&q=python"
+    assert receiver.requests[0].target == "/feed?token=hush-hush&keywords=python"
     stored = [watcher.prompt, watcher.told(), watcher.run]
     stored += [list(model.objects.values()) for model in (Step, Sighting, ConversationMessage)]
     assert "/feed?***" in watcher.run["error"] and "hush" not in str(stored)

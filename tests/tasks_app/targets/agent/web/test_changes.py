@@ -64,6 +64,11 @@ def test_a_sloppy_feed_is_read_and_its_flaw_is_said():
     assert "Fish & chips" in found.news and "not well-formed" in found.warning
 
 
+def test_a_sloppy_entry_does_not_make_the_others_new():
+    old = "p=1&amp;copy=&quot;2"
+    assert titles(look(rss("Fish & chips", old), look(rss(old)))) == ["Fish & chips"]
+
+
 def test_a_feeds_entities_read_no_file_and_do_not_multiply(tmp_path):
     (file := tmp_path / "file").write_text("private")
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">\n' for n in range(9))
@@ -99,6 +104,43 @@ def test_scripts_styles_and_attributes_are_not_changes():
     first = look(news_page())
     assert STORY[-1] in first.news
     assert not look(news_page(build="b2").replace("the lower", "the\n  <b>lower</b>"), first).news
+
+
+def test_a_link_around_a_whole_teaser_keeps_to_its_own_lines_and_its_target_is_no_change():
+    def page(visit, *names):
+        return "".join(f'<a href="/{n}?v={visit}"><h2>{n}</h2><p>About {n}.</p></a>' for n in names)
+
+    first = look(page(1, "One", "Two"))
+    assert not look(page(2, "One", "Two"), first).news
+    lines = look(page(2, "New", "One", "Two"), first).news.splitlines()
+    changed = [line for line in lines if line.startswith(("+", "-"))]
+    assert changed == ["+ [## New", "+ About New.](https://news.example/New?v=2)"]
+
+
+def test_a_links_target_in_plain_text_is_a_change():
+    first = look("[Latest](https://shop.example/v1)", kind="text/plain")
+    assert "/v2" in look("[Latest](https://shop.example/v2)", first, "text/plain").news
+
+
+def test_a_page_that_leaves_out_its_body_tag_is_read_whole():
+    page = "<!doctype html><title>Status</title><section>Mail is {}.</section><p>Thanks.".format
+    assert "+ Mail is down." in look(page("down"), look(page("up"))).news
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<html><p>Your key is hush&#x2F;hush",
+        r'{"key": "hush\/hush"}',
+        rss("One", body="Your key is hush&amp;#x2F;hush"),
+        json_feed("hush/hush").replace("/", r"\/"),
+    ],
+    ids=["page", "json", "rss", "json feed"],
+)
+def test_a_secret_is_masked_however_the_source_escapes_it(content):
+    download = Download("https://news.example/", "", content.encode())
+    found = compare(Comparison(download, secrets=["hush/hush"]))
+    assert "***" in found.news and "hush" not in str(found)
 
 
 def test_a_changed_passage_comes_with_its_heading_and_neighbours():
