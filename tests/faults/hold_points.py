@@ -42,9 +42,9 @@ def _install():
 
     from tasks_app.execution.base import Execution
     from tasks_app.targets.agent.loop import replies
+    from tasks_app.targets.agent.loop.calls import Caller
     from tasks_app.targets.agent.loop.tool_calls import ToolCalls
     from tasks_app.targets.agent.loop.turn import Turn
-    from tasks_app.targets.agent.providers.calls import Caller
     from tasks_app.targets.handler.executor import HandlerExecutor
 
     async def reach(point):
