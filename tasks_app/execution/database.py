@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 # This many items in this time are a rush, during which an item waits this long at most.
 RUSH, RUSH_SECONDS = 150, 0.6
 MAX_DEFERRAL_SECONDS = 4
+PAUSE_SECONDS = 0.015
 # A call that times out or exhausts the memory this often is taken to be the cause.
 MAX_OVERLOADS = 5
 
@@ -105,6 +106,14 @@ class Batcher(Generic[T, R]):
         for (_, future), answer in zip(batch, answers, strict=True):
             if not future.done():
                 future.set_result(answer)
+
+
+class PausingBatcher(Batcher[T, R]):
+    """Lets a moment pass before each write."""
+
+    async def _due(self) -> int:
+        await asyncio.sleep(PAUSE_SECONDS)
+        return len(self._waiting)
 
 
 class DeferringBatcher(Batcher[T, R]):

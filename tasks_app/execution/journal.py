@@ -10,7 +10,7 @@ from django.db import transaction
 
 from horus.core.db import bulk
 from tasks_app import lifecycle, metrics
-from tasks_app.execution.database import Batcher, Database
+from tasks_app.execution.database import Batcher, Database, PausingBatcher
 from tasks_app.lifecycle.work import Work
 from tasks_app.models import Conversation, ConversationMessage, Run, RunStatus, Step, Usage
 from tasks_app.spending import ledger
@@ -34,10 +34,12 @@ Entry = tuple[Work, Row]
 class Journal:
     def __init__(self, database: Database) -> None:
         self._batcher = Batcher(database, _write)
+        # A handler's next call often follows at once, and would compete with the writing of its last.
+        self._metered = PausingBatcher(database, _write)
 
     def write(self, work: Work, row: Row) -> "asyncio.Future[bool]":
         """The answer is whether the run is still this worker's. If not, only its usage is stored."""
-        return self._batcher.submit((work, row))
+        return (self._metered if work.job.is_metered else self._batcher).submit((work, row))
 
 
 @transaction.atomic

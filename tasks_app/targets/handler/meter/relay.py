@@ -33,7 +33,12 @@ async def relay(
     exchange.read_reply(reply := _parse(content))
     if keep and reply and not exchange.error:
         await keep(content)
-    return web.Response(body=content, headers=headers)
+    # Sent here, so that the handler need not wait while the call is priced and recorded.
+    response = web.Response(body=content, headers=headers)
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        await response.write_eof()
+    return response
 
 
 async def _relay_stream(
