@@ -6,7 +6,7 @@ import pytest
 
 import horus
 from horus.sdk import declarations
-from tasks_app.targets.handler import catalog, executor
+from tasks_app.targets.handler import catalog, processes
 from tests.support import engine
 from tests.support.waiting import wait_for
 
@@ -168,7 +168,7 @@ def test_a_handler_imports_whatever_its_worker_can(tasks, worker, tmp_path, monk
 
 
 def test_a_process_that_does_not_start_fails_the_run_with_the_cause(tasks, worker, monkeypatch):
-    monkeypatch.setattr(executor, "BOOT_SECONDS", 0)
+    monkeypatch.setattr(processes, "BOOT_SECONDS", 0)
     id = tasks.add(task="echo")
     worker.drain()
 
