@@ -27,7 +27,7 @@ async def refusal(execution: Execution) -> Result | None:
     if work.trigger == Trigger.DELIVERY:
         return None
     # What was approved for one agent must not be done by another, whose tool may only share the name.
-    if work.checkpoint and work.checkpoint["agent"] != str(work.job.agent_id):
+    if work.checkpoint and (work.kind, work.checkpoint["agent"]) != (work.job.kind, str(work.job.agent_id)):
         # Unless it waited for a person, its task is still owed, and a retry takes the new target.
         status = RunStatus.FAILED if work.answer is None else RunStatus.CANCELLED
         return Result(status, error="Its agent was replaced or deleted while it waited.")

@@ -15,6 +15,8 @@ from tests.support.servers.model_server import Call, Fail, Hang, Say
 from tests.support.servers.receiver import HANG
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 THINK = Call("think")
 
 
@@ -105,17 +107,19 @@ def test_a_run_lost_before_its_first_step_takes_its_schedules_new_target(assista
     assert [(str(work.run_id), work.kind) for work in engine.work()] == [(run["id"], "http")]
 
 
-def test_a_run_that_cannot_resume_under_a_new_target_is_retried_with_it(assistant, receiver):
+@pytest.mark.parametrize("kind", ["http", "task"])
+def test_a_run_that_cannot_resume_under_a_new_target_is_retried_with_it(assistant, receiver, kind):
     assistant.edit(max_attempts=2)
     run = begin(assistant, Hang(), until=calls(assistant, 1))
-    assistant.edit(handler_url=receiver.url(), max_attempts=2)
+    target = {"handler_url": receiver.url()} if kind == "http" else {"task": "echo", "meter": "helper"}
+    assistant.edit(**target, max_attempts=2)
 
     lose_worker(assistant)
 
     assert "agent was replaced" in assistant.outcome(run)["error"]
     assert list(Run.objects.order_by("attempt").values_list("kind", "status")) == [
         ("agent", "failed"),
-        ("http", "queued"),
+        (kind, "queued"),
     ]
 
 
