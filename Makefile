@@ -8,6 +8,9 @@ PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
 	tests/tasks_app/leases/test_expiry.py tests/tasks_app/lifecycle/test_stopping.py
+# What crosses the wire to a provider is the same on either database, so these run on SQLite alone.
+WIRE := tests/tasks_app/model_calls/providers tests/tasks_app/targets/agent/test_context_window.py \
+	tests/tasks_app/targets/agent/test_replies.py tests/tasks_app/targets/handler/meter/test_calls.py
 QUICK := tests/horus/core tests/api tests/cli tests/tasks_app tests/schedules/triggers/clock/cron tests/schedules/beat/test_claiming.py
 
 .PHONY: help run test test-rest test-python test-faults soak bench test-package check format install
@@ -24,12 +27,12 @@ test: install ## Run the tests on SQLite, then on PostgreSQL and Redis where the
 	HORUS_TEST_DATABASE=sqlite $(PYTEST) -m "not slow"
 	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE)
 
-test-rest: install ## Run the browser's and other slow tests, and on PostgreSQL all that `make test` does not
+test-rest: install ## Run the browser's and other slow tests, and on PostgreSQL what `make test` does not
 	HORUS_TEST_DATABASE=sqlite $(PYTEST) -m slow
-	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE:%=--ignore=%)
+	HORUS_TEST_DATABASE=postgresql $(PYTEST) $(ENGINE:%=--ignore=%) $(WIRE:%=--ignore=%)
 
 test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHON=python3.13
-	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal $(QUICK)
+	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal -m "not slow" $(QUICK)
 
 test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
 	$(BIN)/pytest -n 2 tests/faults

@@ -16,7 +16,7 @@ pytest_plugins = ["tests.support.fixtures"]
 
 
 def pytest_itemcollected(item):
-    if {"browser", "console"} & set(item.nodeid.split("/")):
+    if {"browser", "console", "providers"} & set(item.nodeid.split("/")):
         item.add_marker("slow")
 
 

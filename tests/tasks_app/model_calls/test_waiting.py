@@ -21,6 +21,8 @@ from tests.support.servers.rate_limits import FixedWindow
 from tests.support.servers.services import free_port
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def impatient(monkeypatch):

@@ -18,6 +18,8 @@ from tasks_app.models import Agent
 from tasks_app.targets.agent.loop import trimming
 from tests.support.servers.model_server import Call, Fail, Say
 
+pytestmark = pytest.mark.slow
+
 WINDOW = 8192
 
 
