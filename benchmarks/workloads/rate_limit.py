@@ -33,7 +33,8 @@ def herd(lab: Lab) -> Repeats:
             _add_agents(system, "limited", provider, limited)
             _add_agents(system, "other", launch(system.deployment, "model", "0"), agents)
             system.add_schedules(callbacks)
-            system.start("beat", *horus.WORKERS)
+            # The other agents' runs are read at the end, and must not have been pruned.
+            system.start("beat", *horus.WORKERS, SCHEDULE_RUNS_KEPT="1000")
             # Enough for both workers to load what agents need.
             for _ in range(3):
                 system.warm_up(agents)
