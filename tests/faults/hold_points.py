@@ -45,7 +45,7 @@ def _install():
     from tasks_app.targets.agent.loop.calls import Caller
     from tasks_app.targets.agent.loop.tool_calls import ToolCalls
     from tasks_app.targets.agent.loop.turn import Turn
-    from tasks_app.targets.handler.executor import HandlerExecutor
+    from tasks_app.targets.handler.processes import HandlerProcesses
 
     async def reach(point):
         execution, checkpoint = _execution.get()
@@ -71,7 +71,7 @@ def _install():
     hold(Caller, "respond", before="before the model", after="after the model")
     hold(ToolCalls, "_make", before="before the tool")
     hold(ToolCalls, "_record_begun", after="at the tool's start")
-    hold(HandlerExecutor, "call_in_child", after="after the tool")
+    hold(HandlerProcesses, "call_in_child", after="after the tool")
     hold(replies, "conclude", before="before the result")
 
     run, drain = Turn.run, Execution.drain
