@@ -33,16 +33,37 @@ def tools() -> Mapping[str, Callable[..., Any]]:
 def load_modules() -> None:
     for module in (*_BUILT_IN_MODULES, *settings.HORUS_TASK_MODULES):
         try:
-            with _placeholder_keys():
-                import_module(module)
+            _import(module)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error
 
 
+def _import(module: str) -> None:
+    """A module may make a metered handler's client as it loads, and SDKs refuse to do that without a key.
+
+    It is tried without placeholders first, since they would hide a key that the module loads by itself.
+    """
+    tables: list[dict[str, Any]] = [declarations.HANDLERS, declarations.TOOLS]
+    before = [set(table) for table in tables]
+    try:
+        import_module(module)
+    except Exception as error:
+        if "api_key" not in str(error).lower():
+            raise
+        # The module declares its own again. Those that it has imported do not.
+        declared = [
+            {name: table.pop(name) for name in table.keys() - old}
+            for table, old in zip(tables, before, strict=True)
+        ]
+        with _placeholder_keys():
+            import_module(module)
+        for table, first in zip(tables, declared, strict=True):
+            table.update(first | table)
+
+
 @contextmanager
 def _placeholder_keys() -> Iterator[None]:
-    """A module may make a metered handler's client as it loads, and SDKs refuse to do that without a key."""
     missing = [name for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if name not in os.environ]
     os.environ.update(dict.fromkeys(missing, "only-a-metered-handler-gets-a-key"))
     try:

@@ -1,0 +1,44 @@
+"""Importing modules that make a model's client as they load."""
+
+import os
+import sys
+
+import pytest
+
+from horus.sdk import declarations
+from tasks_app.targets.handler import catalog
+
+DECLARES = "import horus, os\nhorus.task(__name__)(lambda ctx, payload: None)\n"
+
+
+@pytest.fixture
+def load(settings, monkeypatch, tmp_path):
+    catalog.load_modules()
+    monkeypatch.setattr(declarations, "HANDLERS", {})
+    monkeypatch.syspath_prepend(tmp_path)
+    # Set first, so that it is put back as it was.
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    (tmp_path / "imported_first.py").write_text(DECLARES)
+
+    def load(source):
+        (tmp_path / "makes_a_client.py").write_text(f"import imported_first\n{DECLARES}{source}")
+        settings.HORUS_TASK_MODULES = ["makes_a_client"]
+        catalog.load_modules.__wrapped__()
+        return sys.modules["makes_a_client"]
+
+    yield load
+    del sys.modules["makes_a_client"], sys.modules["imported_first"]
+
+
+def test_a_client_needs_no_key_and_each_handler_is_declared_once(load):
+    load("import openai\nopenai.OpenAI()")
+
+    assert declarations.HANDLERS.keys() == {"makes_a_client", "imported_first"}
+    assert "OPENAI_API_KEY" not in os.environ
+
+
+def test_a_module_keeps_the_key_that_it_loads_itself(load):
+    module = load("key = os.environ.setdefault('OPENAI_API_KEY', 'its own')")
+
+    assert module.key == os.environ["OPENAI_API_KEY"] == "its own"
