@@ -50,6 +50,35 @@ def test_kill_9_leaves_the_file_whole_and_the_next_start_recovers_at_once(embedd
     assert_whole(embedded, receiver)
 
 
+ASKS_FIVE_TIMES = """
+def handle(ctx):
+    import json, time, urllib.request
+
+    for number in range(5):
+        body = json.dumps({"model": "tiny", "messages": [{"role": "user", "content": str(number)}]}).encode()
+        url, key = f"{ctx.model.base_url}/chat/completions", ctx.model.api_key
+        urllib.request.urlopen(urllib.request.Request(url, body, {"Authorization": f"Bearer {key}"}))
+    if ctx.attempt == 1:
+        open("asked", "w")
+        time.sleep(600)
+"""
+
+
+def test_a_metered_handler_whose_worker_is_killed_pays_for_no_call_again(embedded, model_server):
+    server = embedded.serve()
+    embedded.horus("agent", "create", "tiny", "--model", "tiny", "--base-url", model_server.openai_url)
+    fields = {"task": "python", "payload": ASKS_FIVE_TIMES, "meter": "tiny", "retry_delay_secs": 0}
+    task = embedded.api("POST", "/tasks", fields)["task_id"]
+    wait_for((embedded.folder / "asked").exists, 60)
+
+    server.stop(signal.SIGKILL)
+    embedded.serve()
+
+    wait_for(lambda: statuses(embedded, task) == ["interrupted", "succeeded"], 60)
+    assert len(model_server.requests) == 5
+    assert query(embedded, "SELECT count(*), sum(input_tokens) FROM tasks_app_usage") == [(5, 50)]
+
+
 def test_commands_that_write_during_a_herd_all_succeed(embedded, receiver):
     embedded.serve()
     keep_busy(embedded, receiver, 1000)
