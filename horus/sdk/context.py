@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 MAX_STATE_BYTES = 256 * 1024
-MAX_TOKENS = 10**12
+MAX_TOKENS = 10**10
 MAX_COST_USD = 10**6
 
 _TIMES = ("slot", "last_success_at")

@@ -1,14 +1,17 @@
 """Finds what a handler did to its process that would break the next one."""
 
+import asyncio
 import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Collection
 from functools import partial
 
 # The threads of an event loop that has just closed need a moment to end.
 _WIND_DOWN_SECONDS = 0.2
+_POOL_WAITING = "concurrent.futures.thread", "_worker"
 
 
 def _stream(name: str, descriptor: int) -> object:
@@ -43,19 +46,32 @@ class Baseline:
         return next(changed, None)
 
 
-def leaves_a_thread(before: Collection[threading.Thread]) -> bool:
-    """Whether a thread that has started since is still at work. One that waits in a pool is not."""
-    for thread in set(threading.enumerate()).difference(before):
+def threads_at_work() -> set[threading.Thread]:
+    """One that waits in a pool is not."""
+    return {thread for thread in threading.enumerate() if not _is_idle(thread)}
+
+
+def leaves_a_thread(at_work_before: Collection[threading.Thread]) -> bool:
+    for thread in threads_at_work().difference(at_work_before):
+        thread.join(_WIND_DOWN_SECONDS)
         if not _is_idle(thread):
-            thread.join(_WIND_DOWN_SECONDS)
-            if not _is_idle(thread):
-                return True
+            return True
     return False
 
 
+def leaves_a_task() -> bool:
+    """Whether this thread's event loop, which `run_until_complete` leaves open, has work for its next use."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return bool(_read(lambda: asyncio.all_tasks(asyncio.get_event_loop())))
+
+
 def _is_idle(thread: threading.Thread) -> bool:
-    frame = sys._current_frames().get(thread.ident or 0)
-    return frame is None or frame.f_globals["__name__"] == "concurrent.futures.thread"
+    if (frame := sys._current_frames().get(thread.ident or 0)) is None:
+        return True
+    is_waiting = (frame.f_globals.get("__name__"), frame.f_code.co_name) == _POOL_WAITING
+    # It may not have woken yet for work that was just submitted.
+    return is_waiting and frame.f_locals["work_queue"].empty()
 
 
 def _read(probe: Callable[[], object]) -> object:

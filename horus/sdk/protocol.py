@@ -7,7 +7,7 @@
 
 `run` is the run's id. `call` numbers the process's requests, since one agent run makes several.
 `state` is the text of a `ctx.state` that has changed. `damage` says why the process must not be used again.
-Anything else ends the process.
+An error has `crashed` if the handler's command was killed. Anything else ends the process.
 """
 
 import json

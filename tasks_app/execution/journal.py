@@ -55,8 +55,7 @@ def _write(entries: Sequence[Entry]) -> list[bool]:
 
     # Usage was paid for, whatever has become of the run or its lease.
     if calls := [_charged(work, row) for work, row in entries if isinstance(row, Usage)]:
-        ledger.record(calls)
-        metrics.count_usage(calls)
+        metrics.count_usage(ledger.record(calls))
     return are_live
 
 

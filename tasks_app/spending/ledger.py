@@ -26,8 +26,8 @@ E = TypeVar("E", Usage, Reservation)
 
 
 @transaction.atomic(savepoint=False)
-def record(calls: Sequence[Usage]) -> None:
-    """Store the calls in place of their reservations. One that is stored already changes nothing."""
+def record(calls: Sequence[Usage]) -> list[Usage]:
+    """Store the calls in place of their reservations. Returns those that were not stored already."""
     by_id = {call.pk: call for call in calls}
     stored = set(Usage.objects.filter(pk__among=by_id).values_list("pk", flat=True))
     new = [call for id, call in by_id.items() if id not in stored]
@@ -42,6 +42,7 @@ def record(calls: Sequence[Usage]) -> None:
     if replaced := list(reservations.select_for_update().order_by("pk")):
         reservations.delete()
     totals.change(added=new, removed=[each for each in replaced if each.totalled])
+    return new
 
 
 def write_off(reservations: QuerySet[Reservation]) -> None:

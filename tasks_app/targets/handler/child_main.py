@@ -1,11 +1,11 @@
 """The child process that runs handlers and tools for a worker, with Horus's own Django set up."""
 
 import dataclasses
+import errno
 import inspect
 import itertools
 import json
 import sys
-import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -19,7 +19,7 @@ from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt
 from horus.sdk import declarations
 from horus.sdk.channel import Channel, Send, forks_end_here
 from horus.sdk.context import NOTHING, Context, encode_state
-from horus.sdk.damage import leaves_a_thread
+from horus.sdk.damage import leaves_a_task, leaves_a_thread, threads_at_work
 from horus.sdk.protocol import Message
 from tasks_app.targets.handler import catalog
 
@@ -47,7 +47,8 @@ def _perform(request: Message, send: Send) -> Message:
     context = Context.from_json(
         request["context"], _limited_log(send), on_usage=lambda used: send({"usage": used})
     )
-    is_metered, state, threads = bool(context.model), json.dumps(context.state), threading.enumerate()
+    is_metered, state = bool(context.model), json.dumps(context.state)
+    threads = threads_at_work() if is_metered else set()
     answer = _call(request, context)
     if "output" in answer:
         try:
@@ -56,8 +57,8 @@ def _perform(request: Message, send: Send) -> Message:
         except ValueError as error:
             answer = {"error": str(error)}
     # Its calls would be charged to the next run.
-    if is_metered and leaves_a_thread(threads):
-        answer["damage"] = "a metered run left a thread at work"
+    if is_metered and (leaves_a_thread(threads) or leaves_a_task()):
+        answer["damage"] = "a metered run left a thread or a task at work"
     # Django does not connect again from inside an atomic block.
     if any(connection.in_atomic_block for connection in connections.all(initialized_only=True)):
         answer["damage"] = "a transaction was left open"
@@ -88,7 +89,9 @@ def _call(request: Message, context: Context) -> Message:
             # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
             output = async_to_sync(_awaited)(output)
     except BaseException as error:
-        return {"error": _describe(error), "traceback": traceback.format_exc()[-MAX_STORED_CHARACTERS:]}
+        answer = {"error": _describe(error), "traceback": traceback.format_exc()[-MAX_STORED_CHARACTERS:]}
+        was_killed = isinstance(error, ChildProcessError) and error.errno == errno.EINTR
+        return {**answer, "crashed": True} if was_killed else answer
     if output is NOTHING:
         return {"output": None, "nothing": True}
     try:

@@ -1,8 +1,10 @@
 """A built-in handler that runs a command as cron would."""
 
+import errno
 import os
 import pwd
 import re
+import signal
 import subprocess
 from collections.abc import Iterator
 from tempfile import TemporaryFile
@@ -65,7 +67,11 @@ def run_command(ctx: Context, payload: Any) -> str:
             output = _follow(_masked(_pieces(process.stdout), shell_env.secrets(job["env"])), ctx)
     if code := process.returncode:
         how = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
-        raise ChildProcessError(f"The command {how}.\n{output}")
+        error = ChildProcessError(f"The command {how}.\n{output}")
+        # A shell whose program was killed exits with 128 and the signal's number.
+        if code < 0 or code - 128 in signal.valid_signals():
+            error.errno = errno.EINTR
+        raise error
     return output
 
 

@@ -25,6 +25,8 @@ Json = dict[str, Any]
 
 # For a stream that ends before its provider has counted it. Prose runs to about four.
 BYTES_PER_TOKEN = 3
+# More than any model writes. A client may give a vast limit to mean none.
+MOST_OUTPUT_TOKENS = 10**7
 
 
 class Exchange:
@@ -52,7 +54,7 @@ class Exchange:
         limits = (
             count(self.request, name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")
         )
-        return max(limits) * (count(self.request, "n") or 1) or None
+        return min(max(limits) * (count(self.request, "n") or 1), MOST_OUTPUT_TOKENS) or None
 
     def read_reply(self, reply: Json) -> None:
         self.has_ended = True

@@ -43,6 +43,8 @@ class MeteredRun:
         self._admitting = asyncio.Lock()
         self._conversation = ConversationWriter(execution)
         self._in_flight: set[asyncio.Task[Any]] = set()
+        # The run's clock stands still while one call waits, so it cannot end another that hangs.
+        self._send = partial(upstream.send, seconds=execution.work.job.timeout_secs)
         execution.secrets.append(upstream.key)
 
     async def begin(self) -> None:
@@ -71,9 +73,9 @@ class MeteredRun:
 
     async def pass_on_free(self, request: web.Request, body: bytes) -> web.Response:
         try:
-            async with await self.upstream.send(request, body) as reply:
+            async with await self._send(request, body) as reply:
                 return await self._whole(reply)
-        except aiohttp.ClientError:
+        except (aiohttp.ClientError, TimeoutError):
             raise Refused(502, failures.UNREACHABLE) from None
 
     async def pass_on(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:
@@ -113,7 +115,7 @@ class MeteredRun:
         admission, since = self._admission, self._execution.now()
         error, may_be_billed, is_answered = "Stopped before it answered.", True, False
         try:
-            async with await self.upstream.send(request, exchange.body, exchange.request["model"]) as reply:
+            async with await self._send(request, exchange.body, model=exchange.request["model"]) as reply:
                 if reply.status != 200 or reply.content_type != "text/event-stream":
                     failure = failures.in_reply(
                         reply.status, await reply.read(), reply.headers, self.upstream.key
@@ -135,6 +137,9 @@ class MeteredRun:
             may_be_billed = not isinstance(
                 cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError
             )
+            raise Refused(502, error) from None
+        except TimeoutError:
+            error = "The provider did not answer within the run's timeout."
             raise Refused(502, error) from None
         finally:
             if is_answered:

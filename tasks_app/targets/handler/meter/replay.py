@@ -1,6 +1,9 @@
-"""Answers a retry from the record of an attempt that was cut off, while it repeats the same calls."""
+"""Answers a retry from the record of an attempt that was cut off, while it repeats the same calls.
 
-from collections import deque
+Calls that are made together arrive in any order, and those that failed or were in flight have no record.
+So a call that is not found ends nothing. The record holds until the handler is given a new answer.
+"""
+
 from contextlib import suppress
 from uuid import UUID
 
@@ -17,28 +20,27 @@ class Replay:
         self._call = execution.database.call
         self._work = execution.work
         self._recorded = RecordedCall.objects.filter(task=self._work.task_id)
-        # The ids and digests of the calls that this attempt has yet to repeat.
-        self._ahead: deque[tuple[UUID, str]] = deque()
+        # The digests of the calls that this attempt has yet to repeat, by id and oldest first.
+        self._ahead: dict[UUID, str] = {}
         self._has_record = False
 
     async def load(self) -> None:
         if self._work.attempt > 1:
             calls = self._recorded.order_by("pk").values_list("pk", "request_digest")
-            self._ahead = await self._call(lambda: deque(calls.all()))
+            self._ahead = await self._call(lambda: dict(calls.all()))
             self._has_record = bool(self._ahead)
 
     async def answer_to(self, digest: str) -> RecordedCall | None:
-        if not self._ahead:
+        if (id := next((id for id, each in self._ahead.items() if each == digest), None)) is None:
             return None
-        id, expected = self._ahead.popleft()
-        if digest == expected:
-            return await self._call(self._recorded.filter(pk=id).first)
-        outdated, self._ahead = [id, *(id for id, _ in self._ahead)], deque()
-        await self._call(self._recorded.filter(pk__among=outdated).delete)
-        return None
+        del self._ahead[id]
+        return await self._call(self._recorded.filter(pk=id).first)
 
     async def keep(self, id: UUID, digest: str, content_type: str, body: bytes) -> None:
         """Before the handler has the whole reply, since it may be killed the moment after."""
+        if outdated := list(self._ahead):
+            self._ahead = {}
+            await self._call(self._recorded.filter(pk__among=outdated).delete)
         attempts = self._work.job.max_attempts
         if len(body) <= MAX_REPLY_BYTES and (attempts is None or self._work.attempt < attempts):
             self._has_record = True

@@ -27,7 +27,7 @@ class Server:
         self.runs: dict[str, MeteredRun] = {}
         app = web.Application(client_max_size=MAX_REQUEST_MEGABYTES * 2**20)
         app.router.add_route("*", "/{path:.*}", self._handle)
-        # A client may keep its connection from one run to the next.
+        app.on_response_prepare.append(_close_unless_synchronous)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         self._starting = asyncio.Lock()
 
@@ -57,6 +57,14 @@ class Server:
                 return await _route(run, request)
             except Refused as refusal:
                 return refusal.response(run.upstream.protocol)
+
+
+async def _close_unless_synchronous(request: web.Request, response: web.StreamResponse) -> None:
+    """An async client would keep its connection for the next run, whose event loop cannot use it."""
+    # OpenAI's and Anthropic's SDKs send this header.
+    if request.headers.get("x-stainless-async") != "false":
+        response.force_close()
+        response.headers["connection"] = "close"
 
 
 async def _route(run: MeteredRun, request: web.Request) -> web.StreamResponse:

@@ -45,7 +45,9 @@ class Upstream:
     headers: Mapping[str, str] = field(repr=False)
     session: aiohttp.ClientSession
 
-    async def send(self, request: web.Request, body: bytes, model: str = "") -> aiohttp.ClientResponse:
+    async def send(
+        self, request: web.Request, body: bytes, seconds: float, model: str = ""
+    ) -> aiohttp.ClientResponse:
         path = request.path.removeprefix("/v1")
         # Azure's older routes name the model too.
         if "api-version" in self.url.query and self.url.name == "openai" and model and path != "/responses":
@@ -58,6 +60,7 @@ class Upstream:
             url.with_query({**request.query, **self.url.query}),
             data=body or None,
             headers=headers,
+            timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=10),
             # The key must go nowhere else.
             allow_redirects=False,
         )
@@ -79,8 +82,6 @@ class Upstreams:
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            # The run's own limit bounds the wait for an answer.
-            timeout=aiohttp.ClientTimeout(sock_connect=10),
             cookie_jar=aiohttp.DummyCookieJar(),
             # Looking for a proxy takes a thread for each request.
             trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),

@@ -2,7 +2,9 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from functools import partial
 
 import anthropic
 import httpx2
@@ -133,6 +135,24 @@ def test_a_call_that_outlives_its_run_is_stopped_and_written_off(metered, model_
     wait_for(lambda: model_server.requests[0].abandoned)
     assert Reservation.objects.get().forfeited
     assert run.calls[0]["error"] == "Stopped before it answered."
+
+
+def test_a_call_that_hangs_does_not_hold_up_the_next_for_ever(metered, model_server):
+    """The second waits for the first's reservation, which stops the run's clock."""
+    model_server.script("tiny", Hang())
+    with metered(max_cost_usd=1, timeout_secs=2) as run, ThreadPoolExecutor() as threads:
+        calls = [threads.submit(refusal, partial(run.chat, timeout=20)) for _ in range(2)]
+        statuses = sorted(call.result().status_code for call in calls)
+
+    assert statuses == [402, 502]
+
+
+def test_a_vast_limit_on_output_is_passed_on(metered, model_server):
+    model_server.script("tiny", Fail(400))
+    with metered(max_cost_usd=1) as run:
+        assert refusal(partial(run.chat, max_tokens=2**63 - 1)).status_code == 400
+
+    assert model_server.requests[0].body["max_tokens"] == 2**63 - 1
 
 
 @both

@@ -12,7 +12,7 @@ from tasks_app.models import RecordedCall, Run, Usage
 from tests.support import engine
 from tests.support.deployment import ROOT
 from tests.support.plans import Plan
-from tests.support.servers.model_server import Call, Say
+from tests.support.servers.model_server import Call, Fail, Say
 from tests.tasks_app.targets.handler.meter.conftest import KEY
 from tests.tasks_app.targets.handler.test_handlers import target
 
@@ -144,14 +144,62 @@ def leave_a_process(ctx):
     return os.getpid()
 
 
+def leave_work_in_the_pool(ctx):
+    import os
+    import time
+
+    os.pool.submit(time.sleep, 60)
+    return os.getpid()
+
+
+def leave_a_task(ctx):
+    import asyncio
+    import os
+
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    loop.create_task(asyncio.sleep(60))
+    loop.run_until_complete(asyncio.sleep(0))
+    return os.getpid()
+
+
 def test_a_process_that_could_call_for_an_ended_run_serves_no_other(agents, tasks, worker):
     pids = []
-    for handler in (stay, leave_a_thread, leave_a_process, stay):
+    for handler in (stay, leave_work_in_the_pool, leave_a_thread, leave_a_task, leave_a_process, stay):
         id = tasks.add(**target(handler), meter="openai")
         worker.drain()
         pids.append(tasks.run(id)["output"])
 
-    assert pids[0] == pids[1] and len(set(pids)) == 3
+    assert pids[0] == pids[1] and len(set(pids)) == 5
+
+
+def ask_together(ctx):
+    import asyncio
+    import os
+
+    from openai import AsyncOpenAI
+
+    # As if it were made at import.
+    os.client = getattr(os, "client", None) or AsyncOpenAI(max_retries=0)
+
+    async def ask(text):
+        await os.client.responses.create(model="tiny", input=text)
+
+    async def ask_all():
+        await asyncio.gather(*map(ask, "abc"))
+        return os.getpid()
+
+    return ask_all()
+
+
+def test_an_async_client_serves_run_after_run(agents, tasks, worker, model_server):
+    runs = []
+    for _ in range(2):
+        id = tasks.add(**target(ask_together), meter="openai", max_attempts=1)
+        worker.drain()
+        runs.append(tasks.run(id))
+
+    assert [(run["error"], run["usage"]["input_tokens"]) for run in runs] == [(None, 30)] * 2
+    assert runs[0]["output"] == runs[1]["output"] and len(model_server.requests) == 6
 
 
 def die_after_five(ctx):
@@ -197,6 +245,36 @@ def test_a_retry_after_a_crash_is_answered_from_the_record_while_it_asks_the_sam
     replayed = [step for step in retry.steps.filter(type="model") if step.output.get("replayed")]
     assert len(replayed) == 12 - answers[-1]
     assert not RecordedCall.objects.exists()
+
+
+UNEVEN_COMMAND = """
+import os, sys, urllib.request
+from contextlib import suppress
+
+is_retry = os.path.exists(sys.argv[1])
+open(sys.argv[1], "w")
+for model in ("broken", "two", "one") if is_retry else ("broken", "one", "two"):
+    body, key = b'{"model": "%s", "messages": []}' % model.encode(), os.environ["OPENAI_API_KEY"]
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    with suppress(OSError):
+        urllib.request.urlopen(urllib.request.Request(url, body, {"Authorization": f"Bearer {key}"}))
+if not is_retry:
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_a_killed_command_is_replayed_though_a_call_failed_and_others_changed_places(
+    agents, tasks, worker, model_server, monkeypatch, settings, tmp_path
+):
+    settings.HORUS_SHELL_HANDLER = True
+    monkeypatch.setenv("HORUS_SHELL_HANDLER", "true")
+    model_server.script("broken", Fail(400))
+    payload = {"command": f"{sys.executable} - {tmp_path}/tried; exit $?", "stdin": UNEVEN_COMMAND}
+    id = tasks.add(task="horus.shell", payload=payload, meter="openai", max_attempts=2, retry_delay_secs=0)
+    worker.drain()
+
+    assert sorted(Run.objects.filter(task=id).values_list("status", flat=True)) == ["failed", "succeeded"]
+    assert [sent.model for sent in model_server.requests] == ["broken", "one", "two", "broken"]
 
 
 def test_a_slot_whose_budget_is_spent_is_skipped_but_a_plain_handlers_is_not(agents, shop, worker, time):
