@@ -138,3 +138,11 @@ def test_skipped_slots_are_shown_with_their_reason(page, sign_in, owner, time, w
     shows(page, "Skipped")
     button(page, "Stock").click()
     shows(page, "3 skipped: Horus was not running")
+
+
+def test_a_metered_handler_shows_its_months_cost(page, owner, sign_in):
+    add_schedule(owner, task="echo", meter="helper", monthly_budget_usd=5)
+    sign_in(owner)
+    page.goto("/#/schedules")
+
+    shows(page, "$0.00 of $5.00")

@@ -18,8 +18,9 @@ export function nextRun(t, { upcoming }) {
   return fact(t("nextRun"), upcoming.length ? relativeTime(upcoming[0]) : "–");
 }
 
-export function monthCost(t, { kind, month_cost_usd, monthly_budget_usd }) {
-  const cost = kind === "agent" && month_cost_usd != null ? dollars(month_cost_usd) : "–";
+export function monthCost(t, { kind, meter, month_cost_usd, monthly_budget_usd }) {
+  const spends = kind === "agent" || meter || month_cost_usd > 0;
+  const cost = spends && month_cost_usd != null ? dollars(month_cost_usd) : "–";
   if (cost === "–" || monthly_budget_usd == null) return fact(t("thisMonth"), cost);
   return fact(t("thisMonth"), t("ofBudget", { cost, budget: dollars(monthly_budget_usd) }));
 }
