@@ -123,7 +123,7 @@ class AgentInput(EndpointInput):
         allow_null=True, min_value=1, max_value=10**9, **option(MODEL, "The model's context window.")
     )
     resume = Flag(**option(USE, "Whether a run goes on from its last step after losing its worker."))
-    tools = _names(**option(TOOLS, "The tools that it may use.", "--tool"))
+    tools = _names(catalog.preload, **option(TOOLS, "The tools that it may use.", "--tool"))
     needs_approval = _names(**option(TOOLS, "Tools that wait for a yes, or * for all.", value="TOOL"))
     outcome_tools = Flag(**option(TOOLS, "Off for models without tools."))
     mcp_servers = serializers.ListField(
@@ -152,13 +152,15 @@ def create_agent(data: Mapping[str, Any]) -> Agent:
     return _save(Agent(), AgentInput.check(data))
 
 
-@transaction.atomic
 def update_agent(agent: Agent, data: Mapping[str, Any]) -> Agent:
-    lock_and_reread(agent)
-    old_name = agent.name
-    _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
-    if agent.name != old_name:
-        follow_rename(old_name, agent.name)
+    if tools := data.get("tools"):
+        catalog.preload(tools)
+    with transaction.atomic():
+        lock_and_reread(agent)
+        old_name = agent.name
+        _save(agent, AgentInput.check({"name": agent.name, "model": agent.model, **data}))
+        if agent.name != old_name:
+            follow_rename(old_name, agent.name)
     return agent
 
 

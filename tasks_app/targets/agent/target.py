@@ -11,6 +11,7 @@ from horus.core.outbound.rules import Reach, mask
 from tasks_app.models import Agent, Job
 from tasks_app.targets.agent.watch import urls
 from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
+from tasks_app.targets.handler import catalog
 from tasks_app.targets.handler.target import check_handler, lost_handler
 
 MAX_PROMPT_CHARACTERS = 100_000
@@ -38,6 +39,7 @@ class AgentFields(CostLimit):
     )
     gate = Name(
         allow_null=True,
+        validators=[catalog.preload],
         **option(
             TARGET, "A handler run first. A false result ends the task.", value="HANDLER", read=optional
         ),

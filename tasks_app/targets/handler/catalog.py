@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -37,6 +37,15 @@ def load_modules() -> None:
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error
+
+
+def preload(name: object) -> None:
+    """A validator for fields that name a handler or a tool, since input is checked before any transaction.
+
+    SDKs can take longer to import than a transaction may be idle. The look-up reports a broken module.
+    """
+    with suppress(ImproperlyConfigured):
+        load_modules()
 
 
 def _import(module: str) -> None:

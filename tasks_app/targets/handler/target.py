@@ -16,7 +16,9 @@ from tasks_app.targets.handler.built_in import shell_env
 
 
 class HandlerFields(CostLimit):
-    task = Name(allow_null=True, **option(TARGET, "The declared Python handler to run."))
+    task = Name(
+        allow_null=True, validators=[catalog.preload], **option(TARGET, "The declared Python handler to run.")
+    )
     payload = Payload(
         allow_null=True,
         **option(TARGET, "For the handler.", mask=lambda value, row: shell_env.masked(row["task"], value)),

@@ -1,12 +1,15 @@
-"""Importing modules that make a model's client as they load."""
+"""Importing modules that are slow to load, or make a model's client as they do."""
 
 import os
 import sys
 
 import pytest
+from django.db import connection
 
 from horus.sdk import declarations
+from tasks_app.targets.agent.profiles import create_agent, update_agent
 from tasks_app.targets.handler import catalog
+from tests.support.plans import Plan
 
 DECLARES = "import horus, os\nhorus.task(__name__)(lambda ctx, payload: None)\n"
 
@@ -42,3 +45,18 @@ def test_a_module_keeps_the_key_that_it_loads_itself(load):
     module = load("key = os.environ.setdefault('OPENAI_API_KEY', 'its own')")
 
     assert module.key == os.environ["OPENAI_API_KEY"] == "its own"
+
+
+@pytest.mark.parametrize("field", ["task", "gate", "tools"])
+def test_modules_are_first_loaded_before_a_transaction_begins(operator, monkeypatch, field):
+    agent, depths = create_agent({"name": "helper", "model": "openai:tiny"}), []
+    catalog.load_modules()
+    monkeypatch.setattr(catalog, "load_modules", lambda: depths.append(len(connection.atomic_blocks)))
+    if field == "tools":
+        update_agent(agent, {"tools": ["fetch_url"]})
+    elif field == "gate":
+        Plan(operator, cron="@daily", agent="helper", prompt="Hello", gate="echo")
+    else:
+        Plan(operator, cron="@daily", task="echo")
+
+    assert depths[0] == len(connection.atomic_blocks)
