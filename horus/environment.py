@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -109,6 +110,18 @@ def names(name: str) -> tuple[str, ...]:
 
 def _split(value: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in value.split(",") if item.strip())
+
+
+def fernet_keys(name: str) -> tuple[str, ...]:
+    def parse(value: str) -> tuple[str, ...]:
+        # Fernet reads only base64's URL-safe alphabet.
+        keys = _split(value.replace("+", "-").replace("/", "_"))
+        if not all(re.fullmatch(r"[A-Za-z0-9_-]{43}=", key) for key in keys):
+            raise ValueError(value)
+        return keys
+
+    expected = "a comma-separated list of keys such as `openssl rand -base64 32` prints"
+    return parsed(name, "", parse, expected, secret=True)
 
 
 def json_object(name: str) -> dict[str, Any]:

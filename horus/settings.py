@@ -30,6 +30,7 @@ else:
     _database["OPTIONS"] = _defaults | _database.get("OPTIONS", {})
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 HORUS_DATABASE_TIMEOUT_SECONDS = env.number("HORUS_DATABASE_TIMEOUT_SECONDS", 15)
+HORUS_ENCRYPTION_KEYS = env.fernet_keys("HORUS_ENCRYPTION_KEYS")
 
 # Scheduling
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import connection, connections, models
 
+from horus.core.db.encrypted_fields import encrypt_rows
 from horus.core.text import as_bytes
 
 Row = Mapping[str, Any]
@@ -69,7 +70,7 @@ def _execute(sql: str, model: type[models.Model], rows: Sequence[Row], columns: 
     database = connections["default"]
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
-            cursor.execute(sql, [as_bytes(rows).decode()])
+            cursor.execute(sql, [as_bytes(encrypt_rows(model, rows)).decode()])
         else:
             fields = {field.attname: field for field in model._meta.concrete_fields}
             values = [
