@@ -1,11 +1,12 @@
 import os
-from datetime import date
-from typing import Literal, Self
+from typing import Self, Unpack
 
 import httpx2
 
 from horus.client import routes, shapes
-from horus.client.connection import Connection, Id
+from horus.client.connection import Connection
+from horus.client.errors import UnexpectedReply
+from horus.client.usage import UsageQuery, parameters
 
 DEFAULT_URL = "http://127.0.0.1:8765"
 
@@ -47,16 +48,16 @@ class Client:
     def close(self) -> None:
         self._api.close()
 
-    def usage(
-        self,
-        *,
-        since: date | str | None = None,
-        by: Literal["schedule", "agent", "model", "owner", "day"] = "schedule",
-        run_id: Id | None = None,
-    ) -> shapes.UsageReport:
-        """`since` is a period such as "7d", a date, or a time with its offset."""
-        query = {"since": since.isoformat() if isinstance(since, date) else since, "by": by, "run_id": run_id}
-        return self._api.call(shapes.UsageReport, "GET", "/usage", query=query)
+    def usage(self, **query: Unpack[UsageQuery]) -> shapes.UsageReport:
+        """`since` and `until` are periods such as "7d", dates, or times with their offset."""
+        return self._api.call(shapes.UsageReport, "GET", "/usage", query=parameters(query))
+
+    def usage_csv(self, **query: Unpack[UsageQuery]) -> str:
+        """The same groups for a spreadsheet, with costs to ten decimal places."""
+        reply = self._api.send("GET", "/usage", query=parameters(query) | {"format": "csv"})
+        if not reply.headers.get("Content-Type", "").startswith("text/csv"):
+            raise UnexpectedReply(f"{self._api.url} does not answer as Horus's API does: it is not CSV.")
+        return reply.text
 
     def health(self) -> shapes.Health:
         return self._api.call(shapes.Health, "GET", "/health")

@@ -295,6 +295,7 @@ class UsageGroup(UsageTotal):
     agent: str | None = None
     model: str | None = None
     owner: str | None = None
+    tenant: str | None = None
     day: date | None = None
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as fields
 from rest_framework.request import Request
@@ -9,8 +10,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from horus.accounts.authentication import caller
+from horus.core.api.paging import query_of
 from tasks_app.api.shapes import RunUsageSerializer
 from tasks_app.spending import usage
+from tasks_app.spending.usage_csv import as_csv
+
+FILTERS = ("tenant", "owner", "schedule", "agent")
 
 
 class UsageTotalSerializer(RunUsageSerializer):
@@ -24,6 +29,7 @@ class UsageGroupSerializer(UsageTotalSerializer):
     agent = fields.CharField(required=False)
     model = fields.CharField(required=False)
     owner = fields.CharField(required=False, allow_null=True)
+    tenant = fields.CharField(required=False, allow_null=True)
     day = fields.DateField(required=False, help_text="In UTC.")
 
     def to_representation(self, group: dict[str, Any]) -> dict[str, Any]:
@@ -36,9 +42,28 @@ class UsageReportSerializer(fields.Serializer[Any]):
     total = UsageTotalSerializer()
 
 
+class FormatQuery(fields.Serializer[Any]):
+    format = fields.ChoiceField(["json", "csv"], default="json", help_text="Errors are always JSON.")
+
+
 class UsageReport(APIView):
-    @extend_schema(parameters=[usage.UsageQuery], responses=UsageReportSerializer)
-    def get(self, request: Request) -> Response:
+    @extend_schema(
+        parameters=[usage.UsageQuery, FormatQuery],
+        responses={(200, "application/json"): UsageReportSerializer, (200, "text/csv"): str},
+    )
+    def get(self, request: Request) -> HttpResponse:
         """Tokens and cost of the model calls that the caller may see."""
-        query = {name: value for name, value in request.query_params.items() if value}
-        return Response(UsageReportSerializer(usage.report(caller(request), query)).data)
+        wants_csv = query_of(request, FormatQuery)["format"] == "csv"
+        # An empty filter is refused: taken for none, it would put everybody's calls on one invoice.
+        given = request.query_params.items()
+        query = {name: value for name, value in given if name != "format" and (value or name in FILTERS)}
+        report = usage.report(caller(request), query)
+        if not wants_csv:
+            return Response(UsageReportSerializer(report).data)
+        download = {"Content-Disposition": 'attachment; filename="usage.csv"'}
+        return HttpResponse(as_csv(report), "text/csv; charset=utf-8", headers=download)
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # Whoever asks for CSV may accept nothing else, and DRF's only renderer is JSON's.
+        wants_csv = request.query_params.get("format") == "csv"
+        return super().perform_content_negotiation(request, force or wants_csv)

@@ -1,32 +1,36 @@
 """Sums of the usage ledger."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, F, Max, OuterRef, Q, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce, TruncDate
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Sum, Value
+from django.db.models.functions import Coalesce, NullIf, Round, TruncDate
 from rest_framework import serializers
 
 from horus.accounts import rights
-from horus.accounts.models import Account
+from horus.accounts.models import Account, Tenant
 from horus.core import clock
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Moment
+from horus.core.inputs import Input, Moment, Name
 from tasks_app.models import Job, Usage
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+SUMS = ("calls", "unpriced_calls", *TOKENS, "cost_usd")
 DEFAULT_PERIOD = timedelta(days=7)
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_PLACES = 10
 _SUMS = {
     "calls": Count("pk"),
     "unpriced_calls": Count("pk", filter=Q(cost_usd=None)),
     **{f"{name}__sum": Sum(name, default=0) for name in TOKENS},
-    "cost_usd__sum": Sum("cost_usd"),
+    # In whole units of the last place, because SQLite adds floats, and fractions would gather errors.
+    "cost_usd__sum": Sum(Round(F("cost_usd") * 10**_PLACES)),
 }
 
 
@@ -35,10 +39,23 @@ class By(StrEnum):
     AGENT = "agent"
     MODEL = "model"
     OWNER = "owner"
+    TENANT = "tenant"
     DAY = "day"
 
 
-class Since(serializers.CharField):
+_ONE_BY = f"({'|'.join(By)})"
+
+
+class Grouping(serializers.RegexField):
+    def __init__(self, **options: Any) -> None:
+        wrong = f"Give one or more of {', '.join(By)}, separated by commas."
+        super().__init__(f"^{_ONE_BY}(, ?{_ONE_BY})*$", error_messages={"invalid": wrong}, **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> list[By]:
+        return list(dict.fromkeys(By(name.strip()) for name in super().run_validation(data).split(",")))
+
+
+class When(serializers.CharField):
     def run_validation(self, data: Any = serializers.empty) -> Any:
         text = super().run_validation(data)
         if period := re.fullmatch(r"([0-9]{1,4})([mhdw])", text):
@@ -52,9 +69,22 @@ class Since(serializers.CharField):
 
 
 class UsageQuery(Input):
-    since = Since(required=False, help_text="A period, a date or a time. 7d, unless run_id is given.")
-    by = serializers.ChoiceField([by.value for by in By], default=By.SCHEDULE.value)
+    since = When(
+        required=False,
+        help_text="A period back from now, a date or a time. A week before `until`, unless run_id is given.",
+    )
+    until = When(required=False, help_text="Like `since`. Calls at this moment or later are left out.")
+    by = Grouping(default=By.SCHEDULE.value, help_text=f"Any of {', '.join(By)}, separated by commas.")
     run_id = serializers.UUIDField(required=False)
+    tenant = Name(required=False, help_text="A tenant's name.")
+    owner = Name(max_length=500, required=False, help_text="An account's name.")
+    schedule = Name(required=False, help_text="A schedule's id or name.")
+    agent = Name(required=False, help_text="An agent's name.")
+
+    def validate(self, query: dict[str, Any]) -> dict[str, Any]:
+        if "since" in query and "until" in query and query["until"] < query["since"]:
+            raise ValidationError({"until": "It must not be before since."})
+        return query
 
 
 def usage_for(actor: Account) -> QuerySet[Usage]:
@@ -65,14 +95,13 @@ def usage_for(actor: Account) -> QuerySet[Usage]:
 def report(actor: Account, data: Mapping[str, Any]) -> dict[str, Any]:
     """The calls that the actor may see, in groups and in total. A cost sums the calls that have a price."""
     query = UsageQuery.check(data)
-    calls = usage_for(actor)
-    since: datetime | None = query.get("since")
-    if "run_id" in query:
-        calls = calls.filter(run_id=query["run_id"])
-    else:
-        since = since or clock.now() - DEFAULT_PERIOD
-    groups = _groups(calls.filter(created_at__gte=since) if since else calls, By(query["by"]))
-    return {"usage": groups, "total": _total(groups)}
+    groups = _groups(usage_for(actor).filter(*_conditions(query)), query["by"])
+    return {"by": query["by"], "usage": groups, "total": _total(groups)}
+
+
+def labels(by: Sequence[By]) -> list[str]:
+    """The fields that tell people which group a row is."""
+    return [*by, *([By.OWNER] if By.SCHEDULE in by and By.OWNER not in by else [])]
 
 
 def by_run(run_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
@@ -87,11 +116,10 @@ def by_run(run_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
     }
 
 
-def by_schedule(calls: QuerySet[Usage]) -> QuerySet[Any, Any]:
+def by_schedule(calls: QuerySet[Usage], *keys: str) -> QuerySet[Any, Any]:
     """A schedule that was renamed is still one group, and one that was deleted keeps a name."""
     name = Subquery(Job.objects.filter(pk=OuterRef("schedule_id")).values("name"))
-    recorded = Max("schedule_name", filter=Q(schedule_id__isnull=False))
-    return calls.values("schedule_id").annotate(schedule=Coalesce(name, recorded))
+    return calls.values("schedule_id", *keys).annotate(schedule=Coalesce(name, _of_schedule("schedule_name")))
 
 
 def start_of_day(now: datetime) -> datetime:
@@ -106,26 +134,76 @@ def start_of_next_month(now: datetime) -> datetime:
     return start_of_month(start_of_month(now) + timedelta(days=31))
 
 
-def _groups(calls: QuerySet[Usage], by: By) -> list[dict[str, Any]]:
-    """Days come newest first, and other groups dearest first."""
-    groups: QuerySet[Any, Any]
-    if by == By.SCHEDULE:
-        groups = by_schedule(calls).annotate(owner=Max("owner_name", filter=Q(schedule_id__isnull=False)))
-    elif by == By.OWNER:
-        groups = calls.values(owner=F("owner_name"))
-    elif by == By.DAY:
-        groups = calls.values(day=TruncDate("created_at"))
-    else:
-        groups = calls.values(by.value)
-    dearest = (F("cost_usd__sum").desc(nulls_last=True), "-input_tokens__sum", by.value)
-    return list(map(_named, groups.annotate(**_SUMS).order_by(*(["-day"] if by == By.DAY else dearest))))
+def _conditions(query: Mapping[str, Any]) -> Iterator[Q]:
+    if "since" in query:
+        yield Q(created_at__gte=query["since"])
+    elif "run_id" not in query:
+        yield Q(created_at__gte=query.get("until", clock.now()) - DEFAULT_PERIOD)
+    if "until" in query:
+        yield Q(created_at__lt=query["until"])
+    for name in query.keys() & {"run_id", "agent"}:
+        yield Q(**{name: query[name]})
+    if "tenant" in query:
+        yield Q(tenant_id__in=_tenant_ids(query["tenant"]))
+    if "owner" in query:
+        yield Q(owner_id__in=list(Account.objects.filter(name=query["owner"]).values_list("pk", flat=True)))
+    if "schedule" in query:
+        yield _schedule_called(query["schedule"])
+
+
+def _tenant_ids(name: str) -> list[int]:
+    return list(Tenant.objects.filter(name=name).values_list("pk", flat=True))
+
+
+def _schedule_called(id_or_name: str) -> Q:
+    try:
+        return Q(schedule_id=UUID(id_or_name))
+    except ValueError:
+        job = Job.objects.filter(pk=OuterRef("schedule_id"))
+        return Q(Exists(job.filter(name=id_or_name))) | (
+            Q(schedule_id__isnull=False, schedule_name=id_or_name) & ~Exists(job)
+        )
+
+
+def _of_schedule(column: str) -> NullIf:
+    return NullIf(Max(column, filter=Q(schedule_id__isnull=False)), Value(""))
+
+
+def _groups(calls: QuerySet[Usage], by: Sequence[By]) -> list[dict[str, Any]]:
+    """The newest day comes first, and otherwise the dearest group."""
+    keys = ["tenant_id" if key == By.TENANT else key.value for key in by if key != By.SCHEDULE]
+    worked_out = {"owner": NullIf("owner_name", Value("")), "day": TruncDate("created_at")}
+    calls = calls.annotate(**{key: worked_out[key] for key in keys if key in worked_out})
+    rows = by_schedule(calls, *keys) if By.SCHEDULE in by else calls.values(*keys)
+    if By.SCHEDULE in by and By.OWNER not in by:
+        rows = rows.annotate(owner=_of_schedule("owner_name"))
+    order = [
+        *(["-day"] if By.DAY in by else []),
+        *(F("cost_usd__sum").desc(nulls_last=True), "-input_tokens__sum"),
+        *(["schedule"] if By.SCHEDULE in by else []),
+        *keys,
+    ]
+    groups = list(map(_named, rows.annotate(**_SUMS).order_by(*order)))
+    if By.TENANT in by:
+        _name_tenants(groups)
+    return groups
+
+
+def _name_tenants(groups: Sequence[dict[str, Any]]) -> None:
+    tenants = Tenant.objects.filter(pk__in={group["tenant_id"] for group in groups})
+    names = dict(tenants.values_list("pk", "name"))
+    for group in groups:
+        group["tenant"] = names.get(group.pop("tenant_id"))
 
 
 def _named(sums: Mapping[str, Any]) -> dict[str, Any]:
-    return {name.removesuffix("__sum"): value for name, value in sums.items()}
+    named = {name.removesuffix("__sum"): value for name, value in sums.items()}
+    if named["cost_usd"] is not None:
+        named["cost_usd"] = Decimal(named["cost_usd"]).scaleb(-_PLACES)
+    return named
 
 
 def _total(groups: list[dict[str, Any]]) -> dict[str, Any]:
     """Summed here, so that it agrees with the groups even while calls are being added."""
-    total = {name: sum(group[name] or 0 for group in groups) for name in _named(_SUMS)}
+    total = {name: sum(group[name] or 0 for group in groups) for name in SUMS}
     return total | ({"cost_usd": None} if 0 < total["calls"] == total["unpriced_calls"] else {})

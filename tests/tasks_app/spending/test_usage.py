@@ -8,10 +8,12 @@ import pytest
 from django.contrib import admin
 from django.core.management import CommandError, call_command
 
+from horus.accounts.operations import create_account
 from horus.core.ids import new_id
 from tasks_app.models import Usage
 from tasks_app.spending import usage
 from tests.support.plans import Plan
+from tests.support.spending import usage_of
 
 
 @pytest.fixture
@@ -133,7 +135,11 @@ def test_a_schedule_admin_sees_colleagues_schedules_but_not_their_chats(api, own
 
 @pytest.mark.parametrize(
     "query",
-    ["since=7", "since=-1d", "since=99999999999d", "since=2026-02-30", "since=%00", "by=x", "run_id=1"],
+    [
+        *("since=7", "since=-1d", "since=99999999999d", "since=2026-02-30", "since=%00", "by=x", "run_id=1"),
+        *("until=soon", "until=2026-01-01&since=2026-01-02", "by=day,", "by=day,x", "format=xml"),
+        *("tenant=", "tenant=%00", "owner=", "schedule=%00", "agent="),
+    ],
 )
 def test_a_bad_query_names_its_field(api, owner, query):
     answer = api(owner).get(f"/usage?{query}")
@@ -157,3 +163,97 @@ def test_csv_cells_stay_text_in_a_spreadsheet(owner, spend):
     assert {row["model"]: row["cost_usd"] for row in rows} == dict.fromkeys(safe, "0.0000000100") | {
         "tiny": ""
     }
+
+
+@pytest.fixture
+def customers(spend):
+    """Two tenants' calls, in May unless they cost 8."""
+    app = {"tenant": "acme", "kind": "app", "callback_prefixes": [HOOK]}
+    ann, bob = (create_account({"name": name, **app}) for name in ("ann", "bob"))
+    zoe = create_account({"name": "zoe", "tenant": "=zeta", "kind": "app"})
+    brief = Plan(ann, name="brief", cron="@daily", handler_url=HOOK).id
+    spend(ann, "1", days_ago=2, schedule_id=brief, schedule_name="its old name")
+    spend(bob, "2", days_ago=3, agent="writer", model="large")
+    spend(zoe, "4", days_ago=20, schedule_id=new_id(), schedule_name="deleted")
+    spend(ann, "8")
+    return {"ann": ann, "zoe": zoe, "brief": brief}
+
+
+HOOK = "https://shop.example/cron"
+MAY = "since=2026-05-01&until=2026-06-01"
+
+
+def test_each_filter_keeps_its_calls(api, operator, customers):
+    costs = {
+        "": 7,
+        "tenant=acme": 3,
+        "tenant=nobody": 0,
+        "owner=bob": 2,
+        "owner=bob&tenant=%3Dzeta": 0,
+        "agent=helper": 5,
+        f"schedule={customers['brief']}": 1,
+        "schedule=brief": 1,
+        "schedule=its old name": 0,
+        "schedule=deleted": 4,
+    }
+    client = api(operator)
+    assert {only: client.get(f"/usage?{MAY}&{only}").json()["total"]["cost_usd"] for only in costs} == costs
+    assert client.get("/usage?until=2026-06-01").json()["total"]["cost_usd"] == 3
+    typed = (
+        "--since 2026-05-01 --until 2026-06-01 --tenant acme --account ann --schedule brief --agent helper"
+    )
+    assert json.loads(command(*typed.split(), "--json"))["total"]["cost_usd"] == 1
+
+
+def test_a_filter_shows_nobody_more_than_they_may_see(api, customers):
+    for only in ("tenant=acme", "owner=ann", f"schedule={customers['brief']}"):
+        assert api(customers["zoe"]).get(f"/usage?{MAY}&{only}&by=tenant").json()["usage"] == []
+
+
+def test_a_call_at_midnight_belongs_to_one_month(api, owner, spend):
+    Usage.objects.filter(pk=spend(owner).pk).update(created_at="2026-06-01T00:00Z")
+    months = (MAY, "since=2026-06-01&until=2026-07-01")
+    assert [api(owner).get(f"/usage?{month}").json()["total"]["calls"] for month in months] == [0, 1]
+
+
+def test_groups_by_several_fields(api, operator, customers):
+    def rows(by, *shown):
+        groups = api(operator).get(f"/usage?{MAY}&by={by}").json()["usage"]
+        return [tuple(group[name] for name in (*shown, "cost_usd")) for group in groups]
+
+    assert rows("tenant,tenant", "tenant") == [("=zeta", 4), ("acme", 3)]
+    assert rows("tenant,model", "tenant", "model") == [
+        ("=zeta", "tiny", 4),
+        ("acme", "large", 2),
+        ("acme", "tiny", 1),
+    ]
+    assert rows("schedule,agent,model,owner,tenant,day", "day", "schedule", "owner") == [
+        ("2026-05-30", "brief", "ann", 1),
+        ("2026-05-29", None, "bob", 2),
+        ("2026-05-12", "deleted", "zoe", 4),
+    ]
+    assert command("--by", "tenant,owner").splitlines()[1].split()[:3] == ["acme", "ann", "2"]
+
+
+def test_the_api_gives_the_commands_csv(api, operator, customers):
+    answer = api(operator).get(f"/usage?{MAY}&by=tenant&format=csv", HTTP_ACCEPT="text/csv")
+
+    assert answer["Content-Type"] == "text/csv; charset=utf-8"
+    rows = csv.DictReader(io.StringIO(answer.text))
+    assert [(row["tenant"], row["cost_usd"]) for row in rows] == [
+        ("'=zeta", "4.0000000000"),
+        ("acme", "3.0000000000"),
+    ]
+    typed = "--since 2026-05-01 --until 2026-06-01 --by tenant --format csv"
+    assert command(*typed.split()).splitlines() == answer.text.splitlines()
+    refused = api(operator).get("/usage?by=x&format=csv", HTTP_ACCEPT="text/csv")
+    assert (refused.status_code, list(refused.json()["errors"])) == (400, ["by"])
+
+
+def test_many_small_costs_add_up_exactly(owner, time):
+    costs = ["90000.1", *["0.0000012347"] * 1000]
+    Usage.objects.bulk_create(usage_of(owner, cost) for cost in costs)
+
+    (row,) = csv.DictReader(io.StringIO(command("--by", "tenant", "--format", "csv")))
+
+    assert row["cost_usd"] == "90000.1012347000"

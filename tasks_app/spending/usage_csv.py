@@ -1,0 +1,24 @@
+"""A usage report for a spreadsheet. It has no row for the total, so that a column can be summed."""
+
+import csv
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from horus.core.text import one_line
+from tasks_app.spending import usage
+
+
+def as_csv(report: Mapping[str, Any]) -> str:
+    columns = [*usage.labels(report["by"]), *usage.SUMS]
+    rows = ([_cell(column, group[column]) for column in columns] for group in report["usage"])
+    csv.writer(text := io.StringIO()).writerows([columns, *rows])
+    return text.getvalue()
+
+
+def _cell(column: str, value: Any) -> Any:
+    if isinstance(value, str):
+        # A spreadsheet would take it for a formula.
+        text = one_line(value)
+        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return f"{value:.10f}" if column == "cost_usd" and value is not None else value
