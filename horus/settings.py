@@ -124,7 +124,7 @@ HORUS_API_REQUESTS_PER_MINUTE = env.whole("HORUS_API_REQUESTS_PER_MINUTE", 12_00
 # Other origins' pages must bring a token: a browser lets them read nothing that it asked for with a cookie.
 CORS_ALLOWED_ORIGINS = env.origins("HORUS_CORS_ORIGINS")
 CORS_URLS_REGEX = "^/api/"
-CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "if-match"]
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "horus-account", "idempotency-key", "if-match"]
 CORS_EXPOSE_HEADERS = ["etag", "retry-after"]
 # Cookies ignore ports, so Django's usual names would clash with another project on localhost.
 SESSION_COOKIE_NAME = "horus_session"
@@ -199,7 +199,7 @@ TEMPLATES = [
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "horus.accounts.authentication.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "horus.accounts.authentication.CookieAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_THROTTLE_CLASSES": ["horus_server.throttling.ApiThrottle"],

@@ -18,6 +18,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/", include("schedules.api.urls")),
     path("api/", include("tasks_app.api.urls")),
+    path("api/", include("horus_server.api.urls")),
     path("api/health", health.Health.as_view()),
     path("api/health/scheduler", health.SchedulerHealth.as_view()),
     path("api/schema", SpectacularAPIView.as_view(authentication_classes=[]), name="schema"),

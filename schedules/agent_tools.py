@@ -125,8 +125,8 @@ def _chat(ctx: Context) -> tuple[Account, Conversation]:
     chat = chats.select_related("owner__tenant", "agent").first()
     if chat is None:
         raise PermissionDenied("Schedules are managed in a chat, not in a scheduled run's conversation.")
-    if not chat.owner.is_active:
-        raise PermissionDenied(rights.why_not_schedule(chat.owner))
+    if reason := chat.owner.why_inactive:
+        raise PermissionDenied(reason)
     if owners.needs_resolving(chat.owner):
         chat.owner.roles = frozenset(ctx.roles)
     return chat.owner, chat

@@ -25,6 +25,7 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     )
     rows: dict[Any, dict[str, Any]] = {schedule["job_id"]: dict(schedule) for schedule in schedules}
     alerting = {id for id, row in rows.items() if row.pop("alert_to")}
+    enabled = {id for id, row in rows.items() if row["enabled"]}
     for row in rows.values():
         # The schedule may have been waiting to be free.
         next_fire_at = row.pop("next_run_at") + timedelta(seconds=row.pop("offset_secs"))
@@ -37,7 +38,8 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
             row.update(last_success_at=now, last_success_slot=end.run.slot or row["last_success_slot"])
     bulk.update(Schedule, list(rows.values()))
     alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)
-    refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED]
+    # One that its owner has disabled must not come back with those that were suspended.
+    refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED and end.run.job_id in enabled]
     suspend({end.run.job_id: end.result.error or "" for end in refused}, now)
 
 

@@ -17,6 +17,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
 import horus
+from horus.accounts import keys
 from horus.accounts.operations import create_account
 from horus.cli import COMMANDS
 from horus.core import clock
@@ -66,6 +67,27 @@ GET    /api/conversations/{chat}                200+  200+  404     404     404 
 GET    /api/conversations/{thread}              200+  200+  404     200+    404   404  404      401
 POST   /api/conversations/{chat}/messages       403   201+  404     404     404   404  404      401
 POST   /api/conversations/{thread}/messages     403   201+  404     403     404   404  404      401
+GET    /api/me                                  200   200   200     200     200   200  200      401
+GET    /api/tenants                             200   403   403     403     403   403  403      401
+POST   /api/tenants                             201   403   403     403     403   403  403      401
+GET    /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
+PATCH  /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
+GET    /api/accounts                            200   403   403     403     403   403  403      401
+POST   /api/accounts                            201   403   403     403     403   403  403      401
+GET    /api/accounts/{account}                  200   403   403     403     403   403  403      401
+PATCH  /api/accounts/{account}                  200   403   403     403     403   403  403      401
+GET    /api/accounts/{account}/keys             200+  403   403     403     403   403  403      401
+POST   /api/accounts/{account}/keys             201   403   403     403     403   403  403      401
+DELETE /api/keys/{key}                          204   403   403     403     403   403  403      401
+GET    /api/accounts/{account}/signing-secret   200   403   403     403     403   403  403      401
+GET    /api/accounts/{app}/signing-secret       200   403   403     403     403   200  403      401
+POST   /api/accounts/{account}/signing-secret/rotate 200   403   403     403     403   403  403      401
+POST   /api/accounts/{app}/signing-secret/rotate 200   403   403     403     403   200  403      401
+GET    /api/roles                               200   403   403     403     403   403  403      401
+POST   /api/roles                               201   403   403     403     403   403  403      401
+GET    /api/roles/{role}                        200   403   403     403     403   403  403      401
+PATCH  /api/roles/{role}                        200   403   403     403     403   403  403      401
+DELETE /api/roles/{role}                        204   403   403     403     403   403  403      401
 GET    /api/health                              200   200   200     200     200   200  200      200
 GET    /api/health/scheduler                    503   503   503     503     503   503  503      503
 GET    /api/schema                              200   200   200     200     200   200  200      200
@@ -118,11 +140,19 @@ BODIES = {
     "POST /api/entries": {"name": "new", "cron": "@daily", "task": "echo"},
     "POST /api/tasks": TARGET,
     "POST /api/runs/{run}/answer": {"answer": "Yes"},
+    "POST /api/tenants": {"name": "new"},
+    "PATCH /api/tenants/{tenant}": {"daily_budget_usd": 1},
+    "POST /api/accounts": {"name": "new"},
+    "PATCH /api/accounts/{account}": {"email": "analyst@example.com"},
+    "POST /api/roles": {"name": "new"},
+    "PATCH /api/roles/{role}": {"can_schedule": True},
     "POST /api/write-offs/release": {"tenant": "default"},
     "POST /api/conversations": {"agent": "helper", "message": "Hi"},
     "POST /api/conversations/{chat}/messages": {"message": "Hi"},
     "POST /api/conversations/{thread}/messages": {"message": "Hi"},
 }
+# Names in paths. Unlike the owner's things, an answer that holds one gives nothing away.
+NAMES = {"tenant": "default", "account": "analyst", "app": "shop", "role": "analyst"}
 
 
 def rows(table):
@@ -190,6 +220,7 @@ def world(operator, teammate, manager, shop, outsider):
         "chat_task": chat.task_id,
         "chat_run": chat.pk,
         "entry": "private-entry",
+        "key": keys.create(owner, {})[0].pk,
     }
     cast = (operator, owner, teammate, manager, guest, shop, outsider, None)
     return World(dict(zip(CAST, cast, strict=True)), things)
@@ -225,7 +256,7 @@ def test_every_route_has_a_row():
 
 def test_every_route_answers_each_caller_as_listed(world, api):
     def outcomes(row):
-        method, path = row.format(**world.things).split()
+        method, path = row.format(**world.things, **NAMES).split()
         body = json.dumps(BODIES[row]) if row in BODIES else ""
 
         def attempt(account):

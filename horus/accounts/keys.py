@@ -2,26 +2,47 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
 
 from horus.accounts.models import Account, ApiKey
 from horus.core import clock
+from horus.core.errors import ValidationError
+from horus.core.inputs import Input, Moment, Name
 
 KEY_PREFIX = "horus_"
 
 
-def issue(account: Account) -> str:
+class KeyInput(Input):
+    label = Name(required=False, allow_blank=True, help_text="What the key is for.")
+    expires_at = Moment(required=False, allow_null=True, help_text="When it stops working, if ever.")
+
+    def validate_expires_at(self, moment: datetime | None) -> datetime | None:
+        if moment and moment <= clock.now():
+            raise ValidationError("It must be in the future.")
+        return moment
+
+
+def create(account: Account, data: Mapping[str, Any]) -> tuple[ApiKey, str]:
+    """The stored row, and the key itself, which cannot be had again."""
+    fields = KeyInput.check(data)
     key = KEY_PREFIX + secrets.token_urlsafe(32)
-    ApiKey.objects.create(account=account, prefix=key[:12], digest=_digest(key))
-    return key
+    return ApiKey.objects.create(account=account, prefix=key[:12], digest=_digest(key), **fields), key
+
+
+def issue(account: Account, **fields: Any) -> str:
+    return create(account, fields)[1]
 
 
 def revoke(key: ApiKey) -> None:
     ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=clock.now())
 
 
-def holder(key: str) -> Account | None:
-    holders = Account.objects.select_related("tenant").filter(is_active=True)
-    return holders.filter(keys__digest=_digest(key), keys__revoked_at=None).first()
+def find(key: str) -> ApiKey | None:
+    """Unless it was revoked. It may have expired, and its account may be inactive."""
+    stored = ApiKey.objects.select_related("account__tenant")
+    return stored.filter(digest=_digest(key), revoked_at=None).first()
 
 
 def _digest(key: str) -> str:

@@ -1,8 +1,8 @@
-"""Who uses Horus: tenants, their accounts, and the accounts' keys."""
+"""Who uses Horus: tenants, their accounts, the accounts' keys, and what roles grant."""
 
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group
@@ -34,10 +34,43 @@ class Budgeted(models.Model):
 
 class Tenant(Budgeted):
     name = models.CharField(max_length=200, unique=True)
+    is_active = models.BooleanField("active", default=True, db_default=True)
+    reactivated_at = models.DateTimeField(
+        null=True, blank=True, db_index=True, help_text="Set until its schedules have all come back."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def inactive_reason(self) -> str:
+        """Suspended schedules store this, and are found by it when the tenant is active again."""
+        return f"The tenant {self.name} is inactive."
+
+
+class RoleRights(models.Model):
+    """What an operator has defined a role to grant. A role that was only given to accounts has no row."""
+
+    role = models.OneToOneField(Group, models.CASCADE, primary_key=True, related_name="rights")
+    can_schedule = models.BooleanField(default=False)
+    can_manage_tenant = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.role.name
+
+
+class GrantingRoles(NamedTuple):
+    """The names of the roles that have been given each right, leaving the settings aside."""
+
+    scheduling: frozenset[str]
+    managing: frozenset[str]
+
+    @classmethod
+    def read(cls) -> "GrantingRoles":
+        granting = RoleRights.objects.exclude(can_schedule=False, can_manage_tenant=False)
+        manages = dict(granting.values_list("role__name", "can_manage_tenant"))
+        return cls(frozenset(manages), frozenset(filter(manages.get, manages)))
 
 
 class AccountKind(models.TextChoices):
@@ -78,6 +111,9 @@ class Account(AbstractBaseUser, Budgeted):
 
     USERNAME_FIELD = "name"
 
+    # The operator who acts as this account in the present request, with Horus-Account.
+    acting_operator: "Account | None" = None
+
     class Meta:
         constraints = [
             one_of("account_kind_is_known", "kind", AccountKind),
@@ -88,6 +124,17 @@ class Account(AbstractBaseUser, Budgeted):
     def roles(self) -> frozenset[str]:
         """As stored, until a freshly resolved identity's roles are assigned here."""
         return frozenset(group.name for group in self.groups.all())
+
+    @cached_property
+    def granting_roles(self) -> GrantingRoles:
+        """Whoever loads many accounts reads this once, and assigns it to each."""
+        return GrantingRoles.read()
+
+    @property
+    def why_inactive(self) -> str | None:
+        if not self.is_active:
+            return f"The account {self.name} is inactive."
+        return None if self.tenant.is_active else self.tenant.inactive_reason
 
     @property
     def is_operator(self) -> bool:
@@ -102,7 +149,7 @@ class Account(AbstractBaseUser, Budgeted):
 
     @property
     def is_staff(self) -> bool:
-        return self.is_active and self.is_operator
+        return self.is_operator and not self.why_inactive
 
     is_superuser = is_staff
 
@@ -118,7 +165,9 @@ class ApiKey(models.Model):
     account = models.ForeignKey(Account, models.CASCADE, related_name="keys")
     prefix = models.CharField(max_length=20, help_text="The start of the key, to recognise it by.")
     digest = models.CharField(max_length=64, unique=True)
+    label = models.CharField(max_length=200, blank=True, default="", db_default="")
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:

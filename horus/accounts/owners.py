@@ -61,6 +61,9 @@ def _headers(credentials: Credentials) -> dict[str, str]:
 
 def enrol(owner: Account, request: HttpRequest) -> None:
     """Show the provider a request in which the owner orders work, so that it can act for them later."""
+    # Its credentials are the operator's, and must not be kept as the owner's.
+    if owner.acting_operator:
+        return
     if owner.subject is not None and (provider := plugins.provider()):
         try:
             provider.credentials_for(owner, request=request)

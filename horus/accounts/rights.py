@@ -9,13 +9,14 @@ from horus.core.outbound.rules import Forbidden, Malformed, Reach
 
 
 def why_not_schedule(account: Account) -> str | None:
-    if not account.is_active:
-        return f"The account {account.name} is inactive."
+    if reason := account.why_inactive:
+        return reason
     if account.kind != AccountKind.PERSON:
         return None
-    if account.roles.isdisjoint((*settings.SCHEDULE_ROLES, *settings.SCHEDULE_ADMIN_ROLES)):
-        return f"The account {account.name} has no role that may schedule (SCHEDULE_ROLES)."
-    return None
+    by_settings = not account.roles.isdisjoint((*settings.SCHEDULE_ROLES, *settings.SCHEDULE_ADMIN_ROLES))
+    if by_settings or account.roles & account.granting_roles.scheduling:
+        return None
+    return f"The account {account.name} has no role that may schedule (can_schedule, or SCHEDULE_ROLES)."
 
 
 def can_schedule(account: Account) -> bool:
@@ -29,8 +30,20 @@ def require_scheduling(account: Account) -> None:
 
 def can_view_tenant(account: Account) -> bool:
     if account.kind == AccountKind.PERSON:
-        return not account.roles.isdisjoint(settings.SCHEDULE_ADMIN_ROLES)
+        by_settings = not account.roles.isdisjoint(settings.SCHEDULE_ADMIN_ROLES)
+        return by_settings or bool(account.roles & account.granting_roles.managing)
     return account.is_operator
+
+
+def require_operator(account: Account) -> None:
+    if not account.is_operator:
+        raise PermissionDenied("Only an operator may do this.")
+
+
+def require_signing_secret(account: Account, holder_name: str) -> None:
+    """An app verifies what is sent to it, so it may read and rotate its own."""
+    if not (account.kind == AccountKind.APP and account.name == holder_name):
+        require_operator(account)
 
 
 def visible_to(account: Account, *, owner: str = "owner", scheduled: Q | None = None) -> Q:

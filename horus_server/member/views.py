@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 
-from django.contrib.auth.decorators import login_required
+from django.contrib.auth.decorators import user_passes_test
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -48,15 +49,27 @@ def _confined(view: View) -> View:
     return with_policy
 
 
+def _is_let_in(user: object) -> bool:
+    return isinstance(user, Account) and not user.why_inactive
+
+
+class _SignInForm(AuthenticationForm):
+    def confirm_login_allowed(self, user: object) -> None:
+        if not _is_let_in(user):
+            raise self.get_invalid_login_error()
+
+
 @_confined
 @require_safe
 @never_cache
-@login_required(login_url="login", redirect_field_name=None)
+@user_passes_test(_is_let_in, login_url="login", redirect_field_name=None)
 def home(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, Account)
     context = {"can_schedule": rights.can_schedule(request.user), "modules": _MODULES}
     return render(request, "member/home.html", context)
 
 
-sign_in = _confined(LoginView.as_view(template_name="member/sign_in.html", next_page="home"))
+sign_in = _confined(
+    LoginView.as_view(form_class=_SignInForm, template_name="member/sign_in.html", next_page="home")
+)
 sign_out = LogoutView.as_view(next_page="login")

@@ -48,7 +48,9 @@ class ScheduleList(APIView):
         elif can["can_view_tenant"]:
             schedules = operations.schedules_for(actor)
         else:
-            raise PermissionDenied("Seeing the tenant's schedules needs a role in SCHEDULE_ADMIN_ROLES.")
+            raise PermissionDenied(
+                "Seeing the tenant's schedules needs can_manage_tenant, or a role in SCHEDULE_ADMIN_ROLES."
+            )
         found, following = page(request, schedules if can["can_schedule"] else schedules.none())
         return Response({"schedules": show_schedules(found, actor), "next": following, **can})
 

@@ -9,7 +9,7 @@ from django.db import connection
 
 from horus.core import clock
 from horus.core.db.outages import log_failure
-from schedules import audit
+from schedules import audit, reactivation
 from schedules.beat import claiming, clock_recovery, retention
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
 from tasks_app import pruning
@@ -50,6 +50,7 @@ class Upkeep(threading.Thread):
         if self._watch.trusts(now := clock.now(), FIRING_DOUBT_SECONDS):
             clock_recovery.recover(now)
             expiry.interrupt_lost_runs()
+            reactivation.resume_rest(until)
         ledger.write_off_abandoned()
         if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
             pruning.expire_questions(now)

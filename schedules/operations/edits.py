@@ -93,6 +93,18 @@ class EditBatch:
         schedule.version += 1
         self._edited.append(self._armed(schedule))
 
+    def lift_suspension(self, schedule: Schedule) -> None:
+        """Enable it as it was. Its rights are left to be checked as its next run starts."""
+        if not schedule.job.keeps_slots:
+            self._drop_backlog(schedule, schedule.clock, SkipReason.SUSPENDED)
+            # Beat suspends one whose timing is broken, and says so.
+            with suppress(CronError):
+                schedule.next_run_at = schedule.clock.next_after(self._now)
+        schedule.enabled, schedule.suspended_reason = True, None
+        schedule.version += 1
+        self._toggled.append(schedule)
+        self._edited.append(self._armed(schedule))
+
     def save(self) -> None:
         self._check_count()
         bulk.insert(Job, bulk.rows_of(schedule.job for schedule in self._created))

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, Q, prefetch_related_objects
 
-from horus.accounts.models import Account, AccountKind
+from horus.accounts.models import Account, AccountKind, GrantingRoles
 from horus.core import clock
 from horus.core.db import bulk
 from horus.core.redis import wake_beat
@@ -96,6 +96,10 @@ def _load_owners_and_agents(jobs: Sequence[Job], bare: bool) -> None:
     # A bare run needs only the right to schedule, which roles decide for people alone.
     judged = [owner for owner in owners.values() if not bare or owner.kind == AccountKind.PERSON]
     prefetch_related_objects(judged, "groups")
+    if people := [owner for owner in judged if owner.kind == AccountKind.PERSON]:
+        granting_roles = GrantingRoles.read()
+        for person in people:
+            person.granting_roles = granting_roles
     agents = Agent.objects.in_bulk({job.agent_id for job in jobs if job.agent_id})
     for job in jobs:
         job.owner = owners[job.owner_id]

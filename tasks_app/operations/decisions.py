@@ -40,11 +40,12 @@ def decide(actor: Account, run: Run, reply: Mapping[str, Any]) -> None:
         "at": clock.iso(now),
         "reason": reply.get("reason") or None,
     }
+    who = f"{actor.acting_operator.name} as {actor.name}" if actor.acting_operator else actor.name
     Step.objects.create(
         id=new_id(now),
         run=run,
         type=StepType.LOG,
-        name=f"{verdict.capitalize()} by {actor.name}",
+        name=f"{verdict.capitalize()} by {who}",
         started_at=now,
         input=run.question,
         output=decision,

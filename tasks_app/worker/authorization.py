@@ -31,7 +31,7 @@ async def refusal(execution: Execution) -> Result | None:
         # Unless it waited for a person, its task is still owed, and a retry takes the new target.
         status = RunStatus.FAILED if work.answer is None else RunStatus.CANCELLED
         return Result(status, error="Its agent was replaced or deleted while it waited.")
-    if work.job.owner.is_active and owners.needs_resolving(work.job.owner):
+    if not work.job.owner.why_inactive and owners.needs_resolving(work.job.owner):
         try:
             await _resolve_owner(execution)
         except owners.OwnerRefused as refused:
@@ -58,6 +58,6 @@ async def _resolve_owner(execution: Execution) -> None:
 
 def _lost_right(work: Work, owner: Account) -> str | None:
     # Chatting needs no right to schedule.
-    if (work.trigger != Trigger.CHAT or not owner.is_active) and (reason := rights.why_not_schedule(owner)):
+    if (work.trigger != Trigger.CHAT or owner.why_inactive) and (reason := rights.why_not_schedule(owner)):
         return reason
     return TARGETS[work.kind].lost_right(work.job)

@@ -16,7 +16,11 @@ def test_an_account_is_created_and_its_lists_are_replaced(horus):
     assert listed.items() >= expected.items()
 
     horus("account", "edit", "shop", "--role", "b", "--role", "c", "--inactive")
-    assert horus.json("account", "show", "shop") == listed | {"roles": ["b", "c"], "is_active": False}
+    assert horus.json("account", "show", "shop") == listed | {
+        "roles": ["b", "c"],
+        "active": False,
+        "is_active": False,
+    }
     horus("account", "edit", "shop", "--no-roles", "--no-callbacks", "--active")
     assert horus.json("account", "show", "shop") == listed | {"roles": [], "callback_prefixes": []}
 
@@ -64,3 +68,36 @@ def test_a_terminal_is_asked_for_the_password_twice(horus, owner, monkeypatch):
     assert "differ" in horus.refused("account", "password", "owner")
     horus("account", "password", "owner")
     assert named("owner").check_password("long enough")
+
+
+def test_a_key_takes_a_label_and_an_expiry(horus, shop):
+    horus("key", "create", "shop", "--label", "staging", "--expires-at", "3000-01-01T00:00:00Z")
+    (listed,) = horus.json("key", "list", "shop")["keys"]
+    assert (listed["label"], listed["expires_at"]) == ("staging", "3000-01-01T00:00:00Z")
+    assert "staging" in horus("key", "list").out
+    assert "--expires-at: It must be" in horus.refused("key", "create", "--expires-at", "2001-01-01T00:00Z")
+
+
+def test_a_tenant_is_made_stopped_and_restarted(horus):
+    horus("tenant", "create", "acme", "--inactive", "--daily-budget", "2")
+    assert "tenant acme is inactive" in horus("account", "create", "shop", "--app", "--tenant", "acme").err
+    horus("tenant", "edit", "acme", "--active")
+    (listed,) = horus.json("tenant", "list")["tenants"]
+    assert (listed["active"], listed["daily_budget_usd"]) == (True, 2)
+
+
+def test_a_role_is_defined_changed_and_deleted(horus):
+    horus("role", "create", "member", "--can-manage-tenant")
+    assert "still gives it can_schedule" in horus("role", "edit", "member", "--no-can-schedule").err
+    (listed,) = horus.json("role", "list")["roles"]
+    assert (listed["can_schedule"], listed["can_manage_tenant"]) == (False, True)
+    assert "by the settings" in horus("role", "list").out
+    horus("role", "delete", "member")
+    assert horus.json("role", "list")["roles"] == []
+
+
+def test_the_last_operator_is_not_demoted(horus, operator, owner):
+    assert "last active operator" in horus.refused("account", "edit", "admin", "--kind", "person")
+    horus("account", "edit", "owner", "--kind", "operator")
+    horus("account", "edit", "admin", "--kind", "person")
+    assert not named("admin").is_operator

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Model, QuerySet
+from django.db.models import IntegerField, Model, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -29,6 +29,14 @@ class PageQuery(serializers.Serializer[Any]):
     cursor = serializers.UUIDField(required=False, help_text="Follow `next` rather than set this.")
 
 
+class NumberedPageQuery(PageQuery):
+    """For a table whose ids are counted up."""
+
+    cursor = serializers.IntegerField(  # type: ignore[assignment]
+        required=False, min_value=0, max_value=2**31 - 1, help_text="Follow `next` rather than set this."
+    )
+
+
 def query_of(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
     query = shape(data=request.query_params)
     query.is_valid(raise_exception=True)
@@ -37,7 +45,9 @@ def query_of(request: Request, shape: type[serializers.Serializer[Any]]) -> dict
 
 def page(request: Request, rows: QuerySet[M]) -> tuple[list[M], str | None]:
     """The requested page of the rows, and the address of the next one."""
-    query = query_of(request, PageQuery)
+    query = query_of(
+        request, NumberedPageQuery if isinstance(rows.model._meta.pk, IntegerField) else PageQuery
+    )
     if "cursor" in query:
         rows = rows.filter(pk__lt=query["cursor"])
     keys, has_more = _keys_that_fit(rows, query["limit"])

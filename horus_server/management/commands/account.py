@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from django.core.management import CommandError
@@ -12,7 +11,7 @@ from horus.accounts.models import BUDGETS, DEFAULT_TENANT, Account, AccountKind
 from horus.core.cli import commands
 from horus.core.cli.commands import given
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
-from tasks_app.api.budgets import show_budgets_on
+from horus_server.api.shapes import show_accounts
 from tasks_app.management.budget_display import BUDGET_HEADINGS, budget_cells
 from tasks_app.spending import unpriced
 
@@ -78,12 +77,13 @@ class Command(commands.DataCommand):
     def edit(
         self,
         name: Name,
+        kind: Annotated[str | None, Option("--kind", metavar="KIND", help="person, app or operator.")] = None,
         email: Email = None,
         roles: Roles = None,
         no_roles: Annotated[bool, Option("--no-roles", help="Take every role away.")] = False,
         callback_prefixes: Prefixes = None,
         no_callbacks: Annotated[bool, Option("--no-callbacks", help="Allow no callbacks.")] = False,
-        is_active: Annotated[
+        active: Annotated[
             bool | None, Option("--active/--inactive", help="An inactive account's keys and schedules stop.")
         ] = None,
         **budgets: Any,
@@ -97,7 +97,8 @@ class Command(commands.DataCommand):
             email=email,
             roles=[] if no_roles else roles,
             callback_prefixes=[] if no_callbacks else callback_prefixes,
-            is_active=is_active,
+            active=active,
+            kind=kind,
         )
         changes |= BUDGET_OPTIONS.read(budgets)
         if not changes:
@@ -133,14 +134,10 @@ _HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", 
 
 def _cells(shape: dict[str, Any]) -> tuple[Any, ...]:
     optional = shape["email"], ", ".join(shape["roles"]), " ".join(shape["callback_prefixes"])
-    plain = (shape[name] for name in ("name", "kind", "tenant", "is_active"))
+    plain = (shape[name] for name in ("name", "kind", "tenant", "active"))
     return *plain, *(text or None for text in optional), *budget_cells(shape["budgets"])
 
 
-def _shapes(accounts: Sequence[Account]) -> list[dict[str, Any]]:
-    plain = ("name", "kind", "email", "is_active", "callback_prefixes", "created_at", *BUDGETS)
-    return [
-        {name: getattr(account, name) for name in plain}
-        | {"tenant": account.tenant.name, "roles": sorted(account.roles), "budgets": budgets}
-        for account, budgets in zip(accounts, show_budgets_on(accounts), strict=True)
-    ]
+def _shapes(accounts: list[Account]) -> list[dict[str, Any]]:
+    # Scripts read `active` under its earlier name.
+    return [shape | {"is_active": shape["active"]} for shape in show_accounts(accounts)]

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 
 from horus.accounts import operations
-from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind
+from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, GrantingRoles
 from horus.core.errors import ValidationError
 from horus_server.console import fields
 from horus_server.console.admin.spending.budgets import BudgetForm
@@ -18,7 +18,7 @@ class AccountForm(BudgetForm):
         "Rights": ("roles", "callback_prefixes"),
         "Budgets": ("daily_budget_usd", "monthly_budget_usd"),
     }
-    fixed_once_made = ("name", "kind", "tenant")
+    fixed_once_made = ("name", "tenant")
 
     name = fields.text(required=True)
     kind = forms.ChoiceField(choices=AccountKind.choices, help_text="An operator may do everything.")
@@ -30,11 +30,13 @@ class AccountForm(BudgetForm):
 
     def __init__(self, data: Any, row: Account | None) -> None:
         super().__init__(data, row)
-        scheduling = [*settings.SCHEDULE_ROLES, *settings.SCHEDULE_ADMIN_ROLES]
+        scheduling = sorted(
+            {*settings.SCHEDULE_ROLES, *settings.SCHEDULE_ADMIN_ROLES, *GrantingRoles.read().scheduling}
+        )
         self.fields["roles"].help_text += (
             fields.offer(scheduling, "These let a person schedule")
             if scheduling
-            else "No role lets a person schedule until SCHEDULE_ROLES names one."
+            else "No role lets a person schedule yet. Define one with horus role create."
         )
 
     def clean_roles(self) -> list[str]:
@@ -52,8 +54,9 @@ class AccountForm(BudgetForm):
     def perform(self, actor: Account) -> Account:
         if self.row is None:
             return operations.create_account(self.changes())
-        if self.row == actor and not self.cleaned_data["is_active"]:
-            raise ValidationError({"is_active": "That would lock you out. Ask another operator to do it."})
+        for name, needed in {"is_active": True, "kind": AccountKind.OPERATOR}.items():
+            if self.row == actor and self.cleaned_data[name] != needed:
+                raise ValidationError({name: "That would lock you out. Ask another operator to do it."})
         return operations.update_account(self.row, self.changes())
 
 

@@ -1,12 +1,14 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 
 from horus.accounts import keys, operations
 from horus.accounts.models import Account, ApiKey
+from horus.core import clock
 from horus_server.console import fields, formats
 from horus_server.console.forms import OperationForm
 from horus_server.console.lists import States
@@ -14,34 +16,47 @@ from horus_server.console.screens import Button, Screen
 
 
 class KeyStates(States):
-    states = {"active": Q(revoked_at__isnull=True), "revoked": Q(revoked_at__isnull=False)}
+    states = {
+        "active": Q(revoked_at__isnull=True) & ~Q(expires_at__lte=Now()),
+        "expired": Q(revoked_at__isnull=True, expires_at__lte=Now()),
+        "revoked": Q(revoked_at__isnull=False),
+    }
 
 
 class KeyForm(OperationForm):
     account = fields.text("The name of the account that the key acts as.", required=True)
+    label = fields.text("What the key is for.")
+    expires_at = fields.Moment("Expires", "Empty is never.")
 
     def perform(self, actor: Account) -> Account:
-        account = operations.named(self.cleaned_data["account"])
-        self.key = keys.issue(account)
+        given = self.changes()
+        account = operations.named(given.pop("account"))
+        self.key = keys.issue(account, **given)
         return account
 
 
 @admin.register(ApiKey)
 class KeyAdmin(Screen):
-    list_display = ("key", "state", "holder", "issued", "revoked")
+    list_display = ("key", "state", "holder", "issued", "expires", "revoked")
     list_filter = (KeyStates,)
     list_select_related = ("account",)
-    search_fields = ("prefix", "account__name")
-    search_help_text = "Search by account or prefix"
+    search_fields = ("prefix", "label", "account__name")
+    search_help_text = "Search by account, label or prefix"
     add_form = KeyForm
     commands = ("revoke",)
     when_empty = "A key lets a program call the API as an account."
 
-    def key(self, key: ApiKey) -> str:
-        return str(key)
+    def prepare(self, rows: Sequence[Any]) -> None:
+        now = clock.now()
+        for key in rows:
+            has_expired = key.expires_at and key.expires_at <= now
+            key.shown_state = "revoked" if key.revoked_at else "expired" if has_expired else "active"
 
-    def state(self, key: ApiKey) -> str:
-        return formats.badge("revoked" if key.revoked_at else "active")
+    def key(self, key: ApiKey) -> str:
+        return formats.stacked(key, key.label)
+
+    def state(self, key: Any) -> str:
+        return formats.badge(key.shown_state)
 
     @admin.display(description="Account")
     def holder(self, key: ApiKey) -> str:
@@ -50,6 +65,9 @@ class KeyAdmin(Screen):
     def issued(self, key: ApiKey) -> str:
         return formats.relative(key.created_at)
 
+    def expires(self, key: ApiKey) -> str:
+        return formats.relative(key.expires_at)
+
     def revoked(self, key: ApiKey) -> str:
         return formats.relative(key.revoked_at)
 
@@ -57,7 +75,9 @@ class KeyAdmin(Screen):
         return {
             "State": self.state(key),
             "Account": self.holder(key),
+            "Label": key.label,
             "Issued": formats.dated(key.created_at),
+            "Expires": formats.dated(key.expires_at),
             "Revoked": formats.dated(key.revoked_at),
         }
 

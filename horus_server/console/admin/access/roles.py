@@ -2,11 +2,14 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.models import Group
 
+from horus.accounts import roles
+from horus.accounts.models import Account
+from horus_server.console import fields
 from horus_server.console.admin.access.tenants import count_accounts
+from horus_server.console.forms import OperationForm
 from horus_server.console.screens import Screen
 
 # Django's own screen for groups offers permissions, which Horus does not use.
@@ -14,20 +17,39 @@ import_module("django.contrib.auth.admin")
 admin.site.unregister(Group)
 
 
+class RoleForm(OperationForm):
+    can_schedule = fields.flag("Its holders may have schedules. SCHEDULE_ROLES may grant this too.")
+    can_manage_tenant = fields.flag(
+        "Its holders may also manage their tenant's schedules. SCHEDULE_ADMIN_ROLES may grant this too."
+    )
+
+    def stored(self) -> dict[str, Any]:
+        return {name: self.unmasked(name) for name in self.base_fields}
+
+    def unmasked(self, name: str) -> Any:
+        return getattr(roles.rights_of(self.row), name)
+
+    def perform(self, actor: Account) -> Group:
+        return roles.update_role(self.row, self.changes())
+
+
 @admin.register(Group)
 class RoleAdmin(Screen):
     list_display = ("name", "grants", "holders")
     ordering = ("name",)
     plural = "roles"
-    when_empty = "A role is made when an account is given it. Those in SCHEDULE_ROLES let people schedule."
+    list_select_related = ("rights",)
+    row_forms = {"edit": RoleForm}
+    when_empty = "A role is made when an account is given it. Edit it then, to let its holders schedule."
 
     def prepare(self, rows: Sequence[Any]) -> None:
         count_accounts(rows, "groups")
 
     def grants(self, role: Group) -> str:
-        if role.name in settings.SCHEDULE_ADMIN_ROLES:
+        rights, by_settings = roles.rights_of(role), roles.granted_by_settings(role.name)
+        if rights.can_manage_tenant or "can_manage_tenant" in by_settings:
             return "Scheduling, and managing the tenant's schedules"
-        return "Scheduling" if role.name in settings.SCHEDULE_ROLES else "Only the agents that name it"
+        return "Scheduling" if rights.can_schedule or by_settings else "Only the agents that name it"
 
     def holders(self, role: Any) -> Any:
         return role.account_links

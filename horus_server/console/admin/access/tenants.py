@@ -6,7 +6,8 @@ from django.db.models import Count
 
 from horus.accounts import operations
 from horus.accounts.models import Account, Tenant
-from horus_server.console import formats
+from horus.core.errors import ValidationError
+from horus_server.console import fields, formats
 from horus_server.console.admin.spending.budgets import BudgetedScreen, BudgetForm
 from schedules.models import Schedule
 
@@ -21,15 +22,18 @@ def count_accounts(rows: Sequence[Any], relation: str) -> None:
 
 
 class TenantForm(BudgetForm):
-    title = "Set budgets"
+    is_active = fields.flag("An inactive tenant's keys, sessions and schedules stop.", label="Active")
 
     def perform(self, actor: Account) -> Tenant:
-        return operations.update_tenant(self.row, self.changes())
+        if self.row == actor.tenant and not self.cleaned_data["is_active"]:
+            raise ValidationError({"is_active": "That would lock you out, as it is your own tenant."})
+        changes = {name.removeprefix("is_"): value for name, value in self.changes().items()}
+        return operations.update_tenant(self.row, changes)
 
 
 @admin.register(Tenant)
 class TenantAdmin(BudgetedScreen):
-    list_display = ("name", "members", "today", "month")
+    list_display = ("name", "state", "members", "today", "month")
     search_fields = ("name",)
     search_help_text = "Search by name"
     ordering = ("name",)
@@ -40,11 +44,15 @@ class TenantAdmin(BudgetedScreen):
         super().prepare(rows)
         count_accounts(rows, "tenant")
 
+    def state(self, tenant: Tenant) -> str:
+        return formats.badge("active" if tenant.is_active else "inactive")
+
     def members(self, tenant: Any) -> Any:
         return tenant.account_links
 
     def facts(self, tenant: Tenant) -> Mapping[str, Any]:
         return {
+            "State": self.state(tenant),
             "Members": self.members(tenant),
             "Schedules": formats.anchor(formats.address(Schedule, tenant=tenant.name), "All its schedules"),
             "Spent today": self.today(tenant),
