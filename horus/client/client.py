@@ -1,9 +1,10 @@
+import copy
 import os
 from typing import Self, Unpack
 
 import httpx2
 
-from horus.client import routes, shapes
+from horus.client import accounts, routes, shapes
 from horus.client.connection import Connection
 from horus.client.errors import UnexpectedReply
 from horus.client.usage import UsageQuery, parameters
@@ -29,7 +30,10 @@ class Client:
             url = os.environ.get("HORUS_URL") or DEFAULT_URL
         if key is None:
             key = os.environ.get("HORUS_API_KEY") or None
-        self._api = Connection(url, key, timeout, transport)
+        self._connect(Connection(url, key, timeout, transport))
+
+    def _connect(self, connection: Connection) -> None:
+        self._api = connection
         self.schedules = routes.Schedules(self._api)
         self.entries = routes.Entries(self._api)
         self.tasks = routes.Tasks(self._api)
@@ -38,6 +42,10 @@ class Client:
         self.agents = routes.Agents(self._api)
         self.conversations = routes.Conversations(self._api)
         self.write_offs = routes.WriteOffs(self._api)
+        self.tenants = accounts.Tenants(self._api)
+        self.accounts = accounts.Accounts(self._api)
+        self.keys = accounts.Keys(self._api)
+        self.roles = accounts.Roles(self._api)
 
     def __enter__(self) -> Self:
         return self
@@ -47,6 +55,19 @@ class Client:
 
     def close(self) -> None:
         self._api.close()
+
+    def acting_as(self, account: str) -> Self:
+        """A client with that account's rights and limits. It needs an operator's key.
+
+        It uses this one's connections, so it is cheap to make, and needs no closing.
+        """
+        other = copy.copy(self)
+        other._connect(self._api.acting_as(account))
+        return other
+
+    def me(self) -> shapes.Me:
+        """The caller's account, rights and budgets."""
+        return self._api.call(shapes.Me, "GET", "/me")
 
     def usage(self, **query: Unpack[UsageQuery]) -> shapes.UsageReport:
         """`since` and `until` are periods such as "7d", dates, or times with their offset."""

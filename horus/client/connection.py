@@ -1,5 +1,6 @@
 """Sends requests to one address, and to no other, and turns the replies into shapes or errors."""
 
+import copy
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
@@ -30,9 +31,20 @@ class Connection:
             transport=transport,
             follow_redirects=False,
         )
+        self._acting: dict[str, bytes] = {}
 
     def close(self) -> None:
-        self._http.close()
+        # One that acts as an account has only borrowed them.
+        if not self._acting:
+            self._http.close()
+
+    def acting_as(self, account: str) -> "Connection":
+        # A header loses the spaces around it, and would then name another account.
+        if not account or account != account.strip() or re.search("[\0-\x1f\x7f]", account):
+            raise ValueError(f"{str(account)[:100]!r} cannot be sent as an account's name.")
+        other = copy.copy(self)
+        other._acting = {"Horus-Account": account.encode()}
+        return other
 
     def send(
         self,
@@ -49,7 +61,7 @@ class Connection:
                 path,
                 params={name: value for name, value in (query or {}).items() if value is not None},
                 content=None if body is None else _ANY.dump_json(body),
-                headers={"Content-Type": "application/json", **(headers or {})},
+                headers={"Content-Type": "application/json", **self._acting, **(headers or {})},  # type: ignore[arg-type]
             )
         except httpx2.RequestError as error:
             raise Unreachable(f"No reply from {self.url}: {str(error) or type(error).__name__}") from error

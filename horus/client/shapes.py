@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Shape(BaseModel):
@@ -54,6 +54,67 @@ class Budget(Shape):
     reserved_usd: float
     written_off_usd: float
     lifts_at: datetime
+
+
+class Tenant(Shape):
+    name: str
+    active: bool
+    daily_budget_usd: float | None
+    monthly_budget_usd: float | None
+    budgets: list[Budget]
+    created_at: datetime
+
+
+class Account(Shape):
+    name: str
+    kind: str
+    tenant: str
+    email: str
+    active: bool
+    roles: list[str]
+    callback_prefixes: list[str]
+    daily_budget_usd: float | None
+    monthly_budget_usd: float | None
+    budgets: list[Budget]
+    created_at: datetime
+
+
+class AccountRights(Shape):
+    can_schedule: bool
+    can_manage_tenant: bool
+    is_operator: bool
+    max_schedules: int | None
+
+
+class Me(Shape):
+    account: Account
+    rights: AccountRights
+    budgets: list[Budget]
+    acting_operator: str | None
+
+
+class SigningSecret(Shape):
+    secret: str = Field(repr=False)
+
+
+class Key(Shape):
+    id: UUID
+    account: str
+    prefix: str
+    label: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class IssuedKey(Key):
+    key: str = Field(repr=False)
+
+
+class Role(Shape):
+    name: str
+    can_schedule: bool
+    can_manage_tenant: bool
+    granted_by_settings: list[str]
 
 
 class WriteOff(Shape):

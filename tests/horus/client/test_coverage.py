@@ -11,7 +11,8 @@ import httpx2
 import pytest
 from drf_spectacular.generators import SchemaGenerator
 
-from horus.client import Client, NotFound, inputs, shapes
+from horus.accounts.operations import AccountChanges
+from horus.client import Client, NotFound, accounts, inputs, shapes
 from schedules.inputs import ScheduleInput
 
 ID = uuid4()
@@ -46,6 +47,25 @@ CALLS = [
     lambda horus: horus.usage_csv(until="1d", tenant="acme", owner="ann", schedule=ID, agent="helper"),
     lambda horus: next(horus.write_offs.list(id=ID, run_id=ID, schedule_id=ID, account="ann", tenant="acme")),
     lambda horus: horus.write_offs.release(run_id=ID),
+    lambda horus: horus.me(),
+    lambda horus: next(horus.tenants.list()),
+    lambda horus: horus.tenants.create("acme"),
+    lambda horus: horus.tenants.get(str(ID)),
+    lambda horus: horus.tenants.update(str(ID)),
+    lambda horus: next(horus.accounts.list(tenant="acme", kind="app")),
+    lambda horus: horus.accounts.create("ann"),
+    lambda horus: horus.accounts.get(str(ID)),
+    lambda horus: horus.accounts.update(str(ID)),
+    lambda horus: horus.accounts.signing_secret(str(ID)),
+    lambda horus: horus.accounts.rotate_signing_secret(str(ID)),
+    lambda horus: next(horus.keys.list(str(ID))),
+    lambda horus: horus.keys.create(str(ID)),
+    lambda horus: horus.keys.revoke(ID),
+    lambda horus: next(horus.roles.list()),
+    lambda horus: horus.roles.create("member"),
+    lambda horus: horus.roles.get(str(ID)),
+    lambda horus: horus.roles.update(str(ID)),
+    lambda horus: horus.roles.delete(str(ID)),
     lambda horus: horus.health(),
     lambda horus: horus.scheduler_health(),
 ]
@@ -56,9 +76,16 @@ KEYWORDS = {
     "POST /api/entries": inputs.EntryFields,
     "POST /api/tasks": inputs.OneOffFields,
     "POST /api/write-offs/release": inputs.WriteOffChoice,
+    "POST /api/tenants": accounts.TenantFields,
+    "PATCH /api/tenants/{}": accounts.TenantFields,
+    "POST /api/accounts": accounts.AccountOptions,
+    "PATCH /api/accounts/{}": accounts.AccountChanges,
+    "POST /api/accounts/{}/keys": accounts.KeyFields,
+    "POST /api/roles": accounts.RoleFields,
+    "PATCH /api/roles/{}": accounts.RoleFields,
 }
 # Other names for a field, what follows from the target, and what paging sends by itself.
-NOT_OFFERED = {*ScheduleInput.aliases, "kind", "cursor"}
+NOT_OFFERED = {*ScheduleInput.aliases, *AccountChanges.aliases, "kind", "cursor"}
 
 
 @pytest.fixture(scope="module")
