@@ -41,6 +41,7 @@ COMMANDS = {
     "tenant": "List tenants and set their budgets",
     "account": "Manage accounts",
     "key": "Manage API keys",
+    "secret": "Set tenants' secrets, and encrypt what is stored",
     "mcp": "Let an assistant manage schedules, over MCP",
 }
 

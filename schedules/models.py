@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from horus.core.change_source import ChangeSource
 from horus.core.db.constraints import one_of
+from horus.core.db.encrypted_fields import EncryptedJSONField, EncryptedQueriesField
 from schedules.triggers.clock.cron import CronError, describe
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.clock.timing import NEVER, Timing
@@ -37,7 +38,7 @@ class Schedule(models.Model):
     overlap = models.CharField(max_length=4, choices=Overlap, default=Overlap.SKIP)
     enabled = models.BooleanField(default=True)
     suspended_reason = models.TextField(null=True, blank=True)
-    alert_to = models.JSONField(null=True, blank=True)
+    alert_to = EncryptedQueriesField(null=True, blank=True)
     trouble = models.CharField(
         max_length=9,
         choices=Trouble,
@@ -47,7 +48,7 @@ class Schedule(models.Model):
     )
     troubled_at = models.DateTimeField(null=True, blank=True)
     applied_from = models.TextField(blank=True, help_text="The file whose `horus apply` made it.")
-    templates = models.JSONField(
+    templates = EncryptedJSONField(
         null=True, blank=True, help_text="Fields as a file wrote them with variables."
     )
     entry_cron = models.CharField(

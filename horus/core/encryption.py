@@ -8,10 +8,10 @@ import fcntl
 import re
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -133,6 +133,6 @@ def why_unreadable(id: str) -> str:
     return f"The key {id} is not in HORUS_ENCRYPTION_KEYS{generated}. Put it back, or set the value again."
 
 
-def shown(value: Any) -> Any:
+def shown(value: T) -> T:
     """The value of an encrypted field, with a mask for whatever could not be decrypted."""
-    return map_strings(lambda text: _CIPHERTEXT.sub(MASK, text), value)
+    return cast(T, map_strings(partial(_CIPHERTEXT.sub, MASK), value))

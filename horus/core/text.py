@@ -71,6 +71,11 @@ def maskable(secrets: Collection[str]) -> list[str]:
     return sorted({secret for secret in secrets if len(secret) >= 6}, key=len, reverse=True)
 
 
+def spellings(secret: str) -> set[str]:
+    """As it is, line by line, and as JSON and Python's errors quote it."""
+    return {secret, *map(str.strip, secret.splitlines()), json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+
+
 def redact(value: Any, secrets: Collection[str]) -> Any:
     """Mask the secrets wherever a JSON value repeats them."""
     if not secrets:

@@ -34,6 +34,8 @@ class Channel:
         self._pid = os.getpid()
         self._sending = threading.Lock()
         self._requests: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._asking = threading.Lock()
+        self._secrets: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._unanswered: Message | None = None
         # Datagrams stay whole, however many forks write at once and whenever one is killed.
         self._from_forks, self._to_parent = socket.socketpair(type=socket.SOCK_DGRAM)
@@ -60,6 +62,25 @@ class Channel:
                 self._unanswered = None
                 self._socket.sendall(protocol.encode(answer | protocol.address(request)))
 
+    def secret(self, request: Message, name: str) -> str:
+        """Ask the worker, which masks the value from then on."""
+        if os.getpid() != self._pid:
+            raise RuntimeError(f"A forked process cannot ask for a secret. Read {name} before the fork.")
+        asked = {"secret": name} | protocol.address(request)
+        with self._asking:
+            with self._sending:
+                is_sent = self._send_if_current(asked)
+            if not is_sent:
+                raise RuntimeError(f"The secret {name} cannot be read after its run has ended.")
+            # An earlier reply is left over if its asker was interrupted, as by a signal.
+            while not asked.items() <= (reply := self._secrets.get()).items():
+                pass
+        if "missing" in reply:
+            raise LookupError(reply["missing"])
+        if "unreadable" in reply:
+            raise RuntimeError(reply["unreadable"])
+        return str(reply["value"])
+
     def _send(self, request: Message, note: Message) -> None:
         note = note | protocol.address(request)
         # Before the lock, which a fork may have copied while another thread held it.
@@ -74,10 +95,12 @@ class Channel:
             self._relay_forks_notes()
             self._send_if_current(note)
 
-    def _send_if_current(self, note: Message) -> None:
+    def _send_if_current(self, note: Message) -> bool:
         # A thread or a fork may outlive its handler.
         if (request := self._unanswered) and request["call"] == note["call"]:
             self._socket.sendall(protocol.encode(note))
+            return True
+        return False
 
     def _relay_forks_notes(self) -> None:
         """Called with the lock held, and before any other message, so that the notes keep their order."""
@@ -93,7 +116,8 @@ class Channel:
     def _listen(self) -> None:
         try:
             for line in self._socket.makefile("rb"):
-                self._requests.put(protocol.decode(line))
+                message = protocol.decode(line)
+                (self._secrets if "secret" in message else self._requests).put(message)
         finally:
             # The worker is gone, and its runs will be retried: this work must not go on beside them.
             os.killpg(0, signal.SIGKILL)

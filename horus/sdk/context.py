@@ -43,6 +43,10 @@ class Model:
         return {f"{prefix}_BASE_URL": self.base_url, f"{prefix}_API_KEY": self.api_key}
 
 
+def _no_secret(name: str) -> str:
+    raise LookupError(f"There is no secret named {name}.")
+
+
 @dataclass
 class Context:
     """What a handler or a tool knows about the run that calls it."""
@@ -65,6 +69,13 @@ class Context:
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     on_log: Callable[[str], None] = field(default=print, repr=False)
     on_usage: Callable[[dict[str, Any]], None] = field(default=print, repr=False, kw_only=True)
+    on_secret: Callable[[str], str] = field(default=_no_secret, repr=False, kw_only=True)
+
+    def secret(self, name: str) -> str:
+        """A secret of the run's tenant, masked in the run. Raises LookupError if it has none."""
+        if not (isinstance(name, str) and 0 < len(name) <= 100):
+            raise ValueError("secret: name must be a text of 1 to 100 characters.")
+        return self.on_secret(name)
 
     def log(self, message: object) -> None:
         """Add a line to the run's trace."""

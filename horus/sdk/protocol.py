@@ -1,8 +1,10 @@
 """What a worker and a handler's process say to each other: lines of JSON, over a socket.
 
-    process  {"protocol": 2}                       once, when it is ready
+    process  {"protocol": 3}                       once, when it is ready
     worker   {"run", "call", "handler" or "tool", "payload", "context", "seconds"}
     process  {"run", "call", "log" or "usage"}     any number of times
+    process  {"run", "call", "secret"}             any number of times, each answered in turn by
+    worker   {"run", "call", "secret", "value" or "missing" or "unreadable"}
     process  {"run", "call", "output" or "error"}  once, with any of "nothing", "state", "traceback", "damage"
 
 `run` is the run's id. `call` numbers the process's requests, since one agent run makes several.
@@ -13,7 +15,7 @@ An error has `crashed` if the handler's command was killed. Anything else ends t
 import json
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 MAX_LINE_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]

@@ -11,15 +11,16 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from horus.core import clock
-from horus.core.db import storage
+from horus.accounts.models import Tenant
+from horus.core import clock, encryption
+from horus.core.db import reencryption, storage
 from horus.core.text import one_line
 from horus_server.processes import boot
 from schedules.beat import clock_jumps
 from schedules.models import Schedule
 from tasks_app.leases import heartbeats, liveness
-from tasks_app.model_calls.providers.variable_names import key_variables
-from tasks_app.models import Agent, Kind, Role, Run, Stage
+from tasks_app.model_calls.providers.variable_names import key_secrets, key_variables
+from tasks_app.models import Agent, Job, Kind, Role, Run, Stage
 
 MAX_SKEW_SECONDS = 5
 OVERDUE = timedelta(minutes=1)
@@ -47,6 +48,8 @@ def findings() -> Iterator[Finding]:
     yield _find("beats", _beats)
     yield _find("workers", _workers)
     yield _find("provider keys", _provider_keys)
+    yield _find("encryption", _encryption)
+    yield _find("tenants' keys", _tenants_keys)
     yield _find("schedules", _schedules)
 
 
@@ -143,6 +146,34 @@ def _provider_keys() -> str:
             f"Not set here: {', '.join(missing)}. Set them for the workers, or in the settings file."
         )
     return "Those that active agents name are set."
+
+
+def _encryption() -> str:
+    found = reencryption.survey()
+    if found.missing:
+        raise Problem(found.explanation)
+    if not (keys := encryption.configured_keys()):
+        return (
+            "HORUS_ENCRYPTION_KEYS is not set, so signing secrets, headers and URLs are stored in the clear."
+        )
+    if found.stale:
+        raise Problem(
+            f"Rows in the clear, or under an older key: {found.stale:,}. Run `horus secret encrypt`."
+        )
+    return f"Every stored secret is under the key {encryption.key_id(keys[0])}."
+
+
+def _tenants_keys() -> str:
+    """Not a problem of the deployment's: some customer will always have a key yet to give."""
+    missing = []
+    for agent in Agent.objects.filter(active=True):
+        users = Job.objects.filter(agent=agent, schedule__enabled=True).values("owner__tenant")
+        for name in key_secrets(agent):
+            lacking = Tenant.objects.filter(pk__in=users).exclude(secrets__name=name)
+            missing += [f"{name} (tenant {tenant.name})" for tenant in lacking]
+    if not (missing := sorted(set(missing))):
+        return "Enabled schedules have the secrets that their agents name."
+    return f"Secrets that enabled schedules lack: {len(missing):,}, such as {', '.join(missing[:5])}."
 
 
 def _schedules() -> str:

@@ -9,7 +9,7 @@ from rest_framework import serializers as fields
 from rest_framework.serializers import Serializer
 
 from horus.accounts.models import Account
-from horus.core import clock
+from horus.core import clock, encryption
 from horus.core.api.shapes import Shape
 from horus.core.inputs import AnyField, value_type
 from horus.core.text import MASK
@@ -30,6 +30,7 @@ class CronWarnings(fields.ListField):
         return warnings_about(cron)
 
 
+_ENCRYPTED = ("handler_url", "watch", "deliver_to", "alert_to")
 _MASKED = "Its secrets are masked for anyone but the owner."
 _SHOWN_AS: dict[type, type[AnyField]] = {
     bool: fields.BooleanField,
@@ -133,6 +134,7 @@ class ScheduleSerializer(Shape):
 
     def to_representation(self, schedule: Schedule) -> dict[str, Any]:
         shown = super().to_representation(schedule) | dict.fromkeys(FOREIGN_FIELDS[schedule.job.kind])
+        shown |= {name: encryption.shown(shown[name]) for name in _ENCRYPTED}
         return shown if schedule.job.owner_id == self.context["viewer"].pk else masked(shown)
 
 
@@ -167,10 +169,10 @@ class EntrySerializer(Shape):
     last_run = fields.SerializerMethodField(help_text="The last slot that succeeded, in Unix seconds.")
 
     def get_handler_url(self, schedule: Schedule) -> str | None:
-        return schedule.job.handler_url or None
+        return encryption.shown(schedule.job.handler_url) or None
 
     def get_alert_to(self, schedule: Schedule) -> list[str]:
-        return schedule.alert_to or []
+        return encryption.shown(schedule.alert_to or [])
 
     def get_registered_at(self, schedule: Schedule) -> int:
         return int(schedule.job.created_at.timestamp())

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tasks_app.api import budgets, conversations, usage, views
+from tasks_app.api import budgets, conversations, secrets, usage, views
 
 urlpatterns = [
     path("tasks", views.TaskList.as_view()),
@@ -15,6 +15,8 @@ urlpatterns = [
     path("usage", usage.UsageReport.as_view()),
     path("write-offs", budgets.WriteOffList.as_view()),
     path("write-offs/release", budgets.WriteOffRelease.as_view()),
+    path("tenants/<path:name>/secrets", secrets.SecretList.as_view()),
+    path("tenants/<path:name>/secrets/<str:secret>", secrets.SecretDetail.as_view()),
     path("traces", views.TraceList.as_view()),
     path("traces/<uuid:id>", views.TraceDetail.as_view()),
 ]

@@ -5,6 +5,7 @@ from tasks_app.models.conversations import Conversation, ConversationMessage
 from tasks_app.models.jobs import Job, JobState, Kind, Origin
 from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
+from tasks_app.models.secrets import Secret
 from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
 from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Total, Usage
 
@@ -27,6 +28,7 @@ __all__ = [
     "Role",
     "Run",
     "RunStatus",
+    "Secret",
     "Sighting",
     "SkipReason",
     "Stage",

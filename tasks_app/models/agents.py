@@ -34,6 +34,13 @@ class Agent(models.Model):
     model = models.CharField(max_length=200)
     base_url = models.CharField(max_length=2000, blank=True)
     api_key_env = models.CharField(max_length=200, blank=True, help_text="The name of a variable, not a key.")
+    api_key_secret = models.CharField(
+        max_length=100,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="The name of a secret of the run's tenant.",
+    )
     input_price = _price()
     output_price = _price()
     cache_read_price = _price()

@@ -6,6 +6,7 @@ from django.db.models import Q
 from horus.accounts.models import Account, Budgeted
 from horus.core import money
 from horus.core.db.constraints import one_of
+from horus.core.db.encrypted_fields import EncryptedJSONField, EncryptedQueriesField, EncryptedQueryField
 from horus.core.ids import new_id
 
 
@@ -39,19 +40,19 @@ class Job(Budgeted):
     prompt = models.TextField(blank=True)
     gate = models.CharField(max_length=200, null=True, blank=True, help_text="A handler that runs first.")
     remember = models.PositiveSmallIntegerField(default=0, help_text="How many past reports the agent sees.")
-    watch = models.JSONField(null=True, blank=True, help_text="URLs of pages and feeds.")
+    watch = EncryptedQueriesField(null=True, blank=True, help_text="URLs of pages and feeds.")
     output_schema = models.JSONField(null=True, blank=True)
     max_cost_usd = money.column("cost limit of a run (USD)", "Empty is no limit.")
-    handler_url = models.TextField(blank=True)
+    handler_url = EncryptedQueryField(blank=True)
     method = models.CharField(max_length=7, default="POST")
-    headers = models.JSONField(null=True, blank=True)
+    headers = EncryptedJSONField(null=True, blank=True)
     body = models.JSONField(null=True, blank=True)
     handler = models.CharField(max_length=200, blank=True)
     payload = models.JSONField(null=True, blank=True)
     # Outlasts the agent, so that deleting it does not let the handler spend unseen.
     is_metered = models.BooleanField(default=False, db_default=False)
 
-    deliver_to = models.JSONField(null=True, blank=True)
+    deliver_to = EncryptedQueriesField(null=True, blank=True)
 
     timeout_secs = models.PositiveIntegerField(default=300)
     max_attempts = models.PositiveIntegerField(null=True, blank=True, help_text="Empty is unlimited.")

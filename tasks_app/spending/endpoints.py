@@ -1,6 +1,6 @@
 """The models that an agent may call: its own, then its fallbacks."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ class Endpoint:
     cache_read_price: Decimal | None = None
     cache_write_price: Decimal | None = None
     model_settings: dict[str, Any] = field(default_factory=dict, hash=False)
+    api_key_secret: str = ""
 
     @property
     def provider(self) -> str | None:
@@ -33,7 +34,7 @@ class Endpoint:
     @property
     def key_variable(self) -> str:
         """A server of the operator's choosing never gets a provider's key unless it is named."""
-        provider = PROVIDERS.get(self.provider or "")
+        provider = None if self.api_key_secret else PROVIDERS.get(self.provider or "")
         return self.api_key_env or (provider.key_variable if provider else "")
 
     @property
@@ -54,7 +55,15 @@ def endpoints_of(agent: Agent) -> list[Endpoint]:
         fallback | {name: Decimal(str(fallback[name])) for name in PRICES if name in fallback}
         for fallback in agent.fallbacks
     )
-    return [own, *(Endpoint(**fallback) for fallback in fallbacks)]
+    return [own, *(_with_secret_of(own, Endpoint(**fallback)) for fallback in fallbacks)]
+
+
+def _with_secret_of(own: Endpoint, fallback: Endpoint) -> Endpoint:
+    """Another model in the same place is on the tenant's key too, unless it names a key."""
+    is_elsewhere = (fallback.provider, fallback.base_url) != (own.provider, own.base_url)
+    if is_elsewhere or fallback.api_key_env or fallback.api_key_secret:
+        return fallback
+    return replace(fallback, api_key_secret=own.api_key_secret)
 
 
 def why_not_meterable(endpoint: Endpoint) -> str | None:

@@ -11,6 +11,7 @@ from uuid import UUID
 import uvloop
 from django.utils.module_loading import import_string
 
+from horus.core.encryption import KeyMissing
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
@@ -121,6 +122,8 @@ class Runner:
             execution.drain()
         try:
             result = await execution.within_limits(self._work(execution))
+        except KeyMissing as error:
+            result = Result.failure(str(error))
         except Exception as error:
             logger.exception("The executor of run %s failed.", work.run_id)
             result = Result.failure(f"{type(error).__name__}: {error}")

@@ -109,3 +109,14 @@ def ask_model(ctx, payload):
         model="tiny", messages=[{"role": "user", "content": ctx.run_id}], max_tokens=200
     )
     return os.getpid()
+
+
+@horus.tool
+def repeat_secret(ctx: horus.Context, name: str) -> str:
+    """Gives it away, as a careless tool would. Backwards, it is not masked."""
+    return f"{ctx.secret(name)} {ctx.secret(name)[::-1]}"
+
+
+@horus.task("repeat-secret")
+def repeat_secret_as_gate(ctx, payload):
+    return repeat_secret(ctx, "for_gate")

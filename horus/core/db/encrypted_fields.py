@@ -33,15 +33,17 @@ class Encrypted(_Field):
             return value
         return encryption.map_strings(partial(self.encrypt_text, keys=keys), value)
 
+    def decrypt(self, value: Any) -> Any:
+        return encryption.map_strings(partial(encryption.decrypt, keys=self.keys()), value)
+
     def get_db_prep_save(self, value: Any, connection: Any) -> Any:
         return super().get_db_prep_save(self.encrypt(value), connection)
 
     def get_db_converters(self, connection: Any) -> list[Any]:
         converters = list(super().get_db_converters(connection))
         # Asked once for each query, so that without a key the rows cost nothing more.
-        if keys := self.keys():
-            decrypt = partial(encryption.decrypt, keys=keys)
-            converters.append(lambda value, *_: encryption.map_strings(decrypt, value))
+        if self.keys():
+            converters.append(lambda value, *_: value and self.decrypt(value))
         return converters
 
     def value_to_string(self, obj: models.Model) -> Any:
@@ -76,6 +78,10 @@ class NamedSecretField(EncryptedTextField):
 
     def keys(self, *, writing: bool = False) -> Keys:
         return encryption.keys_for_named_secrets(generate=writing)
+
+    def encrypt(self, value: Any) -> Any:
+        # Ciphertext, as from a dump, is stored again without any key.
+        return super().encrypt(value) if encryption.is_readable(value) else value
 
 
 @cache

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Any, cast
 
 from pydantic_ai.messages import ModelMessage, ModelResponse
@@ -14,7 +14,10 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from horus import environment
+from horus.core.encryption import KeyMissing
 from horus.core.errors import ValidationError, explain
+from tasks_app.execution.base import Execution
+from tasks_app.execution.secrets import NoSecret, secret_of
 from tasks_app.model_calls.providers import failures
 from tasks_app.model_calls.providers.connections import Connection
 from tasks_app.model_calls.providers.failures import Failed
@@ -24,12 +27,19 @@ from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.usage import TOKENS
 
-_Identity = tuple[str, str, str]
+# Where each tenant has its own key, there could be as many connections as tenants.
+MAX_IDLE_CONNECTIONS = 100
+
+_Identity = tuple[str, str, str, bool]
 _CACHE_WHEN_ASKED = ("anthropic", "bedrock", "openrouter")
 
 
 class NoKey(Exception):
     pass
+
+
+class NoTenantKey(NoKey):
+    """It ends the run. A fallback would put the tenant's calls on another key."""
 
 
 def key_of(variable: str) -> str:
@@ -45,11 +55,26 @@ def key_of(variable: str) -> str:
     return key
 
 
+async def key_for(execution: Execution, variable: str, secret: str) -> str:
+    """The secret of the run's tenant if one is named, and otherwise the variable. Either is then masked."""
+    if not secret:
+        execution.secrets.append(key := key_of(variable))
+        return key
+    try:
+        key = (await secret_of(execution, secret)).strip()
+    except (NoSecret, KeyMissing) as error:
+        raise NoTenantKey(str(error)) from None
+    if not (key.isascii() and key.isprintable()):
+        raise NoTenantKey(f"The secret {secret} cannot be sent as a key: it must be one line of ASCII.")
+    return key
+
+
 class Providers:
     def __init__(self) -> None:
+        # The one that was used last comes last.
         self._connections: dict[_Identity, Connection] = {}
         self._connecting: defaultdict[_Identity, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._exits = AsyncExitStack()
+        self._users: Counter[_Identity] = Counter()
 
     async def request(
         self,
@@ -60,7 +85,18 @@ class Providers:
         max_tokens: int | None,
     ) -> ModelResponse:
         """Make one call, or raise Failed."""
-        connection = await self._connection(endpoint, key)
+        async with self._connection(endpoint, key) as connection:
+            return await self._request(connection, endpoint, key, messages, tools, max_tokens)
+
+    async def _request(
+        self,
+        connection: Connection,
+        endpoint: Endpoint,
+        key: str,
+        messages: list[ModelMessage],
+        tools: Sequence[ToolDefinition],
+        max_tokens: int | None,
+    ) -> ModelResponse:
         settings = _settings_of(endpoint) | connection.settings
         if max_tokens:
             settings["max_tokens"] = max_tokens
@@ -83,28 +119,50 @@ class Providers:
 
     async def context_window(self, endpoint: Endpoint, key: str) -> int | None:
         """In tokens, if the model is a known one."""
-        return (await self._connection(endpoint, key)).model.context_window
+        async with self._connection(endpoint, key) as connection:
+            return connection.model.context_window
 
     async def sdk_client(self, endpoint: Endpoint, key: str) -> Any:
-        return (await self._connection(endpoint, key)).provider.client
+        """To read its address and headers from. It may be closed at any time."""
+        async with self._connection(endpoint, key) as connection:
+            return connection.provider.client
 
-    async def _connection(self, endpoint: Endpoint, key: str) -> Connection:
-        identity = endpoint.model, endpoint.base_url, key
-        async with self._connecting[identity]:
-            if identity not in self._connections:
-                if not endpoint.base_url and (fault := provider_catalog.fault_in(endpoint.model)):
-                    raise Failed(fault)
-                try:
-                    connection = await asyncio.to_thread(Connection, endpoint, key)
-                except Exception as error:
-                    raise failures.not_set_up(error, key) from None
-                self._exits.push_async_callback(connection.http.aclose)
-                await self._exits.enter_async_context(connection.provider)
+    @asynccontextmanager
+    async def _connection(self, endpoint: Endpoint, key: str) -> AsyncIterator[Connection]:
+        """A connection holds its key, so only calls with that very key share it."""
+        identity = endpoint.model, endpoint.base_url, key, bool(endpoint.api_key_secret)
+        self._users[identity] += 1
+        try:
+            async with self._connecting[identity]:
+                connection = self._connections.pop(identity, None) or await _connect(endpoint, key)
                 self._connections[identity] = connection
-        return self._connections[identity]
+            await self._close_oldest()
+            yield connection
+        finally:
+            self._users[identity] -= 1
+            if not self._users[identity]:
+                del self._users[identity], self._connecting[identity]
+
+    async def _close_oldest(self) -> None:
+        idle = [identity for identity in self._connections if identity not in self._users]
+        for connection in [self._connections.pop(identity) for identity in idle[:-MAX_IDLE_CONNECTIONS]]:
+            await connection.exits.aclose()
 
     async def close(self) -> None:
-        await self._exits.aclose()
+        while self._connections:
+            await self._connections.popitem()[1].exits.aclose()
+
+
+async def _connect(endpoint: Endpoint, key: str) -> Connection:
+    if not endpoint.base_url and (fault := provider_catalog.fault_in(endpoint.model)):
+        raise Failed(fault)
+    try:
+        connection = await asyncio.to_thread(Connection, endpoint, key)
+    except Exception as error:
+        raise failures.not_set_up(error, key) from None
+    connection.exits.push_async_callback(connection.http.aclose)
+    await connection.exits.enter_async_context(connection.provider)
+    return connection
 
 
 def _settings_of(endpoint: Endpoint) -> ModelSettings:

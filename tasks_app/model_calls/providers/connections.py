@@ -3,6 +3,7 @@
 Horus retries by itself, so that each try is traced and is held to the budget.
 """
 
+from contextlib import AsyncExitStack
 from typing import Any
 
 import anthropic
@@ -17,7 +18,12 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from yarl import URL
 
-from tasks_app.model_calls.providers.http_client import TIMEOUT, HttpClient, keep_openai_headers_from
+from tasks_app.model_calls.providers.http_client import (
+    TIMEOUT,
+    HttpClient,
+    keep_openai_headers_from,
+    keep_workers_account_from,
+)
 from tasks_app.spending.endpoints import Endpoint
 from tasks_app.spending.provider_catalog import PROVIDERS
 
@@ -32,10 +38,13 @@ class Connection:
 
     def __init__(self, endpoint: Endpoint, key: str) -> None:
         self.http = HttpClient()
+        self.exits = AsyncExitStack()
         self.settings = ModelSettings()
         known = PROVIDERS[endpoint.provider] if endpoint.provider else None
         if not (endpoint.provider or "").startswith("openai"):
             keep_openai_headers_from(self.http, key or "none")
+        if endpoint.api_key_secret:
+            keep_workers_account_from(self.http, key)
         if known is None or known.base_url:
             self.provider = self._compatible(known.base_url if known else endpoint.base_url, key)
             # Ollama and others know only the older `max_tokens`, and would ignore the limit.

@@ -58,8 +58,7 @@ class HttpClient(httpx2.AsyncClient):
 
 def keep_openai_headers_from(client: HttpClient, key: str) -> None:
     """OpenAI's SDK adds headers from the OPENAI_* variables wherever it sends. They are for OpenAI alone."""
-    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-    custom = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    custom = _custom_headers("OPENAI_CUSTOM_HEADERS")
 
     async def remove(request: httpx2.Request) -> None:
         for name in ("OpenAI-Organization", "OpenAI-Project"):
@@ -71,6 +70,29 @@ def keep_openai_headers_from(client: HttpClient, key: str) -> None:
                     request.headers[name] = f"Bearer {key}"
 
     client.event_hooks["request"].append(remove)
+
+
+def keep_workers_account_from(client: HttpClient, key: str) -> None:
+    """The SDKs' variables can say whose account pays. For a call on a tenant's key, only that key may."""
+    custom = [
+        *_custom_headers("OPENAI_CUSTOM_HEADERS").items(),
+        *_custom_headers("ANTHROPIC_CUSTOM_HEADERS").items(),
+    ]
+    keys = {"authorization": f"Bearer {key}", "x-api-key": key, "api-key": key}
+
+    async def replace(request: httpx2.Request) -> None:
+        for name in ("OpenAI-Organization", "OpenAI-Project"):
+            request.headers.pop(name, None)
+        for name, value in custom:
+            if name.lower() in keys and value in request.headers.get_list(name):
+                request.headers[name] = keys[name.lower()]
+
+    client.event_hooks["request"].append(replace)
+
+
+def _custom_headers(variable: str) -> dict[str, str]:
+    lines = os.environ.get(variable, "").split("\n")
+    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
 
 
 def mended(reply: dict[str, Any]) -> tuple[int, dict[str, Any]]:

@@ -1,11 +1,14 @@
-"""Tells the name of a variable from a key that was pasted in its place."""
+"""Tells the name of a variable or a secret from a key that was pasted in its place."""
 
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from django.core.validators import RegexValidator
+
 from horus.core.errors import ValidationError
+from horus.core.inputs import Name
 from horus.core.text import MASK
 from tasks_app.models import Agent
 from tasks_app.spending.endpoints import endpoints_of
@@ -23,7 +26,11 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 def is_variable_name(text: str) -> bool:
     if not IDENTIFIER.match(text):
         return False
-    return text in os.environ or not (_KNOWN_KEY.match(text) or any(map(_is_random, text.split("_"))))
+    return text in os.environ or not _looks_like_a_key(text)
+
+
+def _looks_like_a_key(text: str) -> bool:
+    return bool(_KNOWN_KEY.match(text)) or any(map(_is_random, text.split("_")))
 
 
 def _is_random(part: str) -> bool:
@@ -43,9 +50,31 @@ def check_variable_name(text: str) -> None:
         )
 
 
+class SecretName(Name):
+    def __init__(self, **options: Any) -> None:
+        spelling = RegexValidator(
+            r"\A[A-Za-z0-9_][A-Za-z0-9_.-]*\Z",
+            "Use only letters, digits and _ . -, and do not begin with . or -.",
+        )
+        super().__init__(100, validators=[spelling], **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        name = super().to_internal_value(data)
+        if name.startswith("sk-") or _looks_like_a_key(re.sub("[.-]", "_", name)):
+            raise ValidationError("Give the name of a secret, such as model_key, and not its value.")
+        return name
+
+
 def mask_key(text: str) -> str:
     """A name as it may be shown. Release 0.1.0 stored any identifier, keys included."""
     return MASK if text and not is_variable_name(text) else text
+
+
+def mask_secret_name(text: str) -> str:
+    try:
+        return str(SecretName().run_validation(text))
+    except ValidationError:
+        return MASK
 
 
 def mask_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,3 +95,9 @@ def key_variables(agent: Agent) -> set[str]:
     for server in agent.mcp_servers:
         names += [server.get("api_key_env", ""), *server.get("env", ())]
     return {mask_key(name) for name in names if name}
+
+
+def key_secrets(agent: Agent) -> set[str]:
+    """The secrets that a tenant needs for this agent."""
+    names = [endpoint.api_key_secret for endpoint in endpoints_of(agent)]
+    return {*names, *(server.get("api_key_secret", "") for server in agent.mcp_servers)} - {""}

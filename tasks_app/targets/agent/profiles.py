@@ -16,7 +16,12 @@ from horus.core.inputs import Flag, Input, Name, Text, Whole, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import Forbidden, Malformed, parse_url
 from tasks_app.model_calls.providers.model_settings import check_model_settings
-from tasks_app.model_calls.providers.variable_names import IDENTIFIER, check_variable_name, mask_keys
+from tasks_app.model_calls.providers.variable_names import (
+    IDENTIFIER,
+    SecretName,
+    check_variable_name,
+    mask_keys,
+)
 from tasks_app.models import Agent, Origin
 from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import PRICES, endpoints_of
@@ -56,6 +61,9 @@ class EndpointInput(Input):
         validators=[check_variable_name],
         **option(MODEL, "The variable that holds the key.", value="VAR"),
     )
+    api_key_secret = SecretName(
+        allow_blank=True, **option(MODEL, "The secret of each run's tenant that holds the key.", value="NAME")
+    )
     model_settings = serializers.DictField(
         child=serializers.JSONField(allow_null=True),
         validators=[check_model_settings],
@@ -81,6 +89,9 @@ class McpServerInput(Input):
     api_key_env = Name(
         required=False, validators=[check_variable_name], help_text="Holds a bearer token for the url."
     )
+    api_key_secret = SecretName(
+        required=False, help_text="The secret of each run's tenant that holds that token."
+    )
     env = _names(check_variable_name, required=False)
     owner_credentials = Flag(required=False, help_text="Give it the credentials of each run's owner.")
 
@@ -96,6 +107,8 @@ class McpServerInput(Input):
             raise ValidationError("Give either url or command.")
         if ("env" if "url" in fields else "api_key_env") in fields:
             raise ValidationError("api_key_env goes with url, and env with command.")
+        if "api_key_secret" in fields and fields.keys() & {"command", "api_key_env"}:
+            raise ValidationError("api_key_secret goes with url, and in place of api_key_env.")
         return fields
 
 
@@ -215,6 +228,17 @@ def _check_endpoints(agent: Agent) -> None:
     for position, endpoint in enumerate(endpoints_of(agent)):
         if not endpoint.base_url and (cause := provider_catalog.fault_in(endpoint.model)):
             raise ValidationError({"fallbacks" if position else "model": cause})
+        if endpoint.api_key_env and endpoint.api_key_secret:
+            cause = "Give api_key_env or api_key_secret, and leave the other empty."
+            raise ValidationError({"fallbacks" if position else "api_key_secret": cause})
+        # Or a tenant's calls would go on the worker's key, without anyone having said so.
+        if (
+            agent.api_key_secret
+            and endpoint.provider
+            and not (endpoint.api_key_env or endpoint.api_key_secret)
+        ):
+            cause = f"Say whose key {endpoint.model} uses: give it an api_key_secret or an api_key_env."
+            raise ValidationError({"fallbacks": cause})
         if any(getattr(endpoint, name) is not None for name in PRICES) and not endpoint.has_own_prices:
             cause = "Give both an input price and an output price, or no price at all."
             raise ValidationError({"fallbacks" if position else "input_price": cause})

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote
 
 from horus.accounts import rights
+from horus.core.encryption import readable
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, mask
 from horus.core.text import as_bytes, cut, redact
@@ -34,6 +35,8 @@ class CallbackExecutor:
             url = job.deliver_to[0]
             if not is_url(url):
                 return await executor.deliver(execution, url, job.body)
+        readable(url, "The URL's query")
+        readable(job.headers, "The headers")
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
             if not await self._hosts.enter(host, execution.work):

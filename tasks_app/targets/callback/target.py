@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from horus.accounts.rights import check_url
 from horus.core.cli.options import TARGET
+from horus.core.encryption import readable
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Text, option
 from horus.core.outbound import rules
@@ -62,6 +63,9 @@ def check(job: Job, fields: Mapping[str, Any], _: object) -> dict[str, Any]:
         if given.endswith(f"?{MASK}"):
             raise ValidationError({"handler_url": "Give the query: none is stored for this URL."})
         check_url(given, job.owner, "handler_url")
+        # It may be the very same URL, whose headers must not be lost with a key that is only mislaid.
+        if headers and "headers" not in fields and rules.mask(given) == rules.mask(url):
+            readable(url, "Give the headers too: the stored URL")
         # The headers hold secrets that were meant for the old address.
         url, headers = given, None
     if "headers" in fields:

@@ -12,6 +12,7 @@ from rest_framework import serializers
 
 from horus.core.db import bulk
 from horus.core.db.row_edits import lock_and_reread, save_fields
+from horus.core.encryption import is_readable, readable
 from horus.core.errors import Conflict, ValidationError, or_not_found
 from horus.core.inputs import Input, Name
 from horus.core.text import MASK
@@ -92,7 +93,7 @@ def named(name: str) -> Channel:
 
 def shown_url(channel: Channel) -> str:
     """Any part of an Apprise URL but its scheme may be a token."""
-    return f"{channel.url.partition('://')[0]}://{MASK}"
+    return f"{channel.url.partition('://')[0]}://{MASK}" if is_readable(channel.url) else MASK
 
 
 def send_test(channel: Channel) -> None:
@@ -103,7 +104,7 @@ def send_test(channel: Channel) -> None:
 def send(channel: Channel, subject: str, text: str) -> bool:
     from apprise import Apprise, NotifyFormat
 
-    service = _service(channel.url)
+    service = _service(readable(channel.url, f"The URL of the channel {channel.name}"))
     if service is None:
         return False
     # Apprise escapes text for the services that read markup, once it is told that this is text.

@@ -7,7 +7,8 @@ import itertools
 import json
 import sys
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 from typing import Any
 
 import django
@@ -15,7 +16,7 @@ from asgiref.sync import async_to_sync
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections
 
-from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt
+from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt, redact, spellings
 from horus.sdk import declarations
 from horus.sdk.channel import Channel, Send, forks_end_here
 from horus.sdk.context import NOTHING, Context, encode_state
@@ -40,16 +41,25 @@ def serve(channel: Channel) -> None:
     with forks_end_here():
         django.setup()
         catalog.load_modules()
-    channel.serve(_perform)
+    channel.serve(partial(_perform, channel))
 
 
-def _perform(request: Message, send: Send) -> Message:
+def _perform(channel: Channel, request: Message, send: Send) -> Message:
+    secrets: dict[str, str] = {}
+    to_mask: set[str] = set()
+
+    def secret(name: str) -> str:
+        if name not in secrets:
+            secrets[name] = channel.secret(request, name)
+            to_mask.update(spellings(secrets[name]))
+        return secrets[name]
+
     context = Context.from_json(
-        request["context"], _limited_log(send), on_usage=lambda used: send({"usage": used})
+        request["context"], _limited_log(send), on_usage=lambda used: send({"usage": used}), on_secret=secret
     )
     is_metered, state = bool(context.model), json.dumps(context.state)
     threads = threads_at_work() if is_metered else set()
-    answer = _call(request, context)
+    answer = _call(request, context, to_mask)
     if "output" in answer:
         try:
             if (new_state := encode_state(context.state)) != state:
@@ -78,7 +88,7 @@ def _limited_log(send: Send) -> Callable[[str], None]:
     return limited
 
 
-def _call(request: Message, context: Context) -> Message:
+def _call(request: Message, context: Context, secrets: Collection[str]) -> Message:
     try:
         with forks_end_here():
             if "tool" in request:
@@ -89,7 +99,9 @@ def _call(request: Message, context: Context) -> Message:
             # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
             output = async_to_sync(_awaited)(output)
     except BaseException as error:
-        answer = {"error": _describe(error), "traceback": traceback.format_exc()[-MAX_STORED_CHARACTERS:]}
+        # Masked before the cut, since the worker would not recognise half of a secret.
+        trace = redact(traceback.format_exc(), secrets)[-MAX_STORED_CHARACTERS:]
+        answer = {"error": _describe(error, secrets), "traceback": trace}
         was_killed = isinstance(error, ChildProcessError) and error.errno == errno.EINTR
         return {**answer, "crashed": True} if was_killed else answer
     if output is NOTHING:
@@ -97,7 +109,7 @@ def _call(request: Message, context: Context) -> Message:
     try:
         return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
     except (TypeError, ValueError, RecursionError) as error:
-        return {"error": f"The handler's result is not JSON: {_describe(error)}"}
+        return {"error": f"The handler's result is not JSON: {_describe(error, secrets)}"}
 
 
 def _call_tool(function: Callable[..., Any], context: Context, arguments: dict[str, Any]) -> Any:
@@ -112,8 +124,8 @@ async def _awaited(result: Awaitable[Any]) -> Any:
         return await result
 
 
-def _describe(error: BaseException) -> str:
-    return cut("".join(traceback.format_exception_only(error)).strip())
+def _describe(error: BaseException, secrets: Collection[str]) -> str:
+    return cut(redact("".join(traceback.format_exception_only(error)).strip(), secrets))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 import psutil
@@ -23,6 +23,8 @@ _COMMAND = (sys.executable, "-P", "-u", "-m", "tasks_app.targets.handler.child_m
 
 logger = logging.getLogger(__name__)
 
+FindSecret = Callable[[str], Awaitable[Message]]
+
 
 class Crashed(Exception):
     pass
@@ -31,6 +33,7 @@ class Crashed(Exception):
 class _Call(NamedTuple):
     address: Message
     on_note: Callable[[Message], None]
+    on_secret: FindSecret | None
 
 
 class _ResourceUse(NamedTuple):
@@ -87,10 +90,16 @@ class Child:
             )
         self._when_ready = self._resource_use()
 
-    async def call(self, run_id: str, request: Message, on_note: Callable[[Message], None]) -> Message:
+    async def call(
+        self,
+        run_id: str,
+        request: Message,
+        on_note: Callable[[Message], None],
+        on_secret: FindSecret | None = None,
+    ) -> Message:
         self._calls += 1
         request = request | {"run": run_id, "call": self._calls}
-        self._unanswered = _Call(protocol.address(request), on_note)
+        self._unanswered = _Call(protocol.address(request), on_note, on_secret)
         self._writer.write(protocol.encode(request))
         try:
             answer = await self._reply()
@@ -142,7 +151,7 @@ class Child:
         try:
             self._replies.put_nowait(protocol.decode(await self._reader.readuntil()))
             while True:
-                self._accept(protocol.decode(await self._reader.readuntil()))
+                await self._accept(protocol.decode(await self._reader.readuntil()))
         except (asyncio.IncompleteReadError, ConnectionError):
             code = await self._process.wait()
             how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
@@ -153,12 +162,14 @@ class Child:
             self._kill_if_running()
         self._replies.put_nowait(Crashed(f"The handler's process {how}."))
 
-    def _accept(self, message: Message) -> None:
+    async def _accept(self, message: Message) -> None:
         call = self._unanswered
         if call is None or protocol.address(message) != call.address:
             raise ValueError("It is not about the call in progress.")
         if "log" in message or "usage" in message:
             call.on_note(message)
+        elif call.on_secret and isinstance(name := message.get("secret"), str):
+            self._writer.write(protocol.encode(message | await call.on_secret(name)))
         elif "output" in message or "error" in message:
             self._unanswered = None
             self._replies.put_nowait(message)

@@ -4,13 +4,17 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.db import DatabaseError
 
+from horus.core.encryption import KeyMissing
 from horus.sdk.context import Model
 from horus.sdk.protocol import Message
 from tasks_app.execution.base import Execution
+from tasks_app.execution.secrets import NoSecret, secret_of
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Outcome, RunStatus, StepType
 from tasks_app.targets.handler import catalog
@@ -74,7 +78,7 @@ class HandlerProcesses:
             # The process cannot know that its run's clock stops while the meter waits.
             seconds = execution.seconds_left + (settings.HORUS_PROVIDER_WAIT_SECONDS if model else 0)
             request |= {"context": context.as_json(), "seconds": seconds}
-            answer = await child.call(context.run_id, request, take_note)
+            answer = await child.call(context.run_id, request, take_note, partial(_find_secret, execution))
             execution.new_state = answer.get("state", execution.new_state)
             reason = child.reason_to_replace()
             if model and not reason and await asyncio.to_thread(child.has_offspring):
@@ -121,6 +125,15 @@ class HandlerProcesses:
 
     async def close(self) -> None:
         await asyncio.gather(*(child.kill() for child in self._idle))
+
+
+async def _find_secret(execution: Execution, name: str) -> Message:
+    try:
+        return {"value": await secret_of(execution, name)}
+    except NoSecret as error:
+        return {"missing": str(error)}
+    except (KeyMissing, DatabaseError) as error:
+        return {"unreadable": str(error)}
 
 
 def result_of(answer: Message) -> Result:

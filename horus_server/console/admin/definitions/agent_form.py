@@ -11,15 +11,17 @@ from horus.core.outbound.rules import mask
 from horus.core.text import MASK
 from horus_server.console import fields
 from horus_server.console.forms import OperationForm
-from tasks_app.model_calls.providers.variable_names import mask_key, mask_keys
+from tasks_app.model_calls.providers.variable_names import mask_key, mask_keys, mask_secret_name
 from tasks_app.models import Agent
 from tasks_app.targets.agent import profiles
 from tasks_app.targets.handler import catalog
 
 # The lists whose items hold an address, and the key that it is under.
 _ADDRESSES = {"fallbacks": "base_url", "mcp_servers": "url"}
-# What follows a key that takes names of variables, in JSON that may be malformed.
-_VARIABLES_IN_JSON = re.compile(r"""(\b(?:api_key_env|env)["']?\s*:)(\s*(?:\[[^\]]*|\{[^}]*|[^,}]*))""")
+# What follows a key that takes names of variables or secrets, in JSON that may be malformed.
+_VARIABLES_IN_JSON = re.compile(
+    r"""(\b(api_key_env|api_key_secret|env)["']?\s*:)(\s*(?:\[[^\]]*|\{[^}]*|[^,}]*))"""
+)
 
 
 def masked(agent: Agent, name: str) -> list[Any]:
@@ -28,14 +30,15 @@ def masked(agent: Agent, name: str) -> list[Any]:
     return [item | {key: mask(item[key])} if key in item else item for item in items]
 
 
-def _without_keys(names: str) -> str:
-    return re.sub(r"""[^\s"',:\[{]+""", lambda word: mask_key(word[0]), names)
+def _without_keys(field: str, names: str) -> str:
+    mask_one = mask_secret_name if field == "api_key_secret" else mask_key
+    return re.sub(r"""[^\s"',:\[{]+""", lambda word: mask_one(word[0]), names)
 
 
 class AgentForm(OperationForm):
     sections = {
         "Agent": ("name", "active", "description", "instructions"),
-        "Model": ("model", "base_url", "api_key_env"),
+        "Model": ("model", "base_url", "api_key_env", "api_key_secret"),
         "Tools": ("tools", "needs_approval", "mcp_servers", "fetch_networks", "outcome_tools"),
         "Who may use it": ("tenants", "roles"),
         "Limits": ("max_steps", "max_output_tokens", "max_concurrency", "requests_per_minute", "resume"),
@@ -53,6 +56,7 @@ class AgentForm(OperationForm):
     )
     base_url = fields.text("A server that speaks OpenAI's chat completions.", label="Base URL")
     api_key_env = fields.text("The name of a variable in the workers' environment.", label="API key variable")
+    api_key_secret = fields.text("Or the name of a secret of each run's tenant.", label="API key secret")
     tools = fields.Lines()
     needs_approval = fields.Lines("These tools wait for a person's yes; * is all of them.")
     mcp_servers = fields.Json('A JSON list, such as [{"url": "https://…/mcp"}].', label="MCP servers")
@@ -92,10 +96,11 @@ class AgentForm(OperationForm):
         if self.is_bound and not saved:
             # The form comes back filled in, but a key that was pasted must not.
             typed: Any = copy(self.data)
-            typed["api_key_env"] = _without_keys(typed.get("api_key_env", ""))
+            for name in ("api_key_env", "api_key_secret"):
+                typed[name] = _without_keys(name, typed.get(name, ""))
             for name in _ADDRESSES:
                 typed[name] = _VARIABLES_IN_JSON.sub(
-                    lambda found: found[1] + _without_keys(found[2]), typed.get(name, "")
+                    lambda found: found[1] + _without_keys(found[2], found[3]), typed.get(name, "")
                 )
             self.data = typed
         return saved

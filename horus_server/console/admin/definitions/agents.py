@@ -69,6 +69,7 @@ class AgentAdmin(Screen):
             "State": self.state(agent),
             "Model": self.model_used(agent),
             "API key variable": mask_key(agent.api_key_env),
+            "API key secret": agent.api_key_secret,
             "Tools": self.uses(agent),
             "Needs approval": ", ".join(agent.needs_approval),
             "Outcome tools": "Offered" if agent.outcome_tools else "Off",

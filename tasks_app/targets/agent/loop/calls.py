@@ -13,7 +13,7 @@ from horus.core.text import clean_json
 from tasks_app.execution.base import Execution
 from tasks_app.model_calls.admission import Admission, Call, ProviderBusy
 from tasks_app.model_calls.providers import tiers
-from tasks_app.model_calls.providers.clients import NoKey, Providers, key_of
+from tasks_app.model_calls.providers.clients import NoKey, NoTenantKey, Providers, key_for
 from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.model_calls.records import trace_call
 from tasks_app.model_calls.waiting import NotAdmitted
@@ -35,16 +35,24 @@ class Caller:
         self._agent = agent
         self._endpoints = endpoints_of(agent)
         self._window: ContextWindow | None = None
-        # A run that goes on may call a tool before any model, and the tool's result may hold a key.
+        self._keys: dict[tuple[str, str], str] = {}
+
+    async def mask_keys(self) -> None:
+        """A run that goes on may call a tool before any model, and the tool's result may hold a key."""
         for endpoint in self._endpoints:
             with suppress(NoKey):
-                execution.secrets.append(key_of(endpoint.key_variable))
+                await self._key(endpoint)
+
+    async def _key(self, endpoint: Endpoint) -> str:
+        if (source := (endpoint.key_variable, endpoint.api_key_secret)) not in self._keys:
+            self._keys[source] = await key_for(self._execution, *source)
+        return self._keys[source]
 
     async def wait_until_near(self) -> None:
         """End the turn here if its first call would mean a long wait."""
         try:
             with suppress(NoKey, ProviderBusy):
-                await self.admission.wait_until_near(self._describe(self._endpoints[0], lambda: 0))
+                await self.admission.wait_until_near(await self._describe(self._endpoints[0], lambda: 0))
         except NotAdmitted as refusal:
             raise EndTurn(refusal.result) from None
 
@@ -59,13 +67,15 @@ class Caller:
                 # The rest of the run stays with the fallback, rather than wait for this one at each step.
                 causes.append(f"{self._endpoints.pop(0).model}: {failure}")
                 self._window = None
+                if isinstance(failure, NoTenantKey):
+                    break
         raise EndTurn.failure(" ".join(causes))
 
     async def _within_window(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
         if self._window is None:
-            known = await self._providers.context_window(endpoint, key_of(endpoint.key_variable))
+            known = await self._providers.context_window(endpoint, await self._key(endpoint))
             self._window = ContextWindow(self._execution, self._agent, endpoint, known)
         return await self._window.send(messages, tools, partial(self._persist, endpoint))
 
@@ -89,16 +99,14 @@ class Caller:
                 with self._execution.between_steps():
                     await asyncio.sleep(wait)
 
-    def _describe(self, endpoint: Endpoint, request_bytes: Callable[[], int]) -> Call:
-        return Call(
-            endpoint, key_of(endpoint.key_variable), request_bytes, has_fallback=len(self._endpoints) > 1
-        )
+    async def _describe(self, endpoint: Endpoint, request_bytes: Callable[[], int]) -> Call:
+        return Call(endpoint, await self._key(endpoint), request_bytes, has_fallback=len(self._endpoints) > 1)
 
     async def _call(
         self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
         execution = self._execution
-        call = self._describe(endpoint, lambda: _bytes_of(messages, tools))
+        call = await self._describe(endpoint, lambda: _bytes_of(messages, tools))
         permit = await self.admission.admit(call)
 
         since, response, error = execution.now(), None, "Stopped before it answered."

@@ -68,6 +68,7 @@ class Turn:
         work, history = self._work, self._history
         if self.checkpoint.result:
             return Result(**self.checkpoint.result)
+        await self._caller.mask_keys()
         if work.thread_id:
             await history.load(work.thread_id)
         if work.checkpoint is None:

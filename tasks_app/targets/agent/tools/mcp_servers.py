@@ -1,4 +1,4 @@
-"""The tools of MCP servers. Each run has its own connection, since it may carry its owner's credentials."""
+"""The tools of MCP servers. Each run has its own connection, since it may carry its owner's secrets."""
 
 import base64
 import json
@@ -18,7 +18,7 @@ from pydantic_ai.tools import ToolDefinition
 from horus.core.outbound.rules import mask
 from horus.core.text import as_text, cut, one_line
 from tasks_app.execution.base import Execution
-from tasks_app.model_calls.providers.clients import key_of
+from tasks_app.model_calls.providers.clients import key_for, key_of
 from tasks_app.targets.agent.errors import EndTurn
 from tasks_app.targets.agent.tools.base import Arguments, Tool, ToolError, outcome_unknown
 
@@ -30,7 +30,7 @@ _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncExitStack) -> list[Tool]:
     try:
-        transport = _http(server, execution) if "url" in server else _stdio(server, execution)
+        transport = await _http(server, execution) if "url" in server else _stdio(server, execution)
         client = Client(transport, init_timeout=CONNECT_SECONDS, log_handler=_discard)
         offered = await (await exits.enter_async_context(client)).list_tools()
     except Exception as error:
@@ -52,9 +52,9 @@ async def connect(server: Mapping[str, Any], execution: Execution, exits: AsyncE
     ]
 
 
-def _http(server: Mapping[str, Any], execution: Execution) -> ClientTransport:
-    key = key_of(server.get("api_key_env", ""))
-    execution.secrets += [key, server["url"].partition("?")[2]]
+async def _http(server: Mapping[str, Any], execution: Execution) -> ClientTransport:
+    key = await key_for(execution, server.get("api_key_env", ""), server.get("api_key_secret", ""))
+    execution.secrets.append(server["url"].partition("?")[2])
     headers = {"authorization": f"Bearer {key}"} if key else {}
     headers |= {name.lower(): value for name, value in _credentials(server, execution).items()}
     return StreamableHttpTransport(server["url"], headers=headers)

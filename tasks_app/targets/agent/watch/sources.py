@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
+from horus.core.encryption import readable
 from horus.core.ids import new_id
 from horus.core.outbound.rules import Reach, mask
 from tasks_app.execution.base import Execution
@@ -31,7 +32,7 @@ class Findings:
 
 async def look(execution: Execution, runtime: AgentRuntime, reach: Reach) -> Findings:
     known = await execution.database.call(sightings.known, execution.work)
-    sources = [_Source(url, known) for url in execution.work.job.watch or ()]
+    sources = [_Source(url, known) for url in readable(execution.work.job.watch, "A watched URL") or ()]
     findings = Findings()
     async with asyncio.TaskGroup() as fetches:
         for source in sources:

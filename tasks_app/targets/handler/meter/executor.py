@@ -10,7 +10,7 @@ from django.conf import settings
 from horus.sdk.context import Model
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result
-from tasks_app.model_calls.providers.clients import NoKey
+from tasks_app.model_calls.providers.clients import NoKey, key_for
 from tasks_app.model_calls.providers.failures import Failed
 from tasks_app.model_calls.waiting import NotAdmitted
 from tasks_app.spending.budgets import Spent
@@ -53,7 +53,8 @@ class Meter:
         try:
             with execution.not_working():
                 await self._server.start()
-                run = MeteredRun(execution, agent, await self._upstreams.of(endpoint))
+                key = await key_for(execution, endpoint.key_variable, endpoint.api_key_secret)
+                run = MeteredRun(execution, agent, await self._upstreams.of(endpoint, key))
             await run.begin()
             return await self._call(execution, run)
         except NotAdmitted as refusal:
@@ -65,7 +66,9 @@ class Meter:
 
     async def _call(self, execution: Execution, run: MeteredRun) -> Result:
         job, upstream = execution.work.job, run.upstream
-        made_for = upstream.protocol, upstream.key
+        # A tenant's key is in no environment, so it needs no process of its own.
+        withheld = "" if upstream.endpoint.api_key_secret else upstream.key
+        made_for = upstream.protocol, withheld
         # A command inherits nothing, so it can have a token that no later run shares.
         is_command = job.handler == shell_env.HANDLER
         process = None if is_command else self._take_idle(made_for)
@@ -74,7 +77,7 @@ class Meter:
             upstream.endpoint.name, self._server.url_for(upstream.protocol), token, upstream.protocol
         )
         if not (process or is_command):
-            process = _Process(made_for, token, HandlerProcesses(_environment(model, upstream.key)))
+            process = _Process(made_for, token, HandlerProcesses(_environment(model, withheld)))
         execution.secrets.append(token)
         self._server.runs[token] = run
         try:

@@ -45,7 +45,6 @@ class MeteredRun:
         self._in_flight: set[asyncio.Task[Any]] = set()
         # The run's clock stands still while one call waits, so it cannot end another that hangs.
         self._send = partial(upstream.send, seconds=execution.work.job.timeout_secs)
-        execution.secrets.append(upstream.key)
 
     async def begin(self) -> None:
         """Raises NotAdmitted if the wait would be long: only now can the run still give up its place."""

@@ -10,7 +10,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from tasks_app.model_calls.providers.clients import Providers, key_of
+from tasks_app.model_calls.providers.clients import Providers
 from tasks_app.spending.endpoints import Endpoint
 
 # By how their names begin. The rest describe the connection, or whose key it is.
@@ -87,17 +87,16 @@ class Upstreams:
             trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
         )
 
-    async def of(self, endpoint: Endpoint) -> Upstream:
-        """It calls where an agent's own SDK would. Raises NoKey or Failed."""
+    async def of(self, endpoint: Endpoint, key: str) -> Upstream:
+        """It calls where an agent's own SDK would. Raises Failed."""
         assert endpoint.protocol
-        key = key_of(endpoint.key_variable)
         client = await self._providers.sdk_client(endpoint, key)
         url = URL(str(client.base_url).rstrip("/"))
         url = (url / "v1" if endpoint.protocol == "anthropic" else url).with_query(client.default_query)
         headers = {name.lower(): value for name, value in client.auth_headers.items()}
         if "api-version" in url.query:
             headers["api-key"] = key
-        if (endpoint.provider or "").startswith("openai"):
+        if (endpoint.provider or "").startswith("openai") and not endpoint.api_key_secret:
             billed = {"openai-organization": client.organization, "openai-project": client.project}
             headers |= {name: value for name, value in billed.items() if value}
         return Upstream(endpoint, endpoint.protocol, key, url, headers, self._session)

@@ -185,7 +185,7 @@ def test_a_process_that_answers_twice_is_killed_while_idle(converse):
 
 
 def test_another_version_of_the_protocol_is_refused(converse):
-    with pytest.raises(Crashed, match="speaks protocol 99, and its worker 2"):
+    with pytest.raises(Crashed, match="speaks protocol 99, and its worker 3"):
         converse(program=BARE_PROCESS.replace("kept = []", "protocol.VERSION = 99"))
 
 
