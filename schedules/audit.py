@@ -37,7 +37,8 @@ def settings_of(schedule: Schedule) -> dict[str, Any]:
 
 
 def record(actor: Account, entries: Iterable[Entry], now: datetime) -> None:
-    shared = {"actor": actor.name, "way": change_source.current(), "created_at": now}
+    operator = actor.acting_operator.name if actor.acting_operator else ""
+    shared = {"actor": actor.name, "operator": operator, "way": change_source.current(), "created_at": now}
     bulk.insert(Change, [{"id": new_id(now), **entry._asdict(), **shared} for entry in entries])
 
 

@@ -143,13 +143,20 @@ class Change(models.Model):
     schedule_id = models.UUIDField(db_index=True)
     schedule_name = models.CharField(max_length=200)
     actor = models.CharField(max_length=500)
+    operator = models.CharField(
+        max_length=500, blank=True, db_default="", help_text="Who acted as the actor, with Horus-Account."
+    )
     way = models.CharField("way in", max_length=10, choices=ChangeSource)
     action = models.CharField(max_length=7, choices=Action)
     fields = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:
-        return f"{self.actor} {self.action} {self.schedule_name}"
+        return f"{self.who} {self.action} {self.schedule_name}"
+
+    @property
+    def who(self) -> str:
+        return f"{self.operator} as {self.actor}" if self.operator else self.actor
 
 
 class ClockMark(models.Model):

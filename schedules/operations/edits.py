@@ -82,7 +82,9 @@ class EditBatch:
             schedule.next_run_at = schedule.clock.next_after(self._now)
         elif "ends_at" in changed:
             self._move_end(schedule, timing)
-        if resumed:
+        # One that is switched off while its tenant is inactive must not come back with the tenant.
+        stays_off = fields.get("enabled") is False and schedule.suspended_reason
+        if resumed or (stays_off and schedule.suspended_reason == job.owner.tenant.inactive_reason):
             schedule.suspended_reason = None
         if schedule.enabled != was_enabled:
             self._toggled.append(schedule)

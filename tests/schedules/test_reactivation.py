@@ -94,6 +94,17 @@ def test_schedules_stop_and_only_those_that_it_stopped_come_back(time, worker, a
     assert patient.history == ["12:01 completed", "12:02 completed", "12:03 completed"]
 
 
+def test_one_that_is_switched_off_meanwhile_stays_off(transactional_db, time, app, api, operator, set_active):
+    off, other = Plan(app), Plan(app)
+    set_active(False)
+    time.advance(minutes=1)
+    engine.tick()
+    refuse(engine.start())
+    api(operator).patch(f"/schedules/{off.id}", {"enabled": False})
+    set_active(True)
+    assert (off.row.enabled, other.row.enabled) == (False, True)
+
+
 def test_a_waiting_chat_turn_does_not_reach_the_model(worker, app, model_server, set_active):
     Agent.objects.create(name="helper", model="tiny", base_url=model_server.openai_url, tenants=["*"])
     conversations.begin_chat(app, {"agent": "helper", "message": "Hi"})

@@ -16,7 +16,7 @@ def in_words(change: Change) -> str:
 class ChangeAdmin(Screen):
     list_display = ("when", "schedule", "who", "what", "way")
     list_filter = ("action", "way")
-    search_fields = ("schedule_name", "actor")
+    search_fields = ("schedule_name", "actor", "operator")
     search_help_text = "Search by schedule or account"
     when_empty = "Each creation, change and deletion of a schedule is recorded here. Create a schedule first."
 
@@ -38,7 +38,7 @@ class ChangeAdmin(Screen):
         )
 
     def who(self, change: Change) -> str:
-        return change.actor
+        return change.who
 
     def what(self, change: Change) -> str:
         return in_words(change).capitalize()
@@ -46,7 +46,7 @@ class ChangeAdmin(Screen):
     def facts(self, change: Change) -> Mapping[str, Any]:
         return {
             "Schedule": self.schedule(change),
-            "Who": change.actor,
+            "Who": change.who,
             "What": self.what(change),
             "When": self.when(change),
             "Way in": change.get_way_display(),
