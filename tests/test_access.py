@@ -9,6 +9,7 @@ import json
 import re
 
 import pytest
+from cryptography.fernet import Fernet
 from django.contrib import admin
 from django.core.management import CommandError, call_command, get_commands, load_command_class
 from django.db import connection, transaction
@@ -25,7 +26,7 @@ from schedules import operations
 from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
-from tasks_app.operations import conversations
+from tasks_app.operations import conversations, secrets
 from tests.support import engine
 from tests.support.spending import reserve_for
 
@@ -72,6 +73,9 @@ GET    /api/tenants                             200   403   403     403     403 
 POST   /api/tenants                             201   403   403     403     403   403  403      401
 GET    /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
 PATCH  /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
+GET    /api/tenants/{tenant}/secrets            200+  403   403     403     403   403  403      401
+PUT    /api/tenants/{tenant}/secrets/{secret}   200+  403   403     403     403   403  403      401
+DELETE /api/tenants/{tenant}/secrets/{secret}   204   403   403     403     403   403  403      401
 GET    /api/accounts                            200   403   403     403     403   403  403      401
 POST   /api/accounts                            201   403   403     403     403   403  403      401
 GET    /api/accounts/{account}                  200   403   403     403     403   403  403      401
@@ -142,6 +146,7 @@ BODIES = {
     "POST /api/runs/{run}/answer": {"answer": "Yes"},
     "POST /api/tenants": {"name": "new"},
     "PATCH /api/tenants/{tenant}": {"daily_budget_usd": 1},
+    "PUT /api/tenants/{tenant}/secrets/{secret}": {"value": "another"},
     "POST /api/accounts": {"name": "new"},
     "PATCH /api/accounts/{account}": {"email": "analyst@example.com"},
     "POST /api/roles": {"name": "new"},
@@ -192,7 +197,9 @@ class World:
 
 
 @pytest.fixture
-def world(operator, teammate, manager, shop, outsider):
+def world(operator, teammate, manager, shop, outsider, settings):
+    settings.HORUS_ENCRYPTION_KEYS = (Fernet.generate_key().decode(),)
+    secrets.set_secret(operator, "default", "private-token", {"value": "never shown"})
     guest = create_account({"name": "guest"})
     owner = create_account({"name": "analyst", "roles": ["member", "analyst"]})
     agent = Agent.objects.create(name="helper", model="tiny", tenants=["*"])
@@ -220,6 +227,7 @@ def world(operator, teammate, manager, shop, outsider):
         "chat_task": chat.task_id,
         "chat_run": chat.pk,
         "entry": "private-entry",
+        "secret": "private-token",
         "key": keys.create(owner, {})[0].pk,
     }
     cast = (operator, owner, teammate, manager, guest, shop, outsider, None)

@@ -10,6 +10,8 @@ from django.db import models
 
 from horus.core import money
 from horus.core.db.constraints import one_of
+from horus.core.db.encrypted_fields import EncryptedTextField
+from horus.core.encryption import is_readable, readable
 from horus.core.ids import new_id
 from horus.core.outbound.signing import new_secret
 
@@ -102,8 +104,8 @@ class Account(AbstractBaseUser, Budgeted):
     callback_prefixes = models.JSONField(
         default=list, blank=True, help_text="Its callbacks must lie under one of these. None turns them off."
     )
-    secret = models.CharField(max_length=100, default=new_secret)
-    previous_secret = models.CharField(max_length=100, blank=True)
+    secret = EncryptedTextField(default=new_secret)
+    previous_secret = EncryptedTextField(blank=True)
     secret_rotated_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -140,10 +142,16 @@ class Account(AbstractBaseUser, Budgeted):
     def is_operator(self) -> bool:
         return self.kind == AccountKind.OPERATOR
 
+    @property
+    def signing_secret(self) -> str:
+        return readable(self.secret, "The account's signing secret")
+
     def signing_secrets(self, now: datetime) -> list[str]:
-        if self.secret_rotated_at and now - self.secret_rotated_at < SECRET_OVERLAP:
-            return [self.secret, self.previous_secret]
-        return [self.secret]
+        overlaps = self.secret_rotated_at and now - self.secret_rotated_at < SECRET_OVERLAP
+        # Rotating is how one recovers from a lost key, so the previous secret must not stand in the way.
+        if overlaps and is_readable(self.previous_secret):
+            return [self.signing_secret, self.previous_secret]
+        return [self.signing_secret]
 
     # Django admin is for operators, who may do everything, so it needs no permission tables.
 

@@ -4,7 +4,7 @@ from typing import Self, Unpack
 
 import httpx2
 
-from horus.client import accounts, routes, shapes
+from horus.client import accounts, routes, secrets, shapes
 from horus.client.connection import Connection
 from horus.client.errors import UnexpectedReply
 from horus.client.usage import UsageQuery, parameters
@@ -42,6 +42,7 @@ class Client:
         self.agents = routes.Agents(self._api)
         self.conversations = routes.Conversations(self._api)
         self.write_offs = routes.WriteOffs(self._api)
+        self.secrets = secrets.Secrets(self._api)
         self.tenants = accounts.Tenants(self._api)
         self.accounts = accounts.Accounts(self._api)
         self.keys = accounts.Keys(self._api)

@@ -25,6 +25,7 @@ def _path(tenant: str) -> str:
 
 
 def _segment(name: str) -> str:
-    if name in ("", ".", ".."):
-        raise ValueError(f"{name!r} is not a name.")
-    return quote(name, safe="")
+    # The server would read it as the whole collection, or as another name.
+    if not name or name.endswith("/"):
+        raise ValueError("A name in a path can neither be empty nor end with a slash.")
+    return quote(name, safe="").replace(".", "%2E")

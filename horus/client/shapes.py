@@ -363,3 +363,9 @@ class UsageGroup(UsageTotal):
 class UsageReport(Shape):
     usage: list[UsageGroup]
     total: UsageTotal
+
+
+class Secret(Shape):
+    name: str
+    created_at: datetime
+    updated_at: datetime

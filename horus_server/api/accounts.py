@@ -8,6 +8,7 @@ from horus.accounts import operations, rights
 from horus.accounts.authentication import caller
 from horus.accounts.models import Account, AccountKind
 from horus.core.api.paging import NumberedPageQuery, page, page_schema, query_of
+from horus.core.api.schema import ErrorSerializer
 from horus.core.inputs import Name
 from horus_server.api.base import NAME, NO_STORE, OperatorView
 from horus_server.api.shapes import AccountSerializer, SigningSecretSerializer, show_accounts
@@ -48,11 +49,11 @@ class AccountDetail(OperatorView):
 
 @extend_schema(parameters=[NAME])
 class SigningSecret(APIView):
-    @extend_schema(responses=SigningSecretSerializer)
+    @extend_schema(responses={200: SigningSecretSerializer, 409: ErrorSerializer})
     def get(self, request: Request, name: str) -> Response:
-        """For operators, and for an app itself."""
+        """For operators, and for an app itself. 409 if its encryption key is missing."""
         rights.require_signing_secret(caller(request), name)
-        return Response({"secret": operations.existing_account(name).secret}, headers=NO_STORE)
+        return Response({"secret": operations.existing_account(name).signing_secret}, headers=NO_STORE)
 
 
 @extend_schema(parameters=[NAME])

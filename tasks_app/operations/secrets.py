@@ -8,8 +8,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from horus.accounts.models import Account, Tenant
+from horus.accounts.operations import existing_tenant
+from horus.accounts.rights import require_operator
 from horus.core.db.row_edits import lock_and_reread, save_fields
-from horus.core.errors import NotFound, PermissionDenied, ValidationError, or_not_found
+from horus.core.errors import NotFound, ValidationError
 from horus.core.inputs import Input, Text
 from horus.core.text import clean
 from tasks_app.model_calls.providers.variable_names import SecretName
@@ -58,7 +60,5 @@ def delete_secret(actor: Account, tenant: str, name: str) -> None:
 
 
 def _tenant(actor: Account, name: str) -> Tenant:
-    if not actor.is_operator:
-        raise PermissionDenied("Only an operator may manage secrets.")
-    name = clean(name)
-    return or_not_found(Tenant.objects.filter(name=name).first(), f"There is no tenant named {name}.")
+    require_operator(actor)
+    return existing_tenant(clean(name))

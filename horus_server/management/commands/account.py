@@ -118,7 +118,7 @@ class Command(commands.DataCommand):
         account = operations.named(name)
         if rotate:
             operations.rotate_secret(account)
-        self.say(account.secret)
+        self.say(account.signing_secret)
 
     @command()
     def password(self, name: Name) -> None:
