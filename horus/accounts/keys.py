@@ -15,7 +15,7 @@ KEY_PREFIX = "horus_"
 
 
 class KeyInput(Input):
-    label = Name(required=False, allow_blank=True, help_text="What the key is for.")
+    label = Name(required=False, allow_blank=True, help_text="What the key is for.")  # type: ignore[assignment]
     expires_at = Moment(required=False, allow_null=True, help_text="When it stops working, if ever.")
 
     def validate_expires_at(self, moment: datetime | None) -> datetime | None:

@@ -1,8 +1,9 @@
 """Who uses Horus: tenants, their accounts, the accounts' keys, and what roles grant."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group
@@ -62,7 +63,8 @@ class RoleRights(models.Model):
         return self.role.name
 
 
-class GrantingRoles(NamedTuple):
+@dataclass(frozen=True)
+class GrantingRoles:
     """The names of the roles that have been given each right, leaving the settings aside."""
 
     scheduling: frozenset[str]

@@ -59,7 +59,7 @@ class KeySerializer(Shape):
     id = fields.UUIDField()
     account = fields.CharField(source="account.name")
     prefix = fields.CharField(help_text="The start of the key, to recognise it by.")
-    label = fields.CharField(allow_blank=True)
+    label = fields.CharField(allow_blank=True)  # type: ignore[assignment]
     created_at = fields.DateTimeField()
     expires_at = fields.DateTimeField(allow_null=True)
 
