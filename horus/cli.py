@@ -38,6 +38,7 @@ COMMANDS = {
     "budget": "List and release what budgets have written off",
     "agent": "Define agents",
     "channel": "Define channels for results and alerts",
+    "subscription": "Subscribe URLs to events",
     "tenant": "List tenants and set their budgets",
     "account": "Manage accounts",
     "key": "Manage API keys",

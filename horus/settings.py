@@ -51,6 +51,7 @@ HORUS_CONCURRENCY = {
     "agent": env.whole("HORUS_AGENT_CONCURRENCY", 50, least=1),
     "http": env.whole("HORUS_HTTP_CONCURRENCY", 1000, least=1),
     "task": env.whole("HORUS_TASK_CONCURRENCY", 8, least=1),
+    "event": env.whole("HORUS_EVENT_CONCURRENCY", 500, least=1),
 }
 HORUS_HOST_CONCURRENCY = env.whole("HORUS_HOST_CONCURRENCY", 250, least=1)
 HORUS_TASK_MAX_RUNS = env.whole("HORUS_TASK_MAX_RUNS", 1000)

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from tasks_app import lifecycle
-from tasks_app.models import ACTIVE, Conversation, Reservation, Run, RunStatus, Task, Trigger
+from tasks_app.models import ACTIVE, Conversation, Reservation, Run, RunStatus, SentEvent, Task, Trigger
 from tasks_app.spending import ledger
 from tasks_app.spending.usage import start_of_month
 
@@ -64,6 +64,11 @@ def prune_reservations(now: datetime) -> bool:
     chosen = list(old.values_list("pk", flat=True)[:BATCH])
     ledger.remove(old.filter(pk__among=chosen))
     return len(chosen) == BATCH
+
+
+def prune_sent_events(now: datetime) -> bool:
+    """A day late, because a run that a budget stopped may be stored after that budget has lifted."""
+    return delete_batch(SentEvent.objects.filter(expires_at__lt=now - timedelta(days=1)))
 
 
 def prune_sessions(now: datetime) -> bool:

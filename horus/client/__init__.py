@@ -16,6 +16,7 @@ from horus.client.errors import (
     Unreachable,
     WaitTimeout,
 )
+from horus.client.events import InvalidEvent, verify_event
 
 __all__ = [
     "ApiError",
@@ -23,6 +24,7 @@ __all__ = [
     "Conflict",
     "Forbidden",
     "HorusError",
+    "InvalidEvent",
     "InvalidInput",
     "NotFound",
     "PreconditionFailed",
@@ -32,4 +34,5 @@ __all__ = [
     "UnexpectedReply",
     "Unreachable",
     "WaitTimeout",
+    "verify_event",
 ]

@@ -7,6 +7,7 @@ import httpx2
 from horus.client import accounts, routes, secrets, shapes
 from horus.client.connection import Connection
 from horus.client.errors import UnexpectedReply
+from horus.client.events import Subscriptions
 from horus.client.usage import UsageQuery, parameters
 
 DEFAULT_URL = "http://127.0.0.1:8765"
@@ -43,6 +44,7 @@ class Client:
         self.conversations = routes.Conversations(self._api)
         self.write_offs = routes.WriteOffs(self._api)
         self.secrets = secrets.Secrets(self._api)
+        self.subscriptions = Subscriptions(self._api)
         self.tenants = accounts.Tenants(self._api)
         self.accounts = accounts.Accounts(self._api)
         self.keys = accounts.Keys(self._api)

@@ -164,6 +164,7 @@ class Schedule(Versioned):
     task: str | None
     payload: Any
     meter: str | None = None
+    metadata: dict[str, str] = {}
     deliver_to: list[str]
     alert_to: list[str]
     max_cost_usd: float | None
@@ -253,6 +254,7 @@ class Task(Shape):
     parent_id: UUID | None
     title: str
     description: str
+    metadata: dict[str, str] = {}
     kind: str
     status: str
     reason: str | None
@@ -369,3 +371,37 @@ class Secret(Shape):
     name: str
     created_at: datetime
     updated_at: datetime
+
+
+class Subscription(Shape):
+    id: UUID
+    owner: str
+    url: str
+    types: list[str]
+    created_at: datetime
+
+
+class NewSubscription(Subscription):
+    secret: str = Field(repr=False)
+
+
+class EventData(Shape):
+    """What every event has. The fields of its type, such as `question` or `budget`, are attributes too."""
+
+    task_id: UUID | None
+    run_id: UUID | None
+    schedule_id: UUID | None
+    name: str
+    owner: str
+    tenant: str
+    metadata: dict[str, str]
+    output: Any
+    error: str | None
+    usage: RunUsage | None
+
+
+class Event(Shape):
+    id: UUID
+    type: str
+    created_at: datetime
+    data: EventData

@@ -82,6 +82,7 @@ class ScheduleSerializer(Shape):
     agent = fields.CharField(source="job.agent.name", allow_null=True)
     meter = fields.CharField(source="job.agent.name", allow_null=True)
     timeout_secs = fields.IntegerField(source="job.timeout_secs")
+    metadata = fields.DictField(source="job.metadata", child=fields.CharField())
     watch = fields.SerializerMethodField(help_text=_MASKED)
     deliver_to = fields.SerializerMethodField(help_text=_MASKED)
     alert_to = fields.SerializerMethodField(help_text=_MASKED)

@@ -24,6 +24,7 @@ from schedules.api.shapes import (
 from schedules.inputs import EntryInput, PreviewInput, RunNowInput, ScheduleInput
 from schedules.models import Schedule
 from schedules.operations import entries
+from tasks_app import metadata
 from tasks_app.api.shapes import RunSerializer, show_run, show_runs
 
 
@@ -32,6 +33,7 @@ class ScheduleQuery(PageQuery):
 
 
 class ScheduleList(APIView):
+    @extend_schema(parameters=[metadata.PARAMETER])
     @page_schema(
         "schedules_list",
         "schedules",
@@ -51,6 +53,7 @@ class ScheduleList(APIView):
             raise PermissionDenied(
                 "Seeing the tenant's schedules needs can_manage_tenant, or a role in SCHEDULE_ADMIN_ROLES."
             )
+        schedules = metadata.having(schedules, metadata.in_query(request.query_params))
         found, following = page(request, schedules if can["can_schedule"] else schedules.none())
         return Response({"schedules": show_schedules(found, actor), "next": following, **can})
 

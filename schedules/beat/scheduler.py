@@ -24,7 +24,7 @@ from schedules.beat.upkeep import Upkeep
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Role
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import QUEUES
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Scheduler(beat.Scheduler):
     # Celery builds a scheduler twice and closes it twice, so nothing starts before the first tick.
     def __init__(self, app: Celery, *args: Any, **options: Any) -> None:
         super().__init__(app, *args, **{**options, "lazy": True})
-        self._dispatcher = Dispatcher(app, {kind: target.batch_sizes for kind, target in TARGETS.items()})
+        self._dispatcher = Dispatcher(app, {kind: target.batch_sizes for kind, target in QUEUES.items()})
         self._fires = not liveness.firing_is_disabled()
         self._process: UUID | None = None
         self._renew_at = 0.0

@@ -69,7 +69,7 @@ class Upkeep(threading.Thread):
         if not self._watch.trusts(now, PRUNING_DOUBT_SECONDS):
             return False
         by_age = (pruning.prune_one_offs, pruning.prune_reservations, pruning.prune_sessions, audit.prune)
-        more = [retention.prune(), *(prune(now) for prune in by_age)]
+        more = [retention.prune(), *(prune(now) for prune in by_age), pruning.prune_sent_events(now)]
         if time.monotonic() >= self._prune_attempts_at:
             if pruning.prune_attempts():
                 return True

@@ -15,6 +15,7 @@ from schedules.models import Schedule
 from tasks_app.api.shapes import show_runs
 from tasks_app.management.budget_display import budget_label, budget_text
 from tasks_app.management.display import RUN_HEADINGS, run_cells, skip_cells, zone_of
+from tasks_app.metadata import as_lines
 from tasks_app.models import Run, Task
 from tasks_app.targets.inputs import FIELDS_OF
 
@@ -75,6 +76,8 @@ def _setting(name: str, value: Any) -> tuple[str, Any]:
     """A field's label and its text."""
     if name == "headers":
         value = [f"{header}: {text}" for header, text in (value or {}).items()]
+    elif name == "metadata":
+        value = as_lines(value)
     if value is not None and name != stem(name):
         value = _dollars(value) if name.endswith("_usd") else f"{value} s"
     elif isinstance(value, list) and value_type(FIELDS[name]) is not object:

@@ -76,6 +76,7 @@ class TaskSerializer(Shape):
     task_id = fields.UUIDField(source="id")
     title = fields.CharField(source="job.name")
     description = fields.CharField(source="job.description")
+    metadata = fields.DictField(source="job.metadata", child=fields.CharField())
     kind = fields.ChoiceField(TaskKind.values)
     status = fields.ChoiceField(TaskStatus.values)
     reason = fields.ChoiceField(SkipReason.values, allow_null=True)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tasks_app.api import budgets, conversations, secrets, usage, views
+from tasks_app.api import budgets, conversations, secrets, subscriptions, usage, views
 
 urlpatterns = [
     path("tasks", views.TaskList.as_view()),
@@ -17,6 +17,8 @@ urlpatterns = [
     path("write-offs/release", budgets.WriteOffRelease.as_view()),
     path("tenants/<path:name>/secrets", secrets.SecretList.as_view()),
     path("tenants/<path:name>/secrets/<str:secret>", secrets.SecretDetail.as_view()),
+    path("subscriptions", subscriptions.SubscriptionList.as_view()),
+    path("subscriptions/<uuid:id>", subscriptions.SubscriptionDetail.as_view()),
     path("traces", views.TraceList.as_view()),
     path("traces/<uuid:id>", views.TraceDetail.as_view()),
 ]

@@ -23,6 +23,7 @@ from kombu import Message
 from horus.core.db.outages import log_failure
 from horus.core.process_tuning import allow_open_files, freeze_gc
 from tasks_app.broker.dispatch import TASK_NAME
+from tasks_app.models import Kind
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.runner import Runner
 
@@ -40,9 +41,11 @@ def perform(task: Any, run_ids: list[str]) -> None:
 def configure(worker: Any) -> None:
     """Size a Celery worker before it builds its pool. Its concurrency, if given, applies to each kind."""
     chosen = worker.options.get("concurrency")
-    worker.capacities = {
-        kind: int(chosen or settings.HORUS_CONCURRENCY[kind]) for kind in worker.app.amqp.queues.consume_from
-    }
+    kinds = list(worker.app.amqp.queues.consume_from)
+    # A deployment whose workers each name their queues must not be left with none for events.
+    if Kind.HTTP in kinds:
+        kinds.append(Kind.EVENT.value)
+    worker.capacities = {kind: int(chosen or settings.HORUS_CONCURRENCY[kind]) for kind in kinds}
     # Threads start only when needed. One outlives its place in the lane while its results are stored.
     worker.concurrency = 2 * sum(worker.capacities.values())
     worker.pool_cls = "threads"

@@ -17,9 +17,9 @@ from tasks_app.lifecycle.clock_recovery import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.ending import Ended, delete_runs, finish, runs_ended
 from tasks_app.lifecycle.locks import lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
-from tasks_app.lifecycle.skips import Skip, record_skips
+from tasks_app.lifecycle.skips import Skip, record_skips, slots_skipped
 from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start
-from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all
+from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all, runs_discarded
 
 __all__ = [
     "Ended",
@@ -43,7 +43,9 @@ __all__ = [
     "retarget",
     "retry",
     "run_now",
+    "runs_discarded",
     "runs_ended",
+    "slots_skipped",
     "start",
     "take_back_skips",
 ]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import BooleanField, OuterRef, QuerySet, Subquery
+from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 
 from horus.core import clock
@@ -37,6 +38,9 @@ from tasks_app.models import (
 # Sent once for each batch, in its transaction and with the jobs locked, with `ended` and `now`.
 runs_ended = Signal()
 
+# Read with the runs, so that without a subscription events add no statement to an ending.
+_ANY_SUBSCRIPTION = RawSQL("EXISTS (SELECT 1 FROM tasks_app_subscription)", (), BooleanField())
+
 
 @dataclass(slots=True)
 class Ended:
@@ -65,7 +69,8 @@ def finish(endings: Sequence[Ending]) -> list[Ended]:
 
 
 def states(runs: QuerySet[Run]) -> list[RunState]:
-    return [RunState(*row) for row in runs.values_list(*RunState.columns())]
+    rows = runs.annotate(any_subscription=_ANY_SUBSCRIPTION).values_list(*RunState.columns())
+    return [RunState(*row) for row in rows]
 
 
 def settle(cases: Sequence[Case]) -> list[Ended]:

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
+from django.dispatch import Signal
 
 from horus.core import counters
 from horus.core.db import bulk
@@ -16,6 +17,9 @@ from tasks_app.lifecycle.work import SpentBudget
 from tasks_app.models import Job, SkipReason, Task, TaskStatus, Trigger
 
 _NO_BUDGET = None, None
+
+# Sent once for each batch, in its transaction, with `now` and `skips`, by the id of their record.
+slots_skipped = Signal()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +42,20 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
     open_records = _open_records([skip.job_id for skip in skips], now)
     new: list[dict[str, Any]] = []
     extended: list[dict[str, Any]] = []
+    recorded: dict[UUID, Skip] = {}
     dropped: dict[counters.Series, float] = defaultdict(float)
     for skip in skips:
         dropped["skipped", skip.reason] += skip.count
         record = open_records.get(skip.job_id)
         if record and _continues(record, skip):
+            recorded[record.pk] = skip
             exact = record.missed_slots_exact and skip.exact
             extended.append(skip_columns(record.pk, skip.last, record.missed_slots + skip.count, exact, now))
         else:
+            recorded[id := new_id(now)] = skip
             new.append(
                 {
-                    **skip_columns(new_id(now), skip.last, skip.count, skip.exact, now),
+                    **skip_columns(id, skip.last, skip.count, skip.exact, now),
                     "job_id": skip.job_id,
                     "owner_id": skip.owner_id,
                     "kind": skip.kind,
@@ -62,7 +69,11 @@ def record_skips(skips: Sequence[Skip], now: datetime) -> None:
             )
     counters.add(dropped)
     bulk.update(Task, extended)
-    bulk.insert(Task, new, skip_duplicates=True)
+    if bulk.insert(Task, new, skip_duplicates=True) < len(new):
+        # Some slots already had their task, as after the database's clock was set back.
+        stored = Task.objects.filter(pk__among=recorded).values_list("pk", flat=True)
+        recorded = {id: recorded[id] for id in stored}
+    slots_skipped.send(None, skips=recorded, now=now)
 
 
 def _continues(record: Task, skip: Skip) -> bool:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from horus.core.db.outages import is_outage
 from tasks_app.lifecycle.ending import Case, delete_runs, settle, states
@@ -16,6 +17,9 @@ from tasks_app.models import Job, Origin, Run, RunStatus, Task
 logger = logging.getLogger(__name__)
 
 BATCH = 500
+
+# Sent with `runs`, the unfinished runs of locked jobs, just before they are deleted without an ending.
+runs_discarded = Signal()
 
 
 @transaction.atomic
@@ -35,7 +39,8 @@ def cancel(runs: QuerySet[Run], why: str = "Cancelled.") -> int:
 def delete_jobs(ids: Collection[UUID]) -> None:
     """Delete the jobs with their tasks, runs, traces and conversations. Usage stays."""
     follow_ups = Job.objects.filter(conversation__source__in=ids).values_list("pk", flat=True)
-    lock_jobs([*ids, *follow_ups])
+    jobs = lock_jobs([*ids, *follow_ups])
+    runs_discarded.send(None, runs=Run.objects.filter(task__job__among=jobs, status__in=Run.UNFINISHED))
     Job.objects.filter(pk__in=ids).delete()
 
 

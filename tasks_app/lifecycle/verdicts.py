@@ -33,6 +33,8 @@ class RunState(NamedTuple):
     trigger: str
     slot: datetime | None
     trial: bool
+    # Whether anyone at all has subscribed to events.
+    any_subscription: bool
     # From here on, the job's.
     job_kind: str
     origin: str

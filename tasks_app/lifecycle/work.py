@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -25,6 +26,17 @@ class SpentBudget(NamedTuple):
 
     budget: str
     budget_lifts_at: datetime
+
+
+class ReachedBudget(NamedTuple):
+    """The daily or monthly budget that stopped a run."""
+
+    key: str
+    holder: str
+    name: str
+    period: str
+    limit: Decimal
+    lifts_at: datetime
 
 
 @dataclass(slots=True)
@@ -71,6 +83,7 @@ class Result(NamedTuple):
     request: str | None = None
     outcome: Outcome | None = None
     out_of_budget: bool = False
+    reached_budget: ReachedBudget | None = None
     # The text of `ctx.state`, if the run has changed it.
     state: str | None = None
     # For a failure: whether another attempt could help, and how long the other side asked us to wait.

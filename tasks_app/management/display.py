@@ -7,6 +7,7 @@ from typing import Any
 
 from horus.core.cli.terminal import brief, details, duration, table, when
 from horus.core.money import as_usd
+from tasks_app.metadata import as_lines
 from tasks_app.models import Awaiting, Job, Outcome, RunStatus, Task
 
 Shape = Mapping[str, Any]
@@ -79,6 +80,7 @@ def task_page(task: Task, runs: list[Shape]) -> str:
         "id": task.id,
         "title": task.job.name,
         "description": task.job.description,
+        "metadata": as_lines(task.job.metadata),
         "owner": task.owner.name,
         "kind": task.kind,
         "trigger": task.trigger,

@@ -6,6 +6,7 @@ from tasks_app.models.jobs import Job, JobState, Kind, Origin
 from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.secrets import Secret
+from tasks_app.models.subscriptions import EventType, SentEvent, Subscription
 from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
 from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Total, Usage
 
@@ -16,6 +17,7 @@ __all__ = [
     "Channel",
     "Conversation",
     "ConversationMessage",
+    "EventType",
     "Job",
     "JobState",
     "Kind",
@@ -29,11 +31,13 @@ __all__ = [
     "Run",
     "RunStatus",
     "Secret",
+    "SentEvent",
     "Sighting",
     "SkipReason",
     "Stage",
     "Step",
     "StepType",
+    "Subscription",
     "Task",
     "TaskKind",
     "TaskStatus",

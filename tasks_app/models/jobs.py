@@ -11,11 +11,12 @@ from horus.core.ids import new_id
 
 
 class Kind(models.TextChoices):
-    """Of a target. Each has a queue of its name."""
+    """Of a target, or an event on its way to a subscription. Each has a queue of its name."""
 
     AGENT = "agent", "Agent"
     HTTP = "http", "Callback"
     TASK = "task", "Handler"
+    EVENT = "event", "Event"
 
 
 class Origin(models.TextChoices):
@@ -33,6 +34,7 @@ class Job(Budgeted):
     owner = models.ForeignKey(Account, models.PROTECT, related_name="jobs", db_index=False)
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
+    metadata = models.JSONField(default=dict, db_default={}, blank=True)
 
     kind = models.CharField(max_length=10, choices=Kind)
     # The agent that runs, or the one through which a metered handler calls its model.
@@ -53,6 +55,8 @@ class Job(Budgeted):
     is_metered = models.BooleanField(default=False, db_default=False)
 
     deliver_to = EncryptedQueriesField(null=True, blank=True)
+    # Where an event goes. Without a constraint, deleting a subscription need not wait for its backlog.
+    subscription_id = models.UUIDField(null=True, blank=True)
 
     timeout_secs = models.PositiveIntegerField(default=300)
     max_attempts = models.PositiveIntegerField(null=True, blank=True, help_text="Empty is unlimited.")

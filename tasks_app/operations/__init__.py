@@ -55,13 +55,22 @@ class AnswerInput(ReplyInput):
         return fields
 
 
+def _visible_to(actor: Account) -> Q:
+    visible = rights.visible_to(actor, scheduled=_SCHEDULED)
+    if actor.is_operator:
+        return visible
+    # Whom an event is about may not read or cancel its delivery to somebody else.
+    own = actor.subscriptions.values("pk")
+    return visible & (Q(job__subscription_id=None) | Q(job__subscription_id__in=own))
+
+
 def tasks_for(actor: Account) -> QuerySet[Task]:
-    visible = Task.objects.filter(rights.visible_to(actor, scheduled=_SCHEDULED))
+    visible = Task.objects.filter(_visible_to(actor))
     return visible.select_related("job__agent").defer("job__prompt", "job__payload", "job__body", "message")
 
 
 def runs_for(actor: Account) -> QuerySet[Run]:
-    visible = Run.objects.filter(rights.visible_to(actor, scheduled=_SCHEDULED))
+    visible = Run.objects.filter(_visible_to(actor))
     return visible.select_related("task", "job").defer(
         "job__prompt", "job__payload", "job__body", "checkpoint"
     )

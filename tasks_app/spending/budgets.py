@@ -14,8 +14,8 @@ from django.db import transaction
 
 from horus.accounts.models import Account, Tenant
 from horus.core import clock, money
-from tasks_app.lifecycle.work import Result, SpentBudget, Work
-from tasks_app.models import Job, Reservation, Usage
+from tasks_app.lifecycle.work import ReachedBudget, Result, SpentBudget, Work
+from tasks_app.models import Job, Reservation, SkipReason, Usage
 from tasks_app.models.traces import MODEL_PREFIX, MODEL_PREFIX_CHARACTERS
 from tasks_app.spending import ledger, totals
 from tasks_app.spending.totals import Holder, Periods, Sums
@@ -56,6 +56,11 @@ class Spent(Exception):
     def __init__(self, budget: Budget, sums: Sums, now: datetime) -> None:
         self.is_periodic = budget.period is not None
         self.budget = SpentBudget(budget.name, budget.lifts_at(now)) if budget.period else None
+        self._reached = None
+        if period := budget.period:
+            self._reached = ReachedBudget(
+                budget.key, budget.holder, budget.holder_name, period, budget.limit, budget.lifts_at(now)
+            )
         lifts = {"daily": " It lifts at midnight UTC.", "monthly": " It lifts with the next UTC month."}
         cause = f"The {budget.name}, {money.as_usd(budget.limit)}, is spent."
         if sums.written_off:
@@ -67,7 +72,16 @@ class Spent(Exception):
 
     @property
     def failure(self) -> Result:
-        return Result.failure(str(self), retryable=False, out_of_budget=self.is_periodic)
+        return Result.failure(
+            str(self), retryable=False, out_of_budget=self.is_periodic, reached_budget=self._reached
+        )
+
+    @property
+    def skip(self) -> Result:
+        """For a run that has done no work yet."""
+        return Result.skipped(SkipReason.BUDGET, str(self), self.budget)._replace(
+            reached_budget=self._reached
+        )
 
 
 def budgets_on(holder: Job | Account | Tenant) -> list[Budget]:

@@ -9,6 +9,7 @@ from horus.accounts.models import AccountKind
 from horus.core.cli.options import LIMITS, RESULTS
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Whole, option
+from tasks_app.metadata import Metadata
 from tasks_app.models import Job, Kind
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.base import AgentFinder, CostLimit
@@ -44,6 +45,9 @@ def _read_attempts(text: str) -> int | None:
 class TargetInput(*(target.input for target in TARGETS.values()), Input):  # type: ignore[misc]
     kind = serializers.ChoiceField(list(FIELDS_OF), required=False, help_text="Follows from the target.")
     deliver_to = Destinations(**option(RESULTS, 'Where results go: "email", URLs and names of channels.'))
+    metadata = Metadata(
+        allow_null=True, **option(RESULTS, "Up to 20 pairs of your own text, which events carry.")
+    )
     timeout_secs = Whole(
         allow_null=True, **option(LIMITS, "Of one run. It is brought to the nearest bound.", read=int)
     )

@@ -1,5 +1,7 @@
 """Every kind of target. Code outside this package looks a kind up here, rather than comparing kinds."""
 
+from dataclasses import replace
+
 from tasks_app.models import Kind, Run, Step
 from tasks_app.targets.agent.target import AGENT
 from tasks_app.targets.base import Target
@@ -7,8 +9,10 @@ from tasks_app.targets.callback.target import CALLBACK
 from tasks_app.targets.handler.target import HANDLER
 
 TARGETS: dict[str, Target] = {Kind.AGENT: AGENT, Kind.HTTP: CALLBACK, Kind.TASK: HANDLER}
+# Every kind of run. An event is run like a callback, though nobody can choose it as a target.
+QUEUES = {**TARGETS, Kind.EVENT: replace(CALLBACK, executor="tasks_app.events.executor.EventExecutor")}
 PAID_KINDS = [kind for kind, target in TARGETS.items() if target.costs_money]
 
 
 def trace_steps(run: Run) -> list[Step]:
-    return [*run.steps.order_by("started_at", "pk"), *TARGETS[run.kind].derived_steps(run)]
+    return [*run.steps.order_by("started_at", "pk"), *QUEUES[run.kind].derived_steps(run)]

@@ -20,7 +20,7 @@ from tasks_app.execution.database import Batcher, Database, DeferringBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import QUEUES
 from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import Lease
@@ -42,7 +42,7 @@ class Runner:
         self._journal = Journal(self._database)
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
         self._endings = {
-            kind: (DeferringBatcher if TARGETS[kind].high_volume else Batcher)(self._database, _finish)
+            kind: (DeferringBatcher if QUEUES[kind].high_volume else Batcher)(self._database, _finish)
             for kind in self.lanes
         }
         self._returns = Batcher(self._database, _hand_back)
@@ -76,7 +76,7 @@ class Runner:
     # The rest runs on the loop.
 
     async def _open(self) -> None:
-        self._executors = {kind: import_string(TARGETS[kind].executor)() for kind in self.lanes}
+        self._executors = {kind: import_string(QUEUES[kind].executor)() for kind in self.lanes}
         await self._lease.take()
 
     async def _perform_all(self, lane: Lane, run_ids: Sequence[UUID]) -> None:
@@ -111,7 +111,7 @@ class Runner:
             lane.release()
 
     def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
-        works = lifecycle.start(run_ids, kind, self._lease.id, bare=TARGETS[kind].high_volume)
+        works = lifecycle.start(run_ids, kind, self._lease.id, bare=QUEUES[kind].high_volume)
         started = {work.run_id: work for work in works}
         return [started.get(run_id) for run_id in run_ids]
 

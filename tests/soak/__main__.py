@@ -18,6 +18,7 @@ from tests.soak import audit, checker, plans, snapshot
 from tests.soak.agent_user import TOOL_AGENT, AgentUser
 from tests.soak.cluster import LEASE_SECONDS, Cluster
 from tests.soak.evidence import Evidence
+from tests.soak.subscriber import Subscriber
 from tests.soak.witness import KEY_VARIABLE, MODEL, Witness
 from tests.soak.workload import AGENT, KINDS, Workload
 from tests.support.deployment import Scaled
@@ -29,6 +30,8 @@ from tests.support.waiting import wait_for
 
 SECONDS_BETWEEN_FAULTS = (2, 6)
 RECOVERY_SECONDS = 3 * LEASE_SECONDS
+# An event that has failed six times waits 160 seconds for its next attempt.
+EVENT_SECONDS = 200
 
 
 def main():
@@ -65,6 +68,7 @@ def soak(options, folder, cleanup):
     install(horus, witness, options.without)
     (web,) = horus.start("web")
     workload = Workload(horus, witness, options.seed)
+    subscriber = Subscriber(receiver, workload, options.seed)
     cluster = Cluster(horus, postgres, redis, cleanup, options.seed)
     for member in cluster.members:
         member.process.expect("ready", timeout=180)
@@ -84,7 +88,7 @@ def soak(options, folder, cleanup):
     workload.enable_all()
     while any(member.relief for member in cluster.members):
         cluster.tend(0.5)
-    witness.is_kind = True
+    witness.is_kind = subscriber.is_kind = True
     faults_end = time.time()
     say("The faults are over.")
     recover(horus, cluster, faults_end)
@@ -92,7 +96,7 @@ def soak(options, folder, cleanup):
     drain(horus, cluster)
 
     workload.histories += agent_user.finish()
-    audit.fill_in(workload.histories, horus, witness)
+    audit.fill_in(workload.histories, horus, witness, subscriber)
     mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
     mishaps += [
         f"No {kind} run succeeded after the faults."
@@ -180,12 +184,16 @@ def drain(horus, cluster):
         deadline = time.monotonic() + LEASE_SECONDS
         while role == "worker" and count(horus, "finished_at IS NULL") and time.monotonic() < deadline:
             time.sleep(0.5)
+        deadline = time.monotonic() + EVENT_SECONDS
+        unsent_events = "kind = 'event' AND finished_at IS NULL"
+        while role == "worker" and count(horus, unsent_events) and time.monotonic() < deadline:
+            time.sleep(0.5)
         for member in cluster.members:
             if member.role == role and (code := member.process.stop()):
                 cluster.mishaps.append(f"A {role} ended with {code}: {member.process.output[-300:]}")
     dispatcher.stop()
     if unsent := count(horus, "trigger = 'delivery' AND status IN ('pending', 'running')", "tasks_app_task"):
-        cluster.mishaps.append(f"{unsent} alerts were never sent.")
+        cluster.mishaps.append(f"{unsent} alerts or events were never sent.")
 
 
 def say(text):

@@ -23,7 +23,7 @@ _RUNS = """
 """
 
 
-def fill_in(histories, horus, witness):
+def fill_in(histories, horus, witness, subscriber):
     named = {history.name: history for history in histories}
     for name, next_slot in rows(horus, _NEXT_SLOTS):
         named[name].next_slot = next_slot
@@ -35,6 +35,8 @@ def fill_in(histories, horus, witness):
         named[name].deliveries = arrived
     for name, effects in witness.effects.items():
         named[name].effects = effects
+    for history in histories:
+        history.events = subscriber.events[history.name]
 
 
 def figures(evidence):
@@ -68,6 +70,19 @@ def figures(evidence):
             if lateness
         },
         **_agent_figures([history for history in histories if history.plan]),
+        **_event_figures([event for history in histories for event in history.events]),
+    }
+
+
+def _event_figures(events):
+    accepted = [event.webhook_id for event in events if event.accepted]
+    return {
+        "events": Counter({event.webhook_id: event.body["type"] for event in events}.values()),
+        "their requests": {
+            "in all": len(events),
+            "refused or left hanging": len(events) - len(accepted),
+            "accepted again under the same id": len(accepted) - len(set(accepted)),
+        },
     }
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.soak import agent_checks
+from tests.soak import agent_checks, event_checks
 from tests.soak.evidence import THAW_SECONDS
 
 
@@ -177,4 +177,6 @@ CHECKS = {
     "approved": agent_checks.approved,
     "paid-once": agent_checks.paid_once,
     "whole": agent_checks.whole,
+    "announced": event_checks.announced,
+    "same-event": event_checks.same_event,
 }

@@ -102,6 +102,16 @@ class Message(NamedTuple):
 
 
 @dataclass
+class Event:
+    """An entry in the subscriber's own log."""
+
+    webhook_id: str
+    body: dict
+    is_signed: bool = True
+    accepted: bool = False
+
+
+@dataclass
 class History:
     """One schedule or one-off: what was asked for, what the database holds, and what arrived."""
 
@@ -114,6 +124,8 @@ class History:
     tasks: list[Task] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
+    # None where nobody has subscribed.
+    events: list[Event] | None = None
     # Of an agent with tools. The plan holds the calls in each of the model's replies but the last.
     plan: list[list[ToolCall]] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)

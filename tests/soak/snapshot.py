@@ -50,6 +50,10 @@ SAFEGUARDS = {
     "tool-begun": Removal(
         "one-effect", "tasks_app/targets/agent/loop/tool_calls.py", "self._checkpoint.begun = ", ""
     ),
+    "event-retries": Removal("announced", "tasks_app/events/outbox.py", "ATTEMPTS = 34", "ATTEMPTS = 1"),
+    "event-ids": Removal(
+        "same-event", "tasks_app/events/executor.py", 'job.body["id"]', "str(execution.work.run_id)"
+    ),
 }
 
 

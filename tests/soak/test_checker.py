@@ -10,6 +10,7 @@ from tests.soak.evidence import (
     Delivery,
     Effect,
     Era,
+    Event,
     Evidence,
     Freeze,
     History,
@@ -194,6 +195,46 @@ def test_only_a_freeze_of_the_very_worker_excuses_overlapping_model_calls(agent)
     agent.deliveries[0].ended = 45
     assert failing(agent, losses=[KILL], freezes=[Freeze(set(), 11, 49, "first")]) == set()
     assert failing(agent, losses=[KILL], freezes=[Freeze(set(), 11, 49, "other")]) == {"exclusive"}
+
+
+def event(id, type, task, accepted=True, **data):
+    return Event(id, {"id": id, "type": type, "data": {"task_id": task, **data}}, accepted=accepted)
+
+
+@pytest.mark.parametrize(
+    ("checks", "spoil"),
+    [
+        (set(), lambda events: events.append(events[-1])),
+        ({"announced"}, lambda events: events.pop()),
+        ({"announced"}, lambda events: events.pop(1)),
+        ({"announced"}, lambda events: events.pop(2)),
+        ({"announced"}, lambda events: events.append(event("9", "task.completed", "a"))),
+        ({"announced"}, lambda events: events.append(event("9", "task.completed", "unknown"))),
+        ({"announced"}, lambda events: events.append(event("9", "run.paused", "a", question_id="q"))),
+        ({"announced"}, lambda events: events[2].body.update(type="task.failed")),
+        ({"same-event"}, lambda events: events[0].body.update(created_at="earlier")),
+        ({"same-event"}, lambda events: setattr(events[2], "webhook_id", "9")),
+        ({"same-event"}, lambda events: setattr(events[2], "is_signed", False)),
+    ],
+)
+def test_each_ending_and_skip_needs_one_accepted_event(history, checks, spoil):
+    history.fields["catch_up_policy"], history.next_slot = "skip", 60
+    history.tasks.append(Task("d", "cancelled", 40, 50, 2, "missed"))
+    history.events = [
+        event("1", "task.completed", "a", accepted=False),
+        *(event(id, "task.completed", task) for id, task in zip("123", "abc", strict=True)),
+        *(event(id, "slots.skipped", "d", missed_slots=1) for id in "45"),
+    ]
+    spoil(history.events)
+    assert failing(history) == checks
+
+
+def test_a_deleted_schedules_tasks_need_their_events_too(history):
+    history.deleted, history.tasks = 34, []
+    history.events = [event("1", "task.completed", "a"), event("2", "task.completed", "b")]
+    assert failing(history) == {"announced"}
+    history.events.append(event("3", "task.cancelled", "c"))
+    assert failing(history) == set()
 
 
 @pytest.mark.parametrize("period", PERIODS)

@@ -22,7 +22,7 @@ DEFAULT_LIMIT = 100
 
 def next_page(path: str, cursor: Any, **query: Any) -> str | None:
     """Where the API continues a list that was cut."""
-    chosen = {name: value for name, value in query.items() if value}
+    chosen = {name: value for name, value in query.items() if value not in (None, False)}
     return link(f"{path}?{urlencode({**chosen, 'cursor': cursor})}") if cursor else None
 
 

@@ -23,6 +23,8 @@ from schedules.triggers.clock.cron import warnings_about, zone
 from tasks_app.api.shapes import show_run, show_runs
 from tasks_app.management import waiting
 from tasks_app.management.display import how_to_answer
+from tasks_app.management.metadata_option import MetadataFilter, wanted_pairs
+from tasks_app.metadata import as_query, having
 from tasks_app.models import Outcome, Run, RunStatus, Task
 from tasks_app.operations import get_or_404, runs_for
 
@@ -59,16 +61,18 @@ class Command(commands.DataCommand):
         self,
         owner: Owner = ADMIN,
         all_owners: Annotated[bool, Option("--all-owners", "--all", help="Other accounts' too.")] = False,
+        metadata: MetadataFilter = None,
         limit: Limit = DEFAULT_LIMIT,
         json: AsJson = False,
     ) -> None:
         """List the account's schedules."""
         actor = accounts.named(owner)
-        visible = operations.schedules_for(actor)
-        found, cursor = self.newest(visible if all_owners else operations.own_schedules(actor), limit)
+        visible, pairs = operations.schedules_for(actor), wanted_pairs(metadata)
+        chosen = having(visible if all_owners else operations.own_schedules(actor), pairs)
+        found, cursor = self.newest(chosen, limit)
         shapes = show_schedules(found, actor)
         if json:
-            following = next_page("/api/schedules", cursor, scope=all_owners and "tenant")
+            following = next_page("/api/schedules", cursor, scope=all_owners and "tenant", **as_query(pairs))
             self.say_json({"schedules": shapes, "next": following})
             return
         self.say(display.schedule_table(found, shapes))

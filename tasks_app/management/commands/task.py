@@ -15,6 +15,8 @@ from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, next_page
 from tasks_app import operations
 from tasks_app.api.shapes import TaskSerializer, TaskWithRunsSerializer
 from tasks_app.management import display
+from tasks_app.management.metadata_option import MetadataFilter, wanted_pairs
+from tasks_app.metadata import as_query, having
 from tasks_app.models import RunStatus, Task, TaskStatus
 
 Id = Annotated[UUID, Argument(metavar="ID", help="The id of a task, or of one of its runs.")]
@@ -28,15 +30,17 @@ class Command(commands.DataCommand):
     def list(
         self,
         status: Annotated[TaskStatus | None, Option(help="Only tasks with this status.")] = None,
+        metadata: MetadataFilter = None,
         owner: Owner = ADMIN,
         limit: Limit = DEFAULT_LIMIT,
         json: AsJson = False,
     ) -> None:
         """List the tasks that the account may see."""
         tasks = operations.tasks_for(accounts.named(owner)).filter(**given(status=status))
+        tasks = having(tasks, pairs := wanted_pairs(metadata))
         found, cursor = self.newest(tasks.select_related("job__schedule"), limit)
         if json:
-            following = next_page("/api/tasks", cursor, status=status)
+            following = next_page("/api/tasks", cursor, status=status, **as_query(pairs))
             self.say_json({"tasks": TaskSerializer(found, many=True).data, "next": following})
         else:
             self.say(display.task_table(found))

@@ -1,24 +1,21 @@
 """Sends a signed HTTP request through the guarded client."""
 
-from http import HTTPStatus
-from string import punctuation
 from typing import Any
-from urllib.parse import parse_qsl, quote
 
 from horus.accounts import rights
 from horus.core.encryption import readable
 from horus.core.outbound.client import Client, Unreachable
 from horus.core.outbound.rules import Forbidden, Malformed, mask
-from horus.core.text import as_bytes, cut, redact
+from horus.core.text import as_bytes
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import Origin, RunStatus
+from tasks_app.models import Origin
 from tasks_app.targets.callback.host_limits import HostLimits
+from tasks_app.targets.callback.replies import result_of, secrets_in
 from tasks_app.targets.callback.signing import signature_headers
 from tasks_app.targets.delivery import executor
 from tasks_app.targets.delivery.destinations import is_url
 
-EXCERPT_CHARACTERS = 4000
 _BODILESS_METHODS = ("GET", "HEAD")
 
 
@@ -63,21 +60,9 @@ class CallbackExecutor:
             reply = await self._client.request(method, url, reach=reach, headers=headers | sent, body=content)
         except (Forbidden, Malformed, Unreachable) as error:
             return Result.failure(str(error))
-        # Masked in the reply alone: a query such as ?view=status must not garble Horus's own words.
-        text = redact(reply.text, _secrets(url, headers) + execution.secrets)
-        output = {"status": reply.status, "body": cut(text, EXCERPT_CHARACTERS)}
-        if 200 <= reply.status < 300:
-            return Result(RunStatus.SUCCEEDED, output)
         # An entry promises every slot, and nobody may be watching to run a lost one again.
         never_gives_up = work.job.keeps_slots and work.job.max_attempts is None
-        if reply.status == HTTPStatus.GONE and not never_gives_up:
-            return Result.failure(
-                "The receiver answered 410, which asks for no retry.", output=output, retryable=False
-            )
-        note = " Redirects are not followed." if 300 <= reply.status < 400 else ""
-        return Result.failure(
-            f"The receiver answered {reply.status}.{note}", output=output, retry_after=reply.retry_after or 0
-        )
+        return result_of(reply, secrets_in(url, headers) + execution.secrets, never_gives_up=never_gives_up)
 
     async def close(self) -> None:
         await self._client.close()
@@ -100,11 +85,3 @@ def _encode(body: Any) -> tuple[bytes | None, str | None]:
     if isinstance(body, str):
         return body.encode(), "text/plain; charset=utf-8"
     return as_bytes(body), "application/json"
-
-
-def _secrets(url: str, headers: dict[str, str]) -> list[str]:
-    secrets = [part for value in headers.values() for part in (value, value.rpartition(" ")[2])]
-    if query := quote(url.partition("?")[2], safe=punctuation):
-        as_sent = (pair.partition("=")[2] for pair in query.split("&"))
-        secrets += [query, *as_sent, *(value for _, value in parse_qsl(query))]
-    return secrets

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import SkipReason, Trigger
+from tasks_app.models import Trigger
 from tasks_app.spending import budgets
 from tasks_app.targets.handler.processes import HandlerProcesses
 
@@ -27,7 +27,7 @@ class HandlerExecutor:
                 await execution.database.call(_check_budgets, work)
             except budgets.Spent as spent:
                 if spent.is_periodic:
-                    return Result.skipped(SkipReason.BUDGET, str(spent), spent.budget)
+                    return spent.skip
         if not job.is_metered:
             return await self._processes.call(execution, job.handler, job.payload)
         if self._meter is None:

@@ -69,6 +69,9 @@ CALLS = [
     lambda horus: horus.roles.get(str(ID)),
     lambda horus: horus.roles.update(str(ID)),
     lambda horus: horus.roles.delete(str(ID)),
+    lambda horus: horus.subscriptions.create("https://shop.example/", ["task.failed"]),
+    lambda horus: next(horus.subscriptions.list()),
+    lambda horus: horus.subscriptions.delete(ID),
     lambda horus: horus.health(),
     lambda horus: horus.scheduler_health(),
 ]

@@ -29,6 +29,7 @@ COMMON = {
     "timeout_secs": 7,
     "max_attempts": None,
     "retry_delay_secs": 5,
+    "metadata": {"user": "42", "on": "true", "note": ""},
     "deliver_to": ["https://shop.example/reports"],
     "alert_to": ["https://shop.example/alerts"],
 }

@@ -13,7 +13,7 @@ from tasks_app.broker import dispatch
 from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role, Run
 from tasks_app.operations import create_one_off
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import QUEUES
 
 
 class Broker:
@@ -21,7 +21,7 @@ class Broker:
 
     def __init__(self, time, channel):
         self.time, self.channel = time, channel
-        self.batch_sizes = {kind: target.batch_sizes for kind, target in TARGETS.items()}
+        self.batch_sizes = {kind: target.batch_sizes for kind, target in QUEUES.items()}
         self.batch_sizes[Kind.TASK] = (1, 4)
         self.dispatcher = dispatch.Dispatcher(app, self.batch_sizes)
         self.dispatcher.mark_broker()

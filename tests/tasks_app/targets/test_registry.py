@@ -8,16 +8,16 @@ from horus_server.console.admin.schedules.facts import facts
 from tasks_app import lifecycle, operations
 from tasks_app.leases import heartbeats
 from tasks_app.models import Agent, Kind, Role, TaskKind
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import QUEUES, TARGETS
 from tests.support.engine import ready_runs
 from tests.support.plans import Plan
 
 
 @pytest.mark.parametrize("kind", Kind.values)
 def test_every_kind_has_an_executor_a_capacity_and_a_kind_of_task(kind):
-    assert callable(import_string(TARGETS[kind].executor).execute)
+    assert callable(import_string(QUEUES[kind].executor).execute)
     assert settings.HORUS_CONCURRENCY[kind] > 0
-    assert TaskKind(kind).label == Kind(kind).label
+    assert kind not in TARGETS or TaskKind(kind).label == Kind(kind).label
 
 
 def test_a_schedules_page_shows_its_targets_summary(operator):

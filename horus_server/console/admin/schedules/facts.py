@@ -11,6 +11,7 @@ from horus_server.console import formats
 from schedules.models import Schedule
 from schedules.triggers.clock.cron import warnings_about
 from tasks_app.management.display import zone_of
+from tasks_app.metadata import as_lines
 from tasks_app.models import Job, Report
 from tasks_app.targets.registry import TARGETS
 
@@ -44,6 +45,7 @@ def facts(schedule: Schedule) -> dict[str, Any]:
             f"{attempts} of up to {job.timeout_secs:,} s",
             job.max_attempts != 1 and f"{job.retry_delay_secs:,} s apart",
         ),
+        "Metadata": as_lines(job.metadata),
         "Applied from": schedule.applied_from,
     }
 

@@ -30,7 +30,7 @@ class ScheduleForm(OperationForm):
             *("kind", "agent", "task", "method", "handler_url"),
             *("prompt", "watch", "headers", "body", "payload", "meter", "remember", "gate"),
         ),
-        "Results and alerts": ("deliver_to", "alert_to", "output_schema"),
+        "Results and alerts": ("deliver_to", "alert_to", "output_schema", "metadata"),
         "Limits and retries": (
             *("timeout_secs", "max_attempts", "retry_delay_secs"),
             *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
@@ -71,6 +71,7 @@ class ScheduleForm(OperationForm):
 
     deliver_to = fields.Lines(_DESTINATIONS, label="Deliver results to")
     alert_to = fields.Lines("They are told when it starts to fail, and when it recovers.", label="Alert")
+    metadata = fields.Json('Up to 20 pairs of text, which events carry, such as {"user": "42"}.')
 
     timeout_secs = fields.whole("Empty is the default of its kind.", label="Timeout (seconds)")
     max_attempts = fields.whole("0 is unlimited.", label="Attempts", min_value=0)
@@ -120,6 +121,7 @@ class ScheduleForm(OperationForm):
         return shown | {
             **{name: fields.json_text(shown[name]) for name in FIELDS if value_type(FIELDS[name]) is object},
             "kind": job.kind,
+            "metadata": fields.json_text(job.metadata or None),
             **{name: job.agent.name if shown[name] else "" for name in AGENT_FIELDS},
             "headers": dict.fromkeys(job.headers or (), MASK),
             **{name: shown[name] or [] for name in ("watch", "deliver_to", "alert_to")},

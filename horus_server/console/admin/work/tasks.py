@@ -12,6 +12,7 @@ from horus_server.console.lists import States
 from horus_server.console.screens import Button, Screen, actor
 from tasks_app import operations
 from tasks_app.management.display import zone_of
+from tasks_app.metadata import as_lines
 from tasks_app.models import Job, Origin, Task, TaskKind, TaskStatus
 from tasks_app.targets.handler.built_in import shell_env
 
@@ -84,12 +85,13 @@ class TaskAdmin(Screen):
             "Created": formats.dated(task.created_at, zone),
             "Cost": self.cost(task),
             "Description": task.job.description,
+            "Metadata": as_lines(task.job.metadata),
         }
 
     def texts(self, task: Task) -> Mapping[str, Any]:
         job = task.job
         if job.origin == Origin.DELIVERY and job.body:
-            return {"Message": job.body["text"]}
+            return {"Event": job.body} if job.subscription_id else {"Message": job.body["text"]}
         # A schedule's may have been edited since, and are on its own page.
         return (
             {"Prompt": job.prompt, "Body": job.body, "Payload": shell_env.masked(job.handler, job.payload)}

@@ -12,7 +12,7 @@ from pydantic_ai.messages import ModelResponse, UserPromptPart
 
 from tasks_app.execution.base import Execution, Halted
 from tasks_app.lifecycle.work import Result
-from tasks_app.models import Agent, RunStatus, SkipReason, Trigger
+from tasks_app.models import Agent, RunStatus, Trigger
 from tasks_app.spending import budgets
 from tasks_app.targets.agent import memory
 from tasks_app.targets.agent.errors import EndTurn
@@ -44,7 +44,7 @@ async def take(execution: Execution, runtime: AgentRuntime) -> Result:
             result = end.result
         except budgets.Spent as spent:
             if spent.is_periodic and not turn.checkpoint.steps and execution.work.trigger != Trigger.CHAT:
-                return Result.skipped(SkipReason.BUDGET, str(spent), spent.budget)
+                return spent.skip
             return spent.failure
     return result._replace(error=turn.checkpoint.unread) if result.status == RunStatus.SUCCEEDED else result
 
