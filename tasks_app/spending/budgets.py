@@ -7,16 +7,17 @@ As long as no call costs more than it reserved, spending therefore passes a budg
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from horus.accounts.models import Account, Tenant
 from horus.core import clock, money
+from horus.core.db import sql
 from tasks_app.lifecycle.work import ReachedBudget, Result, SpentBudget, Work
-from tasks_app.models import Job, Reservation, SkipReason, Usage
-from tasks_app.models.traces import MODEL_PREFIX, MODEL_PREFIX_CHARACTERS
+from tasks_app.models import Job, Reservation, SkipReason
+from tasks_app.models.traces import MODEL_PREFIX_CHARACTERS
 from tasks_app.spending import ledger, totals
 from tasks_app.spending.totals import Holder, Periods, Sums
 from tasks_app.spending.usage import start_of_day, start_of_next_month
@@ -24,6 +25,35 @@ from tasks_app.spending.usage import start_of_day, start_of_next_month
 _PERIODS = ("daily", "monthly")
 _HOLDERS = {Job: Holder.SCHEDULE, Account: Holder.ACCOUNT, Tenant: Holder.TENANT}
 _RECENT_CALLS = 20
+
+# Every model call waits for these, and the ORM takes longer to build them than the database to run them.
+_LIMITS = """
+    SELECT 'schedule', daily_budget_usd, monthly_budget_usd, CAST(NULL AS numeric)
+    FROM tasks_app_job WHERE id = %(schedule)s
+    UNION ALL
+    SELECT 'account', daily_budget_usd, monthly_budget_usd, NULL FROM accounts_account WHERE id = %(owner)s
+    UNION ALL
+    SELECT 'tenant', daily_budget_usd, monthly_budget_usd, NULL FROM accounts_tenant WHERE id = %(tenant)s
+    UNION ALL
+    SELECT 'run', NULL, NULL, max_cost_usd FROM tasks_app_job WHERE id = %(job)s
+"""
+# Every budget of a run lies within its tenant, so this one lock orders all that share any of them.
+_LOCK_TENANT = "SELECT 1 FROM accounts_tenant WHERE id = %(tenant)s FOR NO KEY UPDATE"
+# A provider may count what Horus cannot see, so a call is taken to be as dear as its like have been.
+_RESERVE = f"""
+    WITH recent AS (
+        SELECT cost_usd FROM tasks_app_usage
+        WHERE tenant_id = %(tenant)s AND agent = %(agent)s AND created_at >= %(midnight)s
+          AND SUBSTR(model, 1, {MODEL_PREFIX_CHARACTERS}) = %(model)s
+        ORDER BY created_at DESC LIMIT {_RECENT_CALLS}
+    ),
+    costs AS (SELECT cost_usd FROM recent UNION ALL SELECT CAST(%(cost)s AS numeric))
+    INSERT INTO tasks_app_reservation
+        (id, run_id, schedule_id, owner_id, tenant_id, cost_usd, forfeited, created_at)
+    VALUES
+        (%(id)s, %(run)s, %(schedule)s, %(owner)s, %(tenant)s, (SELECT MAX(cost_usd) FROM costs), false, %(now)s)
+    ON CONFLICT DO NOTHING RETURNING id
+"""
 
 
 class Budget(NamedTuple):
@@ -97,21 +127,20 @@ def budgets_of(work: Work) -> list[Budget]:
     """As they stand now, so that a change reaches runs that are under way."""
     job, owner = work.job, work.job.owner
     schedule = work.followed_up or job
-    holders: dict[str, tuple[Holder, UUID | int, str]] = {
-        "conversation__source__" if work.followed_up else "": (Holder.SCHEDULE, schedule.pk, schedule.name),
-        "owner__": (Holder.ACCOUNT, owner.pk, owner.name),
-        "owner__tenant__": (Holder.TENANT, owner.tenant_id, owner.tenant.name),
+    ids = {"job": job.pk.hex, "schedule": schedule.pk.hex, "owner": owner.pk, "tenant": owner.tenant_id}
+    holders: dict[Holder, tuple[UUID | int, str]] = {
+        Holder.SCHEDULE: (schedule.pk, schedule.name),
+        Holder.ACCOUNT: (owner.pk, owner.name),
+        Holder.TENANT: (owner.tenant_id, owner.tenant.name),
+        Holder.RUN: (work.run_id, job.name),
     }
-    columns = {f"{path}{period}_budget_usd": (path, period) for path in holders for period in _PERIODS}
-    limits: Any = Job.objects.filter(pk=job.pk).values("max_cost_usd", *columns).first() or {}
-    budgets = [
-        Budget(*holders[path], limits[column], period)
-        for column, (path, period) in columns.items()
-        if limits.get(column) is not None
+    limits = {holder: amounts for holder, *amounts in sql.rows(_LIMITS, **ids)}
+    return [
+        Budget(holder, *identity, totals.as_decimal(limit), period)
+        for holder, identity in holders.items()
+        for period, limit in zip((*_PERIODS, None), limits.get(holder, ()), strict=False)
+        if limit is not None
     ]
-    if limits.get("max_cost_usd") is not None:
-        budgets.append(Budget(Holder.RUN, work.run_id, job.name, limits["max_cost_usd"]))
-    return budgets
 
 
 def has_room(budgets: list[Budget], but: UUID | None = None) -> bool:
@@ -123,26 +152,24 @@ def has_room(budgets: list[Budget], but: UUID | None = None) -> bool:
 def reserve(work: Work, budgets: list[Budget], call_id: UUID, likely_cost: Decimal, model: str) -> bool:
     """Reserve a call's cost, if the budgets have room. A repeat with the same id changes nothing."""
     owner = work.job.owner
-    # Every budget of a run lies within its tenant, so this one lock orders all that share any of them.
-    Tenant.objects.select_for_update(no_key=True).filter(pk=owner.tenant_id).values_list("pk").first()
+    if connection.features.has_select_for_update:
+        sql.rows(_LOCK_TENANT, tenant=owner.tenant_id)
     if not _has_room(budgets, now := clock.now(), but=call_id):
         return False
-    # A provider may count what Horus cannot see, so a call is taken to be as dear as its like have been.
-    alike = Usage.objects.alias(prefix=MODEL_PREFIX).filter(
-        tenant_id=owner.tenant_id, agent=str(work.job.agent), prefix=model[:MODEL_PREFIX_CHARACTERS]
+    schedule_id = (work.followed_up or work.job).schedule_id
+    sql.rows(
+        _RESERVE,
+        id=call_id.hex,
+        run=work.run_id.hex,
+        schedule=schedule_id and schedule_id.hex,
+        owner=owner.pk,
+        tenant=owner.tenant_id,
+        agent=str(work.job.agent),
+        model=model[:MODEL_PREFIX_CHARACTERS],
+        cost=round(likely_cost, totals.PLACES),
+        midnight=sql.parameter(start_of_day(now)),
+        now=sql.parameter(now),
     )
-    recent = alike.filter(created_at__gte=start_of_day(now)).order_by("-created_at")
-    costs = filter(None, recent.values_list("cost_usd", flat=True)[:_RECENT_CALLS])
-    reservation = Reservation(
-        id=call_id,
-        run_id=work.run_id,
-        schedule_id=(work.followed_up or work.job).schedule_id,
-        owner_id=owner.pk,
-        tenant_id=owner.tenant_id,
-        cost_usd=round(max([likely_cost, *costs]), totals.PLACES),
-        created_at=now,
-    )
-    Reservation.objects.bulk_create([reservation], ignore_conflicts=True)
     return True
 
 

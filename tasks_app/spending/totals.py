@@ -100,10 +100,13 @@ def month_costs(schedule_ids: Iterable[UUID]) -> dict[UUID, Decimal]:
     return {id: spent for id, key in keys.items() if (spent := used[key].monthly.spent)}
 
 
+def as_decimal(usd: Decimal | float) -> Decimal:
+    """SQLite hands amounts back as floats."""
+    return round(Decimal(str(usd)), PLACES)
+
+
 def _sums(spent: Any, reserved: Any, written_off: Any, unpriced_calls: Any) -> Sums:
-    # SQLite's are floats.
-    spent, reserved, written_off = (round(Decimal(usd), PLACES) for usd in (spent, reserved, written_off))
-    return Sums(spent, reserved, written_off, int(unpriced_calls))
+    return Sums(as_decimal(spent), as_decimal(reserved), as_decimal(written_off), int(unpriced_calls))
 
 
 def _reservations_of(holder: Holder, among_keys: str) -> str:
