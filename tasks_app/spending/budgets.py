@@ -49,9 +49,11 @@ _RESERVE = f"""
     ),
     costs AS (SELECT cost_usd FROM recent UNION ALL SELECT CAST(%(cost)s AS numeric))
     INSERT INTO tasks_app_reservation
-        (id, run_id, schedule_id, owner_id, tenant_id, cost_usd, forfeited, created_at)
-    VALUES
-        (%(id)s, %(run)s, %(schedule)s, %(owner)s, %(tenant)s, (SELECT MAX(cost_usd) FROM costs), false, %(now)s)
+        (id, run_id, schedule_id, owner_id, tenant_id, forfeited, created_at, cost_usd)
+    VALUES (
+        %(id)s, %(run)s, %(schedule)s, %(owner)s, %(tenant)s, false, %(now)s,
+        (SELECT MAX(cost_usd) FROM costs)
+    )
     ON CONFLICT DO NOTHING RETURNING id
 """
 

@@ -112,11 +112,9 @@ def _sums(spent: Any, reserved: Any, written_off: Any, unpriced_calls: Any) -> S
 def _reservations_of(holder: Holder, among_keys: str) -> str:
     key = f"'{holder} ' || REPLACE(CAST({holder.column} AS text), '-', '')"
     is_run = holder == Holder.RUN
-    in_flight = "NOT forfeited AND (SELECT status FROM tasks_app_run WHERE id = run_id) = 'running'"
     return f"""
         SELECT {key}, {is_run} OR created_at >= %(midnight)s, 0,
-               CASE WHEN {in_flight} THEN cost_usd ELSE 0 END,
-               CASE WHEN {in_flight} THEN 0 ELSE cost_usd END, 0
+               CASE WHEN in_flight THEN cost_usd ELSE 0 END, CASE WHEN in_flight THEN 0 ELSE cost_usd END, 0
         FROM untotalled WHERE {key} {among_keys} AND ({is_run} OR created_at >= %(month_start)s)
     """
 
@@ -126,7 +124,11 @@ def _statement(among_keys: str) -> str:
     daily = (f"SUM(CASE WHEN is_today THEN {name} ELSE 0 END)" for name in Sums._fields)
     monthly = (f"SUM({name})" for name in Sums._fields)
     return f"""
-        WITH untotalled AS (SELECT * FROM tasks_app_reservation WHERE NOT totalled AND id <> %(but)s),
+        WITH untotalled AS (
+            SELECT *, NOT forfeited
+                      AND (SELECT status FROM tasks_app_run WHERE id = run_id) = 'running' AS in_flight
+            FROM tasks_app_reservation WHERE NOT totalled AND id <> %(but)s
+        ),
         parts(holder, is_today, {", ".join(Sums._fields)}) AS (
             SELECT holder, day >= %(today)s, spent_usd, 0, written_off_usd, unpriced_calls
             FROM tasks_app_total WHERE holder {among_keys} AND day >= %(first_day)s

@@ -33,6 +33,7 @@ _FETCH_URL = ToolDefinition(
         "properties": {
             "url": {"type": "string", "description": "An http or https URL."},
             "offset": {"type": "integer", "description": "Where to read on, as an earlier result said."},
+            "length": {"type": "integer", "description": "The most characters to read."},
             "raw": {"type": "boolean", "description": "True gives the markup instead."},
         },
         "required": ["url"],
@@ -40,19 +41,25 @@ _FETCH_URL = ToolDefinition(
 )
 
 
+def _characters(arguments: Arguments, name: str) -> int:
+    # Small models quote numbers and flags, and some send null for what they leave out.
+    number = str(arguments.get(name) or 0)
+    if not (number.isdecimal() and len(number) < 10):
+        raise ToolError(f"Give {name} as a whole number of characters, from 0.")
+    return int(number)
+
+
 def fetch_url(agent: Agent, execution: Execution, runtime: AgentRuntime) -> Tool:
     async def read(arguments: Arguments) -> str:
         url = text_argument(arguments, "url")
-        # Small models quote numbers and flags, and some send null for what they leave out.
-        offset, raw = str(arguments.get("offset") or 0), str(arguments.get("raw") or False).lower()
-        if not (offset.isdecimal() and len(offset) < 10):
-            raise ToolError("Give offset as a whole number of characters, from 0.")
+        offset, length = _characters(arguments, "offset"), _characters(arguments, "length")
+        raw = str(arguments.get("raw") or False).lower()
         if raw not in ("true", "false"):
             raise ToolError("Give raw as true or false.")
         try:
             fetched = await fetch(runtime.client, agent.fetch_reach, url)
             return await runtime.readers.read(
-                execution, Excerpt(fetched.download, int(offset), raw == "true")
+                execution, Excerpt(fetched.download, offset, raw == "true", length)
             )
         except Unreadable as error:
             raise ToolError(str(error)) from None

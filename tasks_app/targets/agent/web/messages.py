@@ -24,6 +24,8 @@ class Excerpt(NamedTuple):
     download: Download
     offset: int = 0
     raw: bool = False
+    # The most characters to give. 0 is the usual size of a part.
+    length: int = 0
 
 
 class Content(NamedTuple):

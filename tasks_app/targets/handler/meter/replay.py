@@ -9,10 +9,17 @@ from uuid import UUID
 
 from django.db import IntegrityError
 
+from horus.core.db import sql
 from tasks_app.execution.base import Execution
 from tasks_app.models import RecordedCall
 
 MAX_REPLY_BYTES = 8 * 2**20
+
+# The handler waits for this, and the ORM would double its time.
+_KEEP = """
+    INSERT INTO tasks_app_recordedcall (id, task_id, request_digest, content_type, body)
+    VALUES (%(id)s, %(task)s, %(digest)s, %(type)s, %(body)s) RETURNING id
+"""
 
 
 class Replay:
@@ -44,12 +51,10 @@ class Replay:
         attempts = self._work.job.max_attempts
         if len(body) <= MAX_REPLY_BYTES and (attempts is None or self._work.attempt < attempts):
             self._has_record = True
-            call = RecordedCall(
-                id=id, task_id=self._work.task_id, request_digest=digest, content_type=content_type, body=body
-            )
+            call = {"id": id.hex, "task": self._work.task_id.hex, "digest": digest, "type": content_type}
             # The task may have been deleted, or the answer to an earlier commit lost.
             with suppress(IntegrityError):
-                await self._call(call.save, force_insert=True)
+                await self._call(sql.rows, _KEEP, **call, body=body)
 
     async def forget(self) -> None:
         if self._has_record:

@@ -75,6 +75,43 @@ def test_the_parts_of_a_long_page_add_up_to_all_of_it():
         read("<p>Short", offset=5)
 
 
+def manual(chapters, sections=2, code="<pre># a comment</pre>"):
+    return "".join(
+        f"<h2>Chapter {chapter}</h2>"
+        + "".join(f"<h3>Topic {chapter}.{n}</h3><p>{STORY[0] * 4}</p>{code}" for n in range(sections))
+        for chapter in range(chapters)
+    )
+
+
+def outline_in(result):
+    return {title: (int(at), int(size)) for at, size, title in re.findall(r"^(\d+),(\d+) (.*)", result, re.M)}
+
+
+def test_long_documentation_gives_its_opening_and_an_outline_that_leads_to_each_section():
+    first, *rest = parts(page := manual(10))
+    whole, sections = unmarked(read(page, length=10**6)), outline_in(first)
+    assert len(first) < 4000 and "a comment" not in sections
+
+    offset, length = sections["Chapter 8"]
+    chapter = whole[whole.index("## Chapter 8") : whole.index("## Chapter 9")].strip()
+    assert unmarked(read(page, offset=offset, length=length)) == chapter
+    offset, length = sections["Topic 8.0"]
+    topic = chapter[chapter.index("### Topic 8.0") : chapter.index("### Topic 8.1")].strip()
+    assert unmarked(read(page, offset=offset, length=length)) == topic
+
+    opening = unmarked(first).partition("Later sections")[0]
+    assert " ".join([opening, *map(unmarked, rest)]).split() == whole.split()
+
+
+def test_an_outline_that_would_be_long_keeps_its_upper_levels():
+    assert list(outline_in(read(manual(4, sections=20)))) == ["Chapter 1", "Chapter 2", "Chapter 3"]
+
+
+def test_a_long_article_or_a_short_manual_is_not_cut_down_to_an_outline():
+    assert not outline_in(article := read(manual(10, code=""))) and len(article) > 6000
+    assert len(parts(manual(3))) == 1
+
+
 @pytest.mark.parametrize(
     ("text", "kind"),
     [

@@ -35,12 +35,18 @@ def processes():
     return found
 
 
-def test_fetch_url_takes_offset_and_raw(fetch, receiver):
+def test_fetch_url_takes_offset_length_and_raw(fetch, receiver):
     receiver.script("/", (200, HTML, page := news_page()))
-    text, later, raw, *refusals = fetch(
-        {"offset": None}, {"offset": "7"}, {"raw": True}, {"offset": -1}, {"raw": "very"}
+    text, later, part, raw, *refusals = fetch(
+        {"offset": None},
+        {"offset": "7"},
+        {"offset": 7, "length": "5"},
+        {"raw": True},
+        {"offset": -1},
+        {"raw": "very"},
     )
     assert unmarked(text)[7:] == unmarked(later) and unmarked(raw) == page
+    assert unmarked(part) == "Flood"
     assert "whole number" in refusals[0] and "true or false" in refusals[1]
     assert len(processes()) == 1
 
