@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from horus.accounts.rights import check_url
 from horus.core.cli.options import TARGET
-from horus.core.encryption import readable
+from horus.core.encryption import readable, shown
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Text, option
 from horus.core.outbound import rules
@@ -77,12 +77,12 @@ def _headers(given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, s
     for name, value in given.items():
         if value == MASK and name not in stored:
             raise ValidationError({"headers": f"Give the value of {name}: none is stored for this URL."})
-    headers = {name: stored[name] if value == MASK else value for name, value in given.items()}
+    kept = {name: stored[name] for name, value in given.items() if value == MASK}
     try:
-        rules.check_headers(headers)
+        rules.check_headers({**given, **shown(kept)})
     except rules.Malformed as error:
         raise ValidationError({"headers": str(error)}) from None
-    return headers
+    return {**given, **kept}
 
 
 def summary(job: Job) -> dict[str, Any]:
