@@ -60,6 +60,7 @@ HORUS_TASK_MODULES = env.names("HORUS_TASK_MODULES")
 sys.path.extend(str(Path(folder).expanduser().absolute()) for folder in env.names("HORUS_TASK_PATH"))
 HORUS_SCHEDULE_TOOLS = env.flag("HORUS_SCHEDULE_TOOLS")
 HORUS_SHELL_HANDLER = env.flag("HORUS_SHELL_HANDLER")
+HORUS_AGENT_KEY_VARIABLES = env.names("HORUS_AGENT_KEY_VARIABLES") or ("*KEY*", "*TOKEN*")
 HORUS_CELERY_BROKER_URL = env.text("HORUS_CELERY_BROKER_URL")
 HORUS_CELERY_TRANSPORT_OPTIONS = env.json_object("HORUS_CELERY_TRANSPORT_OPTIONS")
 HORUS_DEMO_MODEL = env.text("HORUS_DEMO_MODEL")
@@ -174,6 +175,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "horus_server.middleware.tolerate_trailing_slash",
+    "horus.core.api.paths.refuse_unstorable_paths",
     "horus_server.middleware.note_change_source",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -25,7 +25,7 @@ from horus.core import clock
 from schedules import operations
 from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
-from tasks_app.models import Agent, Conversation, Run, RunStatus, Usage
+from tasks_app.models import Agent, Channel, Conversation, Run, RunStatus, Usage
 from tasks_app.operations import conversations, secrets
 from tests.support import engine
 from tests.support.spending import reserve_for
@@ -53,6 +53,8 @@ GET    /api/tasks/{task}                        200+  200+  404     200+    404 
 GET    /api/tasks/{chat_task}                   200+  200+  404     404     404   404  404      401
 DELETE /api/tasks/{task}                        204   204   404     204     404   404  404      401
 POST   /api/tasks/{task}/cancel                 200+  200+  404     200+    404   404  404      401
+GET    /api/runs                                200+  200+  200     200+    200   200  200      401
+GET    /api/runs?owner=analyst                  200+  200+  200     200+    200   200  200      401
 GET    /api/runs/{run}                          200+  200+  404     200+    404   404  404      401
 POST   /api/runs/{run}/answer                   200+  200+  404     403     404   404  404      401
 GET    /api/traces                              200+  200+  200     200+    200   200  200      401
@@ -62,6 +64,16 @@ GET    /api/usage                               200+  200+  200     200+    200 
 GET    /api/write-offs                          200+  403   403     403     403   403  403      401
 POST   /api/write-offs/release                  200   403   403     403     403   403  403      401
 GET    /api/agents                              200+  200+  200     200     200   200  200      401
+GET    /api/agents?scope=all                    200+  403   403     403     403   403  403      401
+POST   /api/agents                              201   403   403     403     403   403  403      401
+GET    /api/agents/{agent}                      200+  403   403     403     403   403  403      401
+PATCH  /api/agents/{agent}                      200+  403   403     403     403   403  403      401
+DELETE /api/agents/{agent}                      204   403   403     403     403   403  403      401
+GET    /api/channels                            200+  403   403     403     403   403  403      401
+POST   /api/channels                            201   403   403     403     403   403  403      401
+GET    /api/channels/{channel}                  200+  403   403     403     403   403  403      401
+PATCH  /api/channels/{channel}                  200+  403   403     403     403   403  403      401
+DELETE /api/channels/{channel}                  204   403   403     403     403   403  403      401
 GET    /api/conversations                       200+  200+  200     200     200   200  200      401
 POST   /api/conversations                       201   201   201     201     201   201  201      401
 GET    /api/conversations/{chat}                200+  200+  404     404     404   404  404      401
@@ -152,6 +164,10 @@ BODIES = {
     "POST /api/roles": {"name": "new"},
     "PATCH /api/roles/{role}": {"can_schedule": True},
     "POST /api/write-offs/release": {"tenant": "default"},
+    "POST /api/agents": {"name": "new", "model": "openai:tiny"},
+    "PATCH /api/agents/{agent}": {"model": "openai:tiny"},
+    "POST /api/channels": {"name": "new", "url": "ntfy://ntfy.example/topic"},
+    "PATCH /api/channels/{channel}": {"tenants": ["*"]},
     "POST /api/conversations": {"agent": "helper", "message": "Hi"},
     "POST /api/conversations/{chat}/messages": {"message": "Hi"},
     "POST /api/conversations/{thread}/messages": {"message": "Hi"},
@@ -204,6 +220,7 @@ def world(operator, teammate, manager, shop, outsider, settings):
     owner = create_account({"name": "analyst", "roles": ["member", "analyst"]})
     agent = Agent.objects.create(name="helper", model="tiny", tenants=["*"])
     Agent.objects.create(name="private", model="tiny", roles=["analyst"])
+    Channel.objects.create(name="private", url="ntfy://ntfy.example/topic")
     entries.register(shop, {"name": "private-entry", "cron": "@daily", "task": "echo"}, prune=False)
     schedule = operations.create_schedule(owner, {"name": "private", "cron": "@daily", **TARGET})
     run = operations.run_now(owner, schedule.id)
@@ -227,6 +244,8 @@ def world(operator, teammate, manager, shop, outsider, settings):
         "chat_task": chat.task_id,
         "chat_run": chat.pk,
         "entry": "private-entry",
+        "agent": "private",
+        "channel": "private",
         "secret": "private-token",
         "key": keys.create(owner, {})[0].pk,
     }

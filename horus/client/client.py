@@ -4,7 +4,7 @@ from typing import Self, Unpack
 
 import httpx2
 
-from horus.client import accounts, routes, secrets, shapes
+from horus.client import accounts, agents, channels, routes, secrets, shapes
 from horus.client.connection import Connection
 from horus.client.errors import UnexpectedReply
 from horus.client.events import Subscriptions
@@ -40,7 +40,8 @@ class Client:
         self.tasks = routes.Tasks(self._api)
         self.runs = routes.Runs(self._api)
         self.traces = routes.Traces(self._api)
-        self.agents = routes.Agents(self._api)
+        self.agents = agents.Agents(self._api)
+        self.channels = channels.Channels(self._api)
         self.conversations = routes.Conversations(self._api)
         self.write_offs = routes.WriteOffs(self._api)
         self.secrets = secrets.Secrets(self._api)

@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 from uuid import UUID
 
 import httpx2
@@ -119,6 +119,14 @@ def segment(id: Id) -> str:
         return str(UUID(str(id)))
     except ValueError:
         raise ValueError(f"{str(id)[:100]!r} is not an id. Ids are UUIDs.") from None
+
+
+def name_segment(name: str) -> str:
+    """A name as part of a path."""
+    # The server drops a last slash, and would take it for another name.
+    if not name or name.endswith("/"):
+        raise ValueError(f"{name[:100]!r} cannot be used in a URL: it is empty, or ends in a slash.")
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def _address(url: str) -> str:

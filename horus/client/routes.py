@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Literal, Unpack
 from urllib.parse import quote
 
@@ -117,6 +118,20 @@ class Tasks(Routes):
 
 
 class Runs(Routes):
+    def list(
+        self,
+        *,
+        status: str | None = None,
+        schedule: Id | None = None,
+        owner: str | None = None,
+        since: date | str | None = None,
+        page_size: int = PAGE_SIZE,
+    ) -> Iterator[shapes.Run]:
+        """`since` is a period such as "7d", a date, or a time with its offset."""
+        start = since.isoformat() if isinstance(since, date) else since
+        filters = {"status": status, "schedule": schedule, "owner": owner, "since": start}
+        return self._api.items(shapes.Run, "/runs", "runs", page_size, **filters)
+
     def get(self, id: Id) -> shapes.Run:
         return self._api.call(shapes.Run, "GET", f"/runs/{segment(id)}")
 
@@ -149,12 +164,6 @@ class Traces(Routes):
 
     def get(self, id: Id) -> shapes.TraceWithSteps:
         return self._api.call(shapes.TraceWithSteps, "GET", f"/traces/{segment(id)}")
-
-
-class Agents(Routes):
-    def list(self, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Agent]:
-        """Those that the caller may use."""
-        return self._api.items(shapes.Agent, "/agents", "agents", page_size)
 
 
 class Conversations(Routes):

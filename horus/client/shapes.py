@@ -310,6 +310,45 @@ class Agent(Shape):
     description: str
 
 
+class AgentProfile(Agent):
+    instructions: str
+    model: str
+    base_url: str
+    api_key_env: str
+    api_key_secret: str
+    model_settings: dict[str, Any]
+    input_price: float | None
+    output_price: float | None
+    cache_read_price: float | None
+    cache_write_price: float | None
+    fallbacks: list[dict[str, Any]]
+    max_steps: int
+    max_output_tokens: int | None
+    max_concurrency: int | None
+    requests_per_minute: int | None
+    context_tokens: int | None
+    resume: bool
+    tools: list[str]
+    needs_approval: list[str]
+    outcome_tools: bool
+    mcp_servers: list[dict[str, Any]]
+    fetch_networks: list[str]
+    active: bool
+    tenants: list[str]
+    roles: list[str]
+    unpriced: bool
+    created_at: datetime
+    updated_at: datetime
+
+
+class Channel(Shape):
+    id: UUID
+    name: str
+    url: str
+    tenants: list[str]
+    created_at: datetime
+
+
 class Conversation(Shape):
     id: UUID
     title: str

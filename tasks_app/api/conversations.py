@@ -1,4 +1,4 @@
-"""The routes for agents and conversations."""
+"""The routes for conversations."""
 
 from typing import Any, get_args
 from uuid import UUID
@@ -18,12 +18,6 @@ from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation
 from tasks_app.operations import conversations, decisions, get_or_404
 from tasks_app.targets.agent import transcript
-
-
-class AgentSerializer(Serializer[Any]):
-    id = fields.UUIDField()
-    name = fields.CharField()
-    description = fields.CharField()
 
 
 class ConversationSerializer(Serializer[Any]):
@@ -82,14 +76,6 @@ def show_conversation(conversation: Conversation) -> dict[str, Any]:
         "awaiting": paused and paused.awaiting,
         "run_id": runs[-1].pk if runs else None,
     }
-
-
-class AgentList(APIView):
-    @page_schema("agents_list", "agents", AgentSerializer)
-    def get(self, request: Request) -> Response:
-        """The agents that the caller may use."""
-        found, following = page(request, conversations.agents_for(caller(request)))
-        return Response({"agents": AgentSerializer(found, many=True).data, "next": following})
 
 
 class ConversationList(APIView):

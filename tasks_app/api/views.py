@@ -2,6 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -15,8 +16,9 @@ from horus.core.api.peers import peer, peer_is_in
 from horus.core.errors import PermissionDenied
 from tasks_app import operations
 from tasks_app.api import shapes
-from tasks_app.models import TaskStatus
+from tasks_app.models import RunStatus, TaskStatus
 from tasks_app.operations import get_or_404
+from tasks_app.spending.usage import When
 
 
 class TaskQuery(PageQuery):
@@ -72,6 +74,28 @@ class TaskCancel(APIView):
     def post(self, request: Request, id: UUID) -> Response:
         """Cancel a task. A running run stays `running` until its work has stopped."""
         return Response(shapes.TaskWithRunsSerializer(operations.cancel_task(caller(request), id)).data)
+
+
+class RunQuery(PageQuery):
+    status = serializers.ChoiceField(RunStatus.values, required=False)
+    schedule = serializers.UUIDField(required=False)
+    owner = serializers.CharField(required=False, help_text="An account's name.")
+    since = When(required=False, help_text="A period, a date or a time: runs due or started from then on.")
+
+
+class RunList(APIView):
+    @page_schema("runs_list", "runs", shapes.RunSerializer, RunQuery)
+    def get(self, request: Request) -> Response:
+        """The runs that the caller may see, and that match all that is given."""
+        query = query_of(request, RunQuery)
+        # Runs have no index by job, but tasks have.
+        columns = {"status": "status", "schedule": "task__job", "owner": "owner__name"}
+        filters = {column: query[name] for name, column in columns.items() if name in query}
+        runs = operations.runs_for(caller(request)).filter(**filters)
+        if since := query.get("since"):
+            runs = runs.filter(Q(due_at__gte=since) | Q(started_at__gte=since))
+        found, following = page(request, runs)
+        return Response({"runs": shapes.show_runs(found), "next": following})
 
 
 class RunDetail(APIView):

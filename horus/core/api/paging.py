@@ -1,6 +1,7 @@
 """Lists are newest first. Ids sort by age, so the cursor is simply the last id of the page."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -87,6 +88,11 @@ def page_schema(
     operation_id: str, key: str, item: type[serializers.Serializer[Any]], query: type = PageQuery, **more: Any
 ) -> Callable[[F], F]:
     """Describes to OpenAPI a route that answers with a page of these items, under `key`."""
+    return extend_schema(operation_id=operation_id, parameters=[query], responses=_page_of(key, item, **more))
+
+
+@cache
+def _page_of(key: str, item: type[serializers.Serializer[Any]], **more: Any) -> type:
+    """Routes that list the same items share one, since OpenAPI knows a shape by its name."""
     fields = {key: item(many=True), "next": serializers.URLField(allow_null=True), **more}
-    shape = type(f"{item.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)
-    return extend_schema(operation_id=operation_id, parameters=[query], responses=shape)
+    return type(f"{item.__name__.removesuffix('Serializer')}Page", (serializers.Serializer,), fields)

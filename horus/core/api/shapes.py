@@ -1,6 +1,7 @@
 """The base of the shapes that lists are made of."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -8,8 +9,27 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.core import clock
+from horus.core.inputs import AnyField, value_type
 
 Step = Callable[[Any], Any]
+
+_SHOWN_AS: dict[type, type[AnyField]] = {
+    bool: serializers.BooleanField,
+    int: serializers.IntegerField,
+    float: serializers.FloatField,
+    str: serializers.CharField,
+    datetime: serializers.DateTimeField,
+    dict: serializers.DictField,
+}
+
+
+def shown_as(given: AnyField) -> AnyField:
+    """The field that shows what an input's field has stored. Its bounds are left out: old rows may differ."""
+    options: dict[str, Any] = {"allow_null": given.allow_null, "help_text": given.help_text}
+    if isinstance(given, serializers.ListField):
+        return serializers.ListField(child=shown_as(given.child), **options)
+    kind = dict if isinstance(given, serializers.Serializer) else value_type(given)
+    return _SHOWN_AS.get(kind, serializers.JSONField)(**options)
 
 
 class Shape(serializers.Serializer[Any]):

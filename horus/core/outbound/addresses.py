@@ -53,6 +53,11 @@ def may_dial(address: Address, listed: Iterable[Network], private: bool) -> bool
     return _within(address, _PUBLIC)
 
 
+def reaches_cloud_credentials(network: Network) -> bool:
+    """Whether listing it would open an address that even an operator's callbacks may not reach."""
+    return any(network.version == each.version and network.overlaps(each) for each in _ONLY_IF_LISTED)
+
+
 def _destination(address: Address) -> Address:
     if isinstance(address, IPv4Address):
         return address

@@ -96,6 +96,25 @@ def shown_url(channel: Channel) -> str:
     return f"{channel.url.partition('://')[0]}://{MASK}" if is_readable(channel.url) else MASK
 
 
+def names_a_file(url: str) -> bool:
+    """Some services take a key or a message's template from a file, and may send on what they read."""
+    from apprise import AppriseAttachment
+    from apprise.plugins import url_to_dict
+
+    logging.getLogger("apprise").disabled = True
+    try:
+        options = url_to_dict(url) or {}
+    # Each service parses its own URLs, and may raise anything.
+    except Exception:
+        return False
+    if any(options.get(name) for name in ("keyfile", "subfile", "pgp_key", "pgp_privkey")):
+        return True
+    # For other services, a template is the name of one that they keep.
+    return bool(options.get("template")) and isinstance(
+        getattr(_service(url), "template", None), AppriseAttachment
+    )
+
+
 def send_test(channel: Channel) -> None:
     if not send(channel, "A test from Horus", f"The channel {channel.name} works."):
         raise Conflict(f"The channel {channel.name} did not take the message. Check its URL and its service.")
@@ -116,4 +135,8 @@ def _service(url: str) -> "NotifyBase | None":
 
     # Its warnings quote URLs and replies.
     logging.getLogger("apprise").disabled = True
-    return Apprise.instantiate(url)
+    try:
+        return Apprise.instantiate(url)
+    # It catches what a service raises as it is made, but not as it parses the URL.
+    except Exception:
+        return None

@@ -12,7 +12,7 @@ import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from horus.accounts.operations import AccountChanges
-from horus.client import Client, NotFound, accounts, inputs, shapes
+from horus.client import Client, NotFound, accounts, agents, channels, inputs, shapes
 from schedules.inputs import ScheduleInput
 
 ID = uuid4()
@@ -33,12 +33,23 @@ CALLS = [
     lambda horus: horus.tasks.get(ID),
     lambda horus: horus.tasks.cancel(ID),
     lambda horus: horus.tasks.delete(ID),
+    lambda horus: next(horus.runs.list(status="failed", schedule=ID, owner="ann", since="7d")),
     lambda horus: horus.runs.get(ID),
     lambda horus: horus.runs.answer(ID, "yes", question_id=ID),
     lambda horus: horus.runs.approve(ID),
     lambda horus: next(horus.traces.list()),
     lambda horus: horus.traces.get(ID),
     lambda horus: next(horus.agents.list()),
+    lambda horus: next(horus.agents.profiles()),
+    lambda horus: horus.agents.create("helper", "tiny"),
+    lambda horus: horus.agents.get(str(ID)),
+    lambda horus: horus.agents.update(str(ID)),
+    lambda horus: horus.agents.delete(str(ID)),
+    lambda horus: next(horus.channels.list()),
+    lambda horus: horus.channels.create("ops", "ntfy://topic"),
+    lambda horus: horus.channels.get(str(ID)),
+    lambda horus: horus.channels.update(str(ID)),
+    lambda horus: horus.channels.delete(str(ID)),
     lambda horus: next(horus.conversations.list()),
     lambda horus: horus.conversations.begin("helper", "Hello"),
     lambda horus: horus.conversations.get(ID),
@@ -81,6 +92,10 @@ KEYWORDS = {
     "POST /api/schedules/preview": inputs.PreviewOptions,
     "POST /api/entries": inputs.EntryFields,
     "POST /api/tasks": inputs.OneOffFields,
+    "POST /api/agents": agents.AgentOptions,
+    "PATCH /api/agents/{}": agents.AgentChanges,
+    "POST /api/channels": channels.ChannelOptions,
+    "PATCH /api/channels/{}": channels.ChannelChanges,
     "POST /api/write-offs/release": inputs.WriteOffChoice,
     "POST /api/tenants": accounts.TenantFields,
     "PATCH /api/tenants/{}": accounts.TenantFields,
