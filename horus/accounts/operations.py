@@ -26,7 +26,7 @@ ADMIN = "admin"
 # No colon: names with one are kept for the identities of a host's login.
 _LOCAL_NAME = RegexValidator(r"\A[\w.@+-]+\Z", "Use only letters, digits and . @ + - _")
 # So that it can be a segment of a route's path.
-PATH_SEGMENT = RegexValidator(r"/|\A\.\.?\Z", "It cannot hold a slash, or be . or ..", inverse_match=True)
+PATH_SEGMENT = RegexValidator(r"\A(?!\.\.?\Z)[^/]+\Z", "It cannot hold a slash, or be . or ..")
 
 MAX_LIST = 1000
 
