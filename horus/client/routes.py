@@ -1,7 +1,7 @@
 """The API's routes, one class for each thing that they are about. Lists are lazy, and newest first."""
 
 import builtins
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from typing import Literal, Unpack
 from urllib.parse import quote
@@ -29,9 +29,14 @@ class Routes:
 
 class Schedules(Routes):
     def list(
-        self, *, scope: Literal["own", "tenant"] = "own", page_size: int = PAGE_SIZE
+        self,
+        *,
+        scope: Literal["own", "tenant"] = "own",
+        metadata: Mapping[str, str] | None = None,
+        page_size: int = PAGE_SIZE,
     ) -> Iterator[shapes.Schedule]:
-        return self._api.items(shapes.Schedule, "/schedules", "schedules", page_size, scope=scope)
+        query = {"scope": scope, **metadata_query(metadata)}
+        return self._api.items(shapes.Schedule, "/schedules", "schedules", page_size, **query)
 
     def rights(self) -> shapes.Rights:
         """Whether the caller may schedule, and may see the tenant's schedules."""
@@ -66,6 +71,10 @@ class Schedules(Routes):
         return self._api.call(shapes.Preview, "POST", "/schedules/preview", {"cron": cron, **options})
 
 
+def metadata_query(pairs: Mapping[str, str] | None) -> dict[str, str]:
+    return {f"metadata.{key}": value for key, value in (pairs or {}).items()}
+
+
 def _precondition(etag: str | None) -> dict[str, str]:
     return {} if etag is None else {"If-Match": etag}
 
@@ -90,9 +99,15 @@ class Entries(Routes):
 
 class Tasks(Routes):
     def list(
-        self, *, status: str | None = None, schedule: Id | None = None, page_size: int = PAGE_SIZE
+        self,
+        *,
+        status: str | None = None,
+        schedule: Id | None = None,
+        metadata: Mapping[str, str] | None = None,
+        page_size: int = PAGE_SIZE,
     ) -> Iterator[shapes.Task]:
-        return self._api.items(shapes.Task, "/tasks", "tasks", page_size, status=status, schedule=schedule)
+        query = {"status": status, "schedule": schedule, **metadata_query(metadata)}
+        return self._api.items(shapes.Task, "/tasks", "tasks", page_size, **query)
 
     def get(self, id: Id) -> shapes.TaskWithRuns:
         return self._api.call(shapes.TaskWithRuns, "GET", f"/tasks/{segment(id)}")
@@ -125,12 +140,13 @@ class Runs(Routes):
         schedule: Id | None = None,
         owner: str | None = None,
         since: date | str | None = None,
+        metadata: Mapping[str, str] | None = None,
         page_size: int = PAGE_SIZE,
     ) -> Iterator[shapes.Run]:
         """`since` is a period such as "7d", a date, or a time with its offset."""
         start = since.isoformat() if isinstance(since, date) else since
         filters = {"status": status, "schedule": schedule, "owner": owner, "since": start}
-        return self._api.items(shapes.Run, "/runs", "runs", page_size, **filters)
+        return self._api.items(shapes.Run, "/runs", "runs", page_size, **filters, **metadata_query(metadata))
 
     def get(self, id: Id) -> shapes.Run:
         return self._api.call(shapes.Run, "GET", f"/runs/{segment(id)}")

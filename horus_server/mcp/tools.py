@@ -54,6 +54,10 @@ class Search(TypedDict, total=False):
     limit: Limit
 
 
+class ScheduleSearch(Search, total=False):
+    metadata: Annotated[dict[str, str], Field(description="Keep those whose metadata has all these pairs.")]
+
+
 class OneSchedule(TypedDict):
     schedule: Annotated[str, Field(description="The schedule's id, or its exact name.")]
 
@@ -105,9 +109,10 @@ class OneTrace(TypedDict):
 
 
 @tool("reads")
-def list_schedules(horus: Client, arguments: Search) -> dict[str, Any]:
+def list_schedules(horus: Client, arguments: ScheduleSearch) -> dict[str, Any]:
     """List the user's schedules in brief, newest first. `more` says that the list was cut."""
-    found, more = _matching(horus.schedules.list(page_size=1000), arguments)
+    schedules = horus.schedules.list(metadata=arguments.get("metadata"), page_size=1000)
+    found, more = _matching(schedules, arguments)
     return {"schedules": [one.model_dump(mode="json", include=_LISTED) for one in found], "more": more}
 
 

@@ -14,7 +14,7 @@ from horus.accounts.authentication import caller
 from horus.core.api.paging import PageQuery, page, page_schema, query_of
 from horus.core.api.peers import peer, peer_is_in
 from horus.core.errors import PermissionDenied
-from tasks_app import operations
+from tasks_app import metadata, operations
 from tasks_app.api import shapes
 from tasks_app.models import RunStatus, TaskStatus
 from tasks_app.operations import get_or_404
@@ -27,12 +27,13 @@ class TaskQuery(PageQuery):
 
 
 class TaskList(APIView):
+    @extend_schema(parameters=[metadata.PARAMETER])
     @page_schema("tasks_list", "tasks", shapes.TaskSerializer, TaskQuery)
     def get(self, request: Request) -> Response:
         query = query_of(request, TaskQuery)
         filters: dict[str, Any] = {"status": query.get("status"), "job": query.get("schedule")}
         tasks = operations.tasks_for(caller(request)).filter(**{k: v for k, v in filters.items() if v})
-        found, following = page(request, tasks)
+        found, following = page(request, metadata.having(tasks, metadata.in_query(request.query_params)))
         return Response({"tasks": shapes.TaskSerializer(found, many=True).data, "next": following})
 
     @extend_schema(
@@ -84,6 +85,7 @@ class RunQuery(PageQuery):
 
 
 class RunList(APIView):
+    @extend_schema(parameters=[metadata.PARAMETER])
     @page_schema("runs_list", "runs", shapes.RunSerializer, RunQuery)
     def get(self, request: Request) -> Response:
         """The runs that the caller may see, and that match all that is given."""
@@ -94,7 +96,7 @@ class RunList(APIView):
         runs = operations.runs_for(caller(request)).filter(**filters)
         if since := query.get("since"):
             runs = runs.filter(Q(due_at__gte=since) | Q(started_at__gte=since))
-        found, following = page(request, runs)
+        found, following = page(request, metadata.having(runs, metadata.in_query(request.query_params)))
         return Response({"runs": shapes.show_runs(found), "next": following})
 
 

@@ -18,6 +18,10 @@ def test_an_edit_replaces_all_of_it_and_a_schedules_tasks_show_it(api, operator)
     assert client.patch(path, {"metadata": {"plan": "pro"}}).json()["metadata"] == {"plan": "pro"}
     task_id = client.post(f"{path}/runs").json()["task_id"]
     assert client.get(f"/tasks/{task_id}").json()["metadata"] == {"plan": "pro"}
+    assert [len(client.get(f"/runs?metadata.plan={plan}").json()["runs"]) for plan in ("pro", "free")] == [
+        1,
+        0,
+    ]
     assert client.patch(path, {"metadata": None}).json()["metadata"] == {}
 
 

@@ -17,7 +17,7 @@ from schedules.inputs import ScheduleInput
 
 ID = uuid4()
 CALLS = [
-    lambda horus: next(horus.schedules.list()),
+    lambda horus: next(horus.schedules.list(metadata={"KEY": "1"})),
     lambda horus: horus.schedules.create("name", "@daily"),
     lambda horus: horus.schedules.get(ID),
     lambda horus: horus.schedules.update(ID, if_match="*"),
@@ -28,12 +28,14 @@ CALLS = [
     lambda horus: next(horus.entries.list()),
     lambda horus: horus.entries.register([]),
     lambda horus: horus.entries.cancel(str(ID)),
-    lambda horus: next(horus.tasks.list(status="error", schedule=ID)),
+    lambda horus: next(horus.tasks.list(status="error", schedule=ID, metadata={"KEY": "1"})),
     lambda horus: horus.tasks.create(idempotency_key="once"),
     lambda horus: horus.tasks.get(ID),
     lambda horus: horus.tasks.cancel(ID),
     lambda horus: horus.tasks.delete(ID),
-    lambda horus: next(horus.runs.list(status="failed", schedule=ID, owner="ann", since="7d")),
+    lambda horus: next(
+        horus.runs.list(metadata={"KEY": "1"}, status="failed", schedule=ID, owner="ann", since="7d")
+    ),
     lambda horus: horus.runs.get(ID),
     lambda horus: horus.runs.answer(ID, "yes", question_id=ID),
     lambda horus: horus.runs.approve(ID),
