@@ -2,11 +2,13 @@
 
 Everything that a row names belongs to `owner`, except the entry, which is the app's. A cell is the outcome;
 a `+` after it says that the answer shows something of theirs. Only a success may write to the database.
+Each route's row is also tried with the header Horus-Account, whose outcomes follow from its cells.
 """
 
 import io
 import json
 import re
+from functools import partial
 
 import pytest
 from cryptography.fernet import Fernet
@@ -16,6 +18,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
+from drf_spectacular.generators import SchemaGenerator
 
 import horus
 from horus.accounts import keys
@@ -181,12 +184,12 @@ def rows(table):
     return {" ".join(line[: -len(CAST)]): dict(zip(CAST, line[-len(CAST) :], strict=True)) for line in lines}
 
 
-def surprises(table, outcomes):
+def surprises(table, outcomes, expected=dict):
     return [
-        f"{row}: {caller} got {found}, not {expected[caller]}"
-        for row, expected in rows(table).items()
+        f"{row}: {caller} got {found}, not {expected(cells)[caller]}"
+        for row, cells in rows(table).items()
         for caller, found in outcomes(row).items()
-        if found != expected[caller]
+        if found != expected(cells)[caller]
     ]
 
 
@@ -261,43 +264,90 @@ def routes(patterns=None, prefix=""):
             yield prefix + str(each.pattern), each.callback
 
 
-def test_every_route_has_a_row():
+def without_a_row(listed):
     def shape(path):
         return re.sub(r"<.*?>|{.*?}", "*", path.partition("?")[0])
 
-    listed = set(map(shape, rows(ROUTES)))
+    listed = set(map(shape, listed))
     missing = []
     for route, view in routes():
         if route.startswith("admin/"):
             continue
-        path, view_class = f"/{shape(route)}", getattr(view, "view_class", None)
+        path = f"/{shape(route)}"
         if hasattr(view, "cls"):
-            methods = [
-                name for name in ("get", "post", "put", "patch", "delete") if hasattr(view_class, name)
-            ]
-            missing += {f"{method.upper()} {path}" for method in methods} - listed
+            methods = set(view.cls(**view.initkwargs).allowed_methods) - {"HEAD", "OPTIONS"}
+            missing += {f"{method} {path}" for method in methods} - listed
         elif not any(row.split()[1] == path for row in listed):
             missing.append(path)
-    assert missing == []
+    return missing
 
 
-def test_every_route_answers_each_caller_as_listed(world, api):
-    def outcomes(row):
+def test_every_route_has_a_row():
+    assert without_a_row(rows(ROUTES)) == []
+
+
+def test_a_missing_route_or_method_would_be_noticed():
+    dropped = {"PATCH /api/agents/{agent}", "POST /logout"}
+    assert set(without_a_row(rows(ROUTES).keys() - dropped)) >= {"PATCH /api/agents/*", "/logout"}
+
+
+@pytest.fixture
+def route_outcomes(world, monkeypatch):
+    """`headers` gives those of each of the cast's requests, from their account."""
+    # Making a client, or the OpenAPI document, for each request would be most of the time.
+    client = Client()
+    monkeypatch.setattr(SchemaGenerator, "get_schema", lambda *_, **__: {})
+
+    def outcomes(row, headers):
         method, path = row.format(**world.things, **NAMES).split()
         body = json.dumps(BODIES[row]) if row in BODIES else ""
 
-        def attempt(account):
-            client = api(account).client
+        def act(account):
+            answer = client.generic(method, path, body, "application/json", headers=headers(account))
+            return str(answer.status_code), answer.text
 
-            def act():
-                answer = client.generic(method, path, body, "application/json")
-                return str(answer.status_code), "" if path == "/api/schema" else answer.text
+        return world.outcomes(lambda account: partial(act, account))
 
-            return act
+    return outcomes
 
-        return world.outcomes(attempt)
 
-    assert surprises(ROUTES, outcomes) == []
+@pytest.fixture
+def signed(world):
+    return {
+        account: {"Authorization": f"Bearer {keys.issue(account)}"} if account else {}
+        for account in world.cast.values()
+    }
+
+
+def test_every_route_answers_each_caller_as_listed(route_outcomes, signed):
+    assert surprises(ROUTES, lambda row: route_outcomes(row, signed.get)) == []
+
+
+def test_an_operator_with_horus_account_gets_what_that_account_gets(route_outcomes, signed, operator):
+    def headers(account):
+        return signed[operator] | {"Horus-Account": account.name if account else "nobody"}
+
+    def expected(cells):
+        return cells | {"nobody": "400"} if needs_a_key(cells) else cells
+
+    assert surprises(ROUTES, lambda row: route_outcomes(row, headers), expected) == []
+
+
+def test_anyone_else_with_horus_account_is_refused(route_outcomes, signed, operator):
+    def headers(account):
+        return signed[account] | {"Horus-Account": operator.name}
+
+    def expected(cells):
+        return (
+            cells | dict.fromkeys(set(CAST) - {"operator", "nobody"}, "403") if needs_a_key(cells) else cells
+        )
+
+    assert surprises(ROUTES, lambda row: route_outcomes(row, headers), expected) == []
+
+
+def needs_a_key(cells):
+    """The other routes ignore the header."""
+    return cells["nobody"] == "401"
 
 
 def test_every_command_that_takes_an_owner_has_a_row():
