@@ -50,6 +50,10 @@ class Stored:
     def fill(self, horus, folder):
         url = self.receiver.url
         rotate_secret(self.operator)
+        subscribed = self.client.post(
+            "/subscriptions", {"url": url("/hush-events"), "types": ["task.failed"]}
+        )
+        assert subscribed.status_code == 201
         create_channel({"name": "chat", "url": f"json://127.0.0.1:{self.receiver.port}/hush-channel"})
         create_agent(
             {"name": "helper", "model": "tiny", "base_url": url("/v1"), "fetch_networks": ["127.0.0.1"]}
@@ -170,7 +174,10 @@ def test_without_the_key_there_is_a_clear_error_and_nothing_is_lost(
 
     console = Client()
     console.force_login(stored.operator)
-    pages = [client.get(page) for page in ("/schedules", "/entries", "/tasks", "/tenants/default/secrets")]
+    pages = [
+        client.get(page)
+        for page in ("/schedules", "/entries", "/tasks", "/subscriptions", "/tenants/default/secrets")
+    ]
     pages += [
         console.get(f"/admin/{page}/")
         for page in ("tasks_app/channel", f"schedules/schedule/{stored.id}/change")

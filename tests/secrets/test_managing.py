@@ -3,10 +3,13 @@
 import pytest
 from cryptography.fernet import Fernet
 
+from horus.accounts import keys
 from horus.accounts.models import Tenant
+from horus.client import Client
 from horus.core import encryption
 from tasks_app.models import Secret
 from tasks_app.operations.secrets import MAX_CHARACTERS, set_secret
+from tests.horus.client.conftest import InProcess
 from tests.support.racing import at_once, needs_row_locks
 
 PATH = "/tenants/default/secrets"
@@ -27,6 +30,26 @@ def test_a_secret_is_set_replaced_listed_and_deleted_and_never_read_back(api, op
 
     assert [client.delete(f"{PATH}/model_key").status_code for _ in range(2)] == [204, 404]
     assert Secret.objects.get().value == "theirs"
+
+
+def test_the_client_manages_them_whatever_they_and_their_tenant_are_called(operator, key):
+    tenant = Tenant.objects.create(name="hosts/café 1").name
+    horus = Client("http://testserver", keys.issue(operator), transport=InProcess())
+    for name in ("secrets", "v1.token"):
+        assert horus.secrets.set(tenant, name, VALUE).name == name
+    assert [secret.name for secret in horus.secrets.list(tenant, page_size=1)] == ["v1.token", "secrets"]
+    horus.secrets.delete(tenant, "secrets")
+    assert Secret.objects.get().name == "v1.token"
+
+
+def test_the_doctor_names_a_tenant_whose_schedule_lacks_its_secret(horus, operator, key):
+    horus("agent", "create", "helper", "--model", "openai:x", "--api-key-secret", "model_key")
+    horus("schedule", "create", "brief", "--cron", "@daily", "--agent", "helper", "--prompt", "Hi")
+    found = horus.attempt("doctor").out
+    assert "model_key (tenant default)" in found and "OPENAI_API_KEY" not in found
+
+    set_secret(operator, "default", "model_key", {"value": VALUE})
+    assert "model_key" not in horus.attempt("doctor").out
 
 
 def test_bad_input_is_refused_without_being_repeated(api, operator, key):

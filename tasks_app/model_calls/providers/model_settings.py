@@ -91,7 +91,7 @@ def check_model_settings(settings: Any) -> None:
     for name in settings.get("extra_headers", ()):
         if name.lower() in _KEY_HEADERS:
             raise ValidationError(
-                f"Leave out {name}: keys are never stored. Name its variable in api_key_env."
+                f"Leave out {name}: a key is named in api_key_env or api_key_secret."
             )
 
 

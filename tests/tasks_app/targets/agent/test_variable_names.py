@@ -15,6 +15,8 @@ BASE_62 = string.ascii_letters + string.digits
 PLACES = [
     ("--api-key-env", "api_key_env", KEY),
     ("--api-key-env", "api_key_env", f"sk-{KEY}"),
+    ("--api-key-secret", "api_key_secret", f"sk-{KEY}"),
+    ("--fallback", "fallbacks", [{"model": "openai:x", "api_key_secret": KEY}]),
     ("--fallback", "fallbacks", [{"model": "openai:x", "api_key_env": KEY}]),
     ("--mcp", "mcp_servers", [{"url": "https://tools.example/mcp", "api_key_env": KEY}]),
     ("--mcp", "mcp_servers", [{"command": "tools", "env": ["HOME", KEY]}]),
