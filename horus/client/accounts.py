@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from typing import Literal, TypedDict, Unpack
-from urllib.parse import quote
 
 from horus.client import shapes
-from horus.client.connection import Id, segment
+from horus.client.connection import Id, name_segment, segment
 from horus.client.inputs import Moment
 from horus.client.routes import PAGE_SIZE, Routes
 
@@ -40,10 +39,7 @@ class RoleFields(TypedDict, total=False):
 
 
 def _path(collection: str, name: str) -> str:
-    # The server would read it as another name, or as the whole collection.
-    if not name or name.endswith("/"):
-        raise ValueError(f"{name[:100]!r} cannot be named in a path.")
-    return f"/{collection}/" + quote(name, safe="").replace(".", "%2E")
+    return f"/{collection}/{name_segment(name)}"
 
 
 class Tenants(Routes):

@@ -38,5 +38,5 @@ def test_a_name_that_a_header_would_change_is_refused(horus, name):
 
 @pytest.mark.parametrize("name", ["", "owner/"])
 def test_a_name_that_a_path_would_change_is_refused(horus, name):
-    with pytest.raises(ValueError, match="cannot be named"):
+    with pytest.raises(ValueError, match="cannot be used in a URL"):
         horus.accounts.update(name, active=False)
