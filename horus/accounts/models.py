@@ -146,7 +146,7 @@ class Account(AbstractBaseUser, Budgeted):
 
     @property
     def signing_secret(self) -> str:
-        return readable(self.secret, "The account's signing secret")
+        return readable(str(self.secret), "The account's signing secret")
 
     def signing_secrets(self, now: datetime) -> list[str]:
         overlaps = self.secret_rotated_at and now - self.secret_rotated_at < SECRET_OVERLAP

@@ -40,7 +40,7 @@ class Encrypted(_Field):
         return super().get_db_prep_save(self.encrypt(value), connection)
 
     def get_db_converters(self, connection: Any) -> list[Any]:
-        converters = list(super().get_db_converters(connection))
+        converters = list(super().get_db_converters(connection))  # type: ignore[misc]
         # Asked once for each query, so that without a key the rows cost nothing more.
         if self.keys():
             converters.append(lambda value, *_: value and self.decrypt(value))
