@@ -1,9 +1,9 @@
 """Tenants' named secrets, for operators."""
 
 from collections.abc import Iterator
-from urllib.parse import quote
 
 from horus.client import shapes
+from horus.client.connection import name_segment
 from horus.client.routes import PAGE_SIZE, Routes
 
 
@@ -14,18 +14,11 @@ class Secrets(Routes):
 
     def set(self, tenant: str, name: str, value: str) -> shapes.Secret:
         """Create the secret, or replace its value."""
-        return self._api.call(shapes.Secret, "PUT", f"{_path(tenant)}/{_segment(name)}", {"value": value})
+        return self._api.call(shapes.Secret, "PUT", f"{_path(tenant)}/{name_segment(name)}", {"value": value})
 
     def delete(self, tenant: str, name: str) -> None:
-        self._api.delete(f"{_path(tenant)}/{_segment(name)}")
+        self._api.delete(f"{_path(tenant)}/{name_segment(name)}")
 
 
 def _path(tenant: str) -> str:
-    return f"/tenants/{_segment(tenant)}/secrets"
-
-
-def _segment(name: str) -> str:
-    # The server would read it as the whole collection, or as another name.
-    if not name or name.endswith("/"):
-        raise ValueError("A name in a path can neither be empty nor end with a slash.")
-    return quote(name, safe="").replace(".", "%2E")
+    return f"/tenants/{name_segment(tenant)}/secrets"

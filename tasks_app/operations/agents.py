@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from horus.accounts import rights
 from horus.accounts.models import Account
-from horus.core.api.masking import unmasked
+from horus.core.api.masking import Path, unmasked
 from horus.core.api.paths import check_addressable
 from horus.core.db.row_edits import lock_and_reread
 from horus.core.outbound.rules import mask
@@ -97,4 +97,9 @@ def _masked_settings(value: Any, *, secret: bool = False) -> Any:
 
 
 def _meant(data: Any, agent: Agent) -> dict[str, Any]:
-    return unmasked(data, {name: getattr(agent, name) for name in _MAY_HOLD_SECRETS}, shown(agent))
+    stored = {name: getattr(agent, name) for name in _MAY_HOLD_SECRETS}
+    return unmasked(data, stored, shown(agent), _is_masked)
+
+
+def _is_masked(path: Path) -> bool:
+    return path[-1].endswith(("url", "command")) or any(map(_SECRET_SETTING.search, path))

@@ -85,6 +85,7 @@ def test_an_operator_can_list_every_profile_in_full(client):
         {"colour": "red"},
         {"tools": ["absent"]},
         {"tools": 7},
+        {"model_settings": {"extra_headers": {"Gateway-Auth": "***"}}},
         {"base_url": "https://elsewhere.example/v1?***"},
     ],
 )
@@ -135,6 +136,11 @@ def test_a_mask_that_could_stand_for_two_secrets_is_refused(client):
 
     assert client.patch("/agents/helper", {"mcp_servers": servers}).status_code == 200
     assert "in full" in client.patch("/agents/helper", {"mcp_servers": servers[1:]}).json()["detail"]
+
+
+def test_asterisks_are_ordinary_text_where_nothing_is_masked(client):
+    fields = {"instructions": "End with ***", "model_settings": {"stop_sequences": ["***"]}}
+    assert client.post("/agents", HELPER | fields).json().items() >= fields.items()
 
 
 @pytest.mark.parametrize("fields", ON_THE_WORKER)

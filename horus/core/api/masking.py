@@ -1,25 +1,31 @@
 """Lets a caller send back what it was shown, although the secrets in that were masked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from horus.core.errors import ValidationError
 from horus.core.text import MASK, MAX_DEPTH
 
 # The keys that lead to a value. Positions in lists are left out, since a caller may reorder them.
-_Path = tuple[str, ...]
+Path = tuple[str, ...]
 
 
-def unmasked(data: Any, stored: Mapping[str, Any], shown: Mapping[str, Any]) -> dict[str, Any]:
+def unmasked(
+    data: Any,
+    stored: Mapping[str, Any],
+    shown: Mapping[str, Any],
+    is_masked: Callable[[Path], bool] = lambda path: True,
+) -> dict[str, Any]:
     """The data, with the stored text in place of each mask, and without a field that is as shown.
 
     `stored` holds the fields that may have a secret, and `shown` the same as callers see them.
+    `is_masked` tells where in them a mask can stand. Elsewhere the same characters are ordinary text.
     """
     if not isinstance(data, Mapping):
         raise ValidationError({"non_field_errors": ["Expected a JSON object."]})
     hidden = set(_hidden(stored, shown, ()))
 
-    def restore(value: Any, path: _Path, depth: int = 0) -> Any:
+    def restore(value: Any, path: Path, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:  # The input's own check refuses it.
             return value
         if isinstance(value, dict):
@@ -29,10 +35,8 @@ def unmasked(data: Any, stored: Mapping[str, Any], shown: Mapping[str, Any]) -> 
         meant = {secret for at, masked, secret in hidden if (at, masked) == (path, value)}
         if len(meant) == 1:
             return meant.pop()
-        if isinstance(value, str) and (value == MASK or value.endswith((f"?{MASK}", f" {MASK}", f"/{MASK}"))):
-            raise ValidationError(
-                {path[0]: f"Write {value} in full. Horus cannot tell what {MASK} stands for."}
-            )
+        if isinstance(value, str) and value.endswith(MASK) and is_masked(path):
+            raise ValidationError({path[0]: f"Horus cannot tell what {MASK} stands for. Write it in full."})
         return value
 
     return {
@@ -42,7 +46,7 @@ def unmasked(data: Any, stored: Mapping[str, Any], shown: Mapping[str, Any]) -> 
     }
 
 
-def _hidden(stored: Any, shown: Any, path: _Path) -> Iterator[tuple[_Path, str, str]]:
+def _hidden(stored: Any, shown: Any, path: Path) -> Iterator[tuple[Path, str, str]]:
     if isinstance(stored, Mapping):
         for key, item in stored.items():
             yield from _hidden(item, shown[key], (*path, key))
