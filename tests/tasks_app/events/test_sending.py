@@ -1,6 +1,9 @@
 """Events on their way to a real receiver."""
 
+from types import SimpleNamespace
+
 import pytest
+from celery import Celery
 from cryptography.fernet import Fernet
 from django.apps import apps
 from django.db import connection
@@ -8,6 +11,7 @@ from django.db import connection
 from horus.accounts.models import Account
 from horus.client import InvalidEvent, verify_event
 from tasks_app import operations
+from tasks_app.broker import consumer
 from tasks_app.events import executor
 from tasks_app.lifecycle import staging
 from tasks_app.models import Kind, Run, RunStatus, Stage, Task
@@ -143,3 +147,13 @@ def test_a_backlog_of_events_takes_nothing_from_its_owners_share_of_dispatch(tim
     callback = operations.create_one_off(operator, {"handler_url": "https://shop.example/"}).runs.get()
     assert staging.take_ready(Kind.HTTP, 1, 0, time.now) == [(callback.pk, operator.pk)]
     assert attempts().filter(stage=Stage.READY).count() == 3
+
+
+@pytest.mark.parametrize(
+    ("queues", "lanes"), [(["http"], ["http", "event"]), (["agent"], ["agent"]), (["event"], ["event"])]
+)
+def test_a_worker_that_takes_callbacks_takes_events_too(queues, lanes):
+    app = Celery(set_as_current=False, fixups=[])
+    app.amqp.queues.select(queues)
+    consumer.configure(worker := SimpleNamespace(app=app, options={}))
+    assert list(worker.capacities) == lanes
