@@ -26,6 +26,7 @@ _read_settings = attrgetter(*_PATHS.values())
 class Entry(NamedTuple):
     schedule_id: UUID
     schedule_name: str
+    owner_id: int
     action: Action
     fields: Sequence[str] = ()
 

@@ -142,6 +142,9 @@ class Change(models.Model):
     id = models.UUIDField(primary_key=True, editable=False)
     schedule_id = models.UUIDField(db_index=True)
     schedule_name = models.CharField(max_length=200)
+    owner_id = models.BigIntegerField(
+        null=True, blank=True, db_index=True, help_text="The schedule's, with whom this is erased."
+    )
     actor = models.CharField(max_length=500)
     operator = models.CharField(
         max_length=500, blank=True, db_default="", help_text="Who acted as the actor, with Horus-Account."

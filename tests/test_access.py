@@ -26,6 +26,7 @@ from horus.accounts.operations import create_account
 from horus.cli import COMMANDS
 from horus.core import clock
 from schedules import operations
+from schedules.erasure.operations import erase_account
 from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Channel, Conversation, Run, RunStatus, Usage
@@ -81,6 +82,8 @@ GET    /api/conversations                       200+  200+  200     200     200 
 POST   /api/conversations                       201   201   201     201     201   201  201      401
 GET    /api/conversations/{chat}                200+  200+  404     404     404   404  404      401
 GET    /api/conversations/{thread}              200+  200+  404     200+    404   404  404      401
+DELETE /api/conversations/{chat}                403   204   404     404     404   404  404      401
+DELETE /api/conversations/{thread}              403   409   404     403     404   404  404      401
 POST   /api/conversations/{chat}/messages       403   201+  404     404     404   404  404      401
 POST   /api/conversations/{thread}/messages     403   201+  404     403     404   404  404      401
 GET    /api/me                                  200   200   200     200     200   200  200      401
@@ -88,6 +91,7 @@ GET    /api/tenants                             200   403   403     403     403 
 POST   /api/tenants                             201   403   403     403     403   403  403      401
 GET    /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
 PATCH  /api/tenants/{tenant}                    200   403   403     403     403   403  403      401
+DELETE /api/tenants/{other_tenant}              202   403   403     403     403   403  403      401
 GET    /api/tenants/{tenant}/secrets            200+  403   403     403     403   403  403      401
 PUT    /api/tenants/{tenant}/secrets/{secret}   200+  403   403     403     403   403  403      401
 DELETE /api/tenants/{tenant}/secrets/{secret}   204   403   403     403     403   403  403      401
@@ -95,6 +99,8 @@ GET    /api/accounts                            200   403   403     403     403 
 POST   /api/accounts                            201   403   403     403     403   403  403      401
 GET    /api/accounts/{account}                  200   403   403     403     403   403  403      401
 PATCH  /api/accounts/{account}                  200   403   403     403     403   403  403      401
+DELETE /api/accounts/{account}                  202   403   403     403     403   403  403      401
+GET    /api/erasures/{erasure}                  200+  403   403     403     403   403  403      401
 GET    /api/accounts/{account}/keys             200+  403   403     403     403   403  403      401
 POST   /api/accounts/{account}/keys             201   403   403     403     403   403  403      401
 DELETE /api/keys/{key}                          204   403   403     403     403   403  403      401
@@ -176,7 +182,13 @@ BODIES = {
     "POST /api/conversations/{thread}/messages": {"message": "Hi"},
 }
 # Names in paths. Unlike the owner's things, an answer that holds one gives nothing away.
-NAMES = {"tenant": "default", "account": "analyst", "app": "shop", "role": "analyst"}
+NAMES = {
+    "tenant": "default",
+    "account": "analyst",
+    "app": "shop",
+    "role": "analyst",
+    "other_tenant": "elsewhere",
+}
 
 
 def rows(table):
@@ -251,6 +263,7 @@ def world(operator, teammate, manager, shop, outsider, settings):
         "channel": "private",
         "secret": "private-token",
         "key": keys.create(owner, {})[0].pk,
+        "erasure": erase_account(create_account({"name": "leaver"}), {}).pk,
     }
     cast = (operator, owner, teammate, manager, guest, shop, outsider, None)
     return World(dict(zip(CAST, cast, strict=True)), things)

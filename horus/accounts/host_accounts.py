@@ -51,7 +51,7 @@ def account_of(identity: Identity) -> Account:
     """The account of a checked identity, with its roles. Nothing is written unless something changed."""
     stored = Account.objects.select_related("tenant")
     account = stored.filter(tenant__name=identity.tenant, subject=identity.subject).first() or _make(identity)
-    if (account.roles, account.email) != (identity.roles, identity.email):
+    if (account.roles, account.email) != (identity.roles, identity.email) and not account.pending_erasure_id:
         with transaction.atomic():
             # Two requests with different roles must not leave a mixture of them.
             rights.lock(account)
@@ -63,6 +63,8 @@ def account_of(identity: Identity) -> Account:
 
 def _make(identity: Identity) -> Account:
     tenant, _ = Tenant.objects.get_or_create(name=identity.tenant)
+    if tenant.erasure_id:
+        raise BadIdentity(tenant.inactive_reason)
     fields = {"name": _name(identity.tenant, identity.subject), "password": make_password(None)}
     try:
         return Account.objects.get_or_create(tenant=tenant, subject=identity.subject, defaults=fields)[0]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from horus.accounts import rights
 from horus.accounts.models import Account, ApiKey
 from horus.core import clock
 from horus.core.errors import ValidationError
@@ -27,6 +28,7 @@ class KeyInput(Input):
 def create(account: Account, data: Mapping[str, Any]) -> tuple[ApiKey, str]:
     """The stored row, and the key itself, which cannot be had again."""
     fields = KeyInput.check(data)
+    rights.refuse_if_erased(account)
     key = KEY_PREFIX + secrets.token_urlsafe(32)
     return ApiKey.objects.create(account=account, prefix=key[:12], digest=_digest(key), **fields), key
 

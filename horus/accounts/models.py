@@ -1,9 +1,10 @@
-"""Who uses Horus: tenants, their accounts, the accounts' keys, and what roles grant."""
+"""Who uses Horus: tenants, their accounts, the accounts' keys, what roles grant, and erasures."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, ClassVar
+from uuid import UUID
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group
@@ -19,6 +20,8 @@ from horus.core.outbound.signing import new_secret
 DEFAULT_TENANT = "default"
 BUDGETS = ("daily_budget_usd", "monthly_budget_usd")
 SECRET_OVERLAP = timedelta(days=1)
+# Stands for an erased account in what it did for others. No account can have this name.
+ERASED = "(erased)"
 
 
 class Budgeted(models.Model):
@@ -35,13 +38,63 @@ class Budgeted(models.Model):
         return any(getattr(self, name) is not None for name in BUDGETS)
 
 
+class Erasure(models.Model):
+    """The removal of a tenant or an account. It holds plain ids, so that it outlives them."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    tenant_id = models.BigIntegerField()
+    tenant_name = models.CharField(
+        max_length=200, blank=True, help_text="Of an erased tenant, so that its usage can still be billed."
+    )
+    account_id = models.BigIntegerField(null=True, blank=True, help_text="Empty for the whole tenant.")
+    heir_id = models.BigIntegerField(null=True, blank=True, help_text="The account that gets its schedules.")
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(name="unfinished_erasures", fields=["id"], condition=models.Q(finished_at=None)),
+            models.Index(name="erased_tenants", fields=["tenant_id"], condition=models.Q(account_id=None)),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    @property
+    def kind(self) -> str:
+        return "tenant" if self.account_id is None else "account"
+
+    @property
+    def status(self) -> str:
+        return "finished" if self.finished_at else "erasing"
+
+    @property
+    def accounts(self) -> "models.QuerySet[Account]":
+        """Those that are left."""
+        if self.account_id is None:
+            return Account.objects.filter(tenant=self.tenant_id)
+        return Account.objects.filter(pk=self.account_id)
+
+
+def _erasure() -> "models.ForeignKey[Erasure | None, Erasure | None]":
+    return models.ForeignKey(Erasure, models.PROTECT, null=True, blank=True, related_name="+")
+
+
+def _stays_inactive(name: str) -> models.CheckConstraint:
+    return models.CheckConstraint(name=name, condition=models.Q(erasure=None) | models.Q(is_active=False))
+
+
 class Tenant(Budgeted):
     name = models.CharField(max_length=200, unique=True)
     is_active = models.BooleanField("active", default=True, db_default=True)
     reactivated_at = models.DateTimeField(
         null=True, blank=True, db_index=True, help_text="Set until its schedules have all come back."
     )
+    erasure = _erasure()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [_stays_inactive("erased_tenant_is_inactive")]
 
     def __str__(self) -> str:
         return self.name
@@ -109,6 +162,7 @@ class Account(AbstractBaseUser, Budgeted):
     secret = EncryptedTextField(default=new_secret)
     previous_secret = EncryptedTextField(blank=True)
     secret_rotated_at = models.DateTimeField(null=True, blank=True)
+    erasure = _erasure()
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects: ClassVar[AccountManager] = AccountManager()
@@ -122,6 +176,7 @@ class Account(AbstractBaseUser, Budgeted):
         constraints = [
             one_of("account_kind_is_known", "kind", AccountKind),
             models.UniqueConstraint(name="one_account_per_identity", fields=["tenant", "subject"]),
+            _stays_inactive("erased_account_is_inactive"),
         ]
 
     @cached_property
@@ -139,6 +194,11 @@ class Account(AbstractBaseUser, Budgeted):
         if not self.is_active:
             return f"The account {self.name} is inactive."
         return None if self.tenant.is_active else self.tenant.inactive_reason
+
+    @property
+    def pending_erasure_id(self) -> UUID | None:
+        """Its own, or its tenant's."""
+        return self.erasure_id or self.tenant.erasure_id
 
     @property
     def is_operator(self) -> bool:

@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from django.dispatch import Signal
 from rest_framework import serializers
 
+from horus.accounts import rights
 from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
 from horus.core.cli.options import LIMITS
@@ -87,6 +88,7 @@ def create_account(data: Mapping[str, Any]) -> Account:
     try:
         with transaction.atomic():
             fields["tenant"], _ = Tenant.objects.get_or_create(name=fields["tenant"])
+            rights.refuse_if_erased(fields["tenant"])
             account = Account.objects.create(password=make_password(None), **fields)
             set_roles(account, roles)
     except IntegrityError:
@@ -101,6 +103,7 @@ def update_account(account: Account, data: Mapping[str, Any]) -> Account:
         raise ValidationError({"kind": "An account from the host's login is always a person."})
     with keeping_an_operator() if "kind" in fields or fields.get("is_active") is False else nullcontext():
         lock_and_reread(account)
+        rights.refuse_if_erased(account)
         if "roles" in fields:
             set_roles(account, fields.pop("roles"))
         save_fields(account, fields)
@@ -119,6 +122,7 @@ def create_tenant(data: Mapping[str, Any]) -> Tenant:
 def update_tenant(tenant: Tenant, data: Mapping[str, Any]) -> Tenant:
     fields = TenantChanges.check(data)
     lock_and_reread(tenant)
+    rights.refuse_if_erased(tenant)
     if fields.get("is_active") and not tenant.is_active:
         fields["reactivated_at"] = clock.now()
         transaction.on_commit(lambda: tenant_reactivated.send(Tenant, tenant=tenant))

@@ -3,8 +3,8 @@
 from django.conf import settings
 from django.db.models import Q
 
-from horus.accounts.models import Account, AccountKind
-from horus.core.errors import PermissionDenied, ValidationError
+from horus.accounts.models import Account, AccountKind, Tenant
+from horus.core.errors import Conflict, PermissionDenied, ValidationError
 from horus.core.outbound.rules import Forbidden, Malformed, Reach
 
 
@@ -70,8 +70,18 @@ def limit_of(account: Account) -> int | None:
 
 
 def lock(account: Account) -> None:
-    """Make concurrent creations by this account take turns, so that its limits and names hold."""
-    Account.objects.select_for_update(no_key=True).filter(pk=account.pk).values_list("pk").first()
+    """Make concurrent creations by this account take turns, so that its limits and names hold.
+
+    Refuses once its erasure has begun.
+    """
+    stored = Account.objects.select_for_update(no_key=True, of=("self",)).filter(pk=account.pk)
+    if stored.values_list("erasure", "tenant__erasure").first() != (None, None):
+        raise Conflict(f"The account {account.name} is being erased.")
+
+
+def refuse_if_erased(holder: Account | Tenant) -> None:
+    if holder.pending_erasure_id if isinstance(holder, Account) else holder.erasure_id:
+        raise Conflict(f"The {holder._meta.verbose_name} {holder.name} is being erased.")
 
 
 def callback_reach(account: Account) -> Reach:

@@ -55,6 +55,10 @@ class Tenants(Routes):
     def update(self, name: str, **changes: Unpack[TenantFields]) -> shapes.Tenant:
         return self._api.call(shapes.Tenant, "PATCH", _path("tenants", name), changes)
 
+    def delete(self, name: str) -> shapes.Erasure:
+        """Stops its work at once, and begins to erase it. `erasures.wait` tells when that has finished."""
+        return self._api.call(shapes.Erasure, "DELETE", _path("tenants", name))
+
 
 class Accounts(Routes):
     def list(
@@ -71,6 +75,11 @@ class Accounts(Routes):
     def update(self, name: str, **changes: Unpack[AccountChanges]) -> shapes.Account:
         """A list replaces the stored one."""
         return self._api.call(shapes.Account, "PATCH", _path("accounts", name), changes)
+
+    def delete(self, name: str, *, transfer_to: str | None = None) -> shapes.Erasure:
+        """Like `tenants.delete`. `transfer_to` is another of its tenant, which gets its schedules."""
+        query = {"transfer_to": transfer_to}
+        return self._api.call(shapes.Erasure, "DELETE", _path("accounts", name), query=query)
 
     def signing_secret(self, name: str) -> str:
         """What signs its callbacks. An app may ask for its own."""

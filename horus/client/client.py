@@ -6,6 +6,7 @@ import httpx2
 
 from horus.client import accounts, agents, channels, routes, secrets, shapes
 from horus.client.connection import Connection
+from horus.client.erasures import Erasures
 from horus.client.errors import UnexpectedReply
 from horus.client.events import Subscriptions
 from horus.client.usage import UsageQuery, parameters
@@ -48,6 +49,7 @@ class Client:
         self.subscriptions = Subscriptions(self._api)
         self.tenants = accounts.Tenants(self._api)
         self.accounts = accounts.Accounts(self._api)
+        self.erasures = Erasures(self._api)
         self.keys = accounts.Keys(self._api)
         self.roles = accounts.Roles(self._api)
 

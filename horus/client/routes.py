@@ -199,6 +199,10 @@ class Conversations(Routes):
         path = f"/conversations/{segment(id)}/messages"
         return self._api.call(shapes.Run, "POST", path, {"message": message, **seen})
 
+    def delete(self, id: Id) -> None:
+        """One of the caller's own chats."""
+        self._api.delete(f"/conversations/{segment(id)}")
+
 
 class WriteOffs(Routes):
     """For operators."""

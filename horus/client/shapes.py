@@ -62,6 +62,7 @@ class Tenant(Shape):
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
     budgets: list[Budget]
+    erasure_id: UUID | None
     created_at: datetime
 
 
@@ -76,7 +77,20 @@ class Account(Shape):
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
     budgets: list[Budget]
+    erasure_id: UUID | None
     created_at: datetime
+
+
+class Erasure(Shape):
+    id: UUID
+    kind: str
+    status: str
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.finished_at is None
 
 
 class AccountRights(Shape):
@@ -398,6 +412,7 @@ class UsageGroup(UsageTotal):
     model: str | None = None
     owner: str | None = None
     tenant: str | None = None
+    tenant_erased_at: datetime | None = None
     day: date | None = None
 
 

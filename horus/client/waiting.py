@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from horus.client.errors import Throttled, Unavailable, Unreachable, WaitTimeout
-from horus.client.shapes import Run, TaskWithRuns
+from horus.client.shapes import Erasure, Run, TaskWithRuns
 
-W = TypeVar("W", Run, TaskWithRuns)
+W = TypeVar("W", Erasure, Run, TaskWithRuns)
 
 FIRST_PAUSE_SECONDS = 0.05
 LONGEST_PAUSE_SECONDS = 2.0

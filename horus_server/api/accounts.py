@@ -11,7 +11,9 @@ from horus.core.api.paging import NumberedPageQuery, page, page_schema, query_of
 from horus.core.api.schema import ErrorSerializer
 from horus.core.inputs import Name
 from horus_server.api.base import NAME, NO_STORE, OperatorView
+from horus_server.api.erasures import LOCATION, ErasureSerializer, accepted
 from horus_server.api.shapes import AccountSerializer, SigningSecretSerializer, show_accounts
+from schedules.erasure.operations import TransferInput, erase_account
 
 
 class AccountQuery(NumberedPageQuery):
@@ -45,6 +47,11 @@ class AccountDetail(OperatorView):
         """A list replaces the stored one. 409 if it would leave no active operator."""
         account = operations.update_account(operations.existing_account(name), request.data)
         return Response(show_accounts([account])[0])
+
+    @extend_schema(parameters=[TransferInput, LOCATION], responses={202: ErasureSerializer})
+    def delete(self, request: Request, name: str) -> Response:
+        """Stop its work, and begin to erase it. 409 if no active operator would be left."""
+        return accepted(erase_account(operations.existing_account(name), request.query_params.dict()))
 
 
 @extend_schema(parameters=[NAME])

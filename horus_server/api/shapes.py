@@ -23,7 +23,7 @@ class _Holder(Serializer[Any]):
 
 
 class TenantSerializer(_Holder):
-    pass
+    erasure_id = fields.UUIDField(allow_null=True, help_text="Set while it is being erased.")
 
 
 class AccountSerializer(_Holder):
@@ -32,6 +32,9 @@ class AccountSerializer(_Holder):
     email = fields.CharField(allow_blank=True)
     roles = fields.SerializerMethodField()
     callback_prefixes = fields.ListField(child=fields.CharField())
+    erasure_id = fields.UUIDField(
+        source="pending_erasure_id", allow_null=True, help_text="Set while it or its tenant is being erased."
+    )
 
     def get_roles(self, account: Account) -> list[str]:
         return sorted(account.roles)

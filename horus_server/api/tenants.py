@@ -6,7 +6,9 @@ from horus.accounts import operations
 from horus.accounts.models import Tenant
 from horus.core.api.paging import NumberedPageQuery, page, page_schema
 from horus_server.api.base import NAME, OperatorView
+from horus_server.api.erasures import LOCATION, ErasureSerializer, accepted
 from horus_server.api.shapes import TenantSerializer, show_tenants
+from schedules.erasure.operations import erase_tenant
 
 
 class TenantList(OperatorView):
@@ -31,3 +33,8 @@ class TenantDetail(OperatorView):
         """409 if it would leave no active operator."""
         tenant = operations.update_tenant(operations.existing_tenant(name), request.data)
         return Response(show_tenants([tenant])[0])
+
+    @extend_schema(parameters=[LOCATION], responses={202: ErasureSerializer})
+    def delete(self, request: Request, name: str) -> Response:
+        """Stop its work, and begin to erase it with its accounts. 409 if no active operator would be left."""
+        return accepted(erase_tenant(operations.existing_tenant(name), request.query_params.dict()))

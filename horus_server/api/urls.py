@@ -1,7 +1,7 @@
 from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
-from horus_server.api import accounts, keys, me, roles, tenants
+from horus_server.api import accounts, erasures, keys, me, roles, tenants
 
 
 class HostName(StringConverter):
@@ -21,6 +21,7 @@ urlpatterns = [
     path("accounts/<host_name:name>/signing-secret", accounts.SigningSecret.as_view()),
     path("accounts/<host_name:name>/signing-secret/rotate", accounts.SigningSecretRotation.as_view()),
     path("accounts/<host_name:name>/keys", keys.KeyList.as_view()),
+    path("erasures/<uuid:id>", erasures.ErasureDetail.as_view()),
     path("keys/<uuid:id>", keys.KeyDetail.as_view()),
     path("roles", roles.RoleList.as_view()),
     path("roles/<host_name:name>", roles.RoleDetail.as_view()),

@@ -13,8 +13,9 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.db import bulk, sql
 from schedules import alerts
@@ -60,6 +61,7 @@ def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     # Locks each schedule and, by the join for job__kind, its job. With values_list, `of` cannot name a join.
     rows = list(due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH])
     busy_since, questions = _activity([row[0] for row in rows])
+    leaving = _being_erased({row[1] for row in rows})
     grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))
 
     # A herd shares its expression and its slot, and so its decision.
@@ -76,7 +78,7 @@ def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     for job_id, owner_id, kind, enabled, last_run_at, offset_secs, *timing in rows:
         offset = timedelta(seconds=offset_secs)
         try:
-            if enabled:
+            if enabled and owner_id not in leaving:
                 decision = decide(offset, busy_since.get(job_id), questions[job_id], *timing)
             else:
                 decision = catch_up.Decision(timing[0], wait=True)
@@ -107,6 +109,11 @@ def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
         alerts.announce(map(alerts.of_skip, skips), now)
     suspend(broken, now)
     return Counter(owner_id for _, owner_id, *_ in rows)
+
+
+def _being_erased(owner_ids: Collection[int]) -> set[int]:
+    leaving = Q(erasure__isnull=False) | Q(tenant__erasure__isnull=False)
+    return set(Account.objects.filter(leaving, pk__in=owner_ids).values_list("pk", flat=True))
 
 
 def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, datetime], Counter[UUID]]:

@@ -12,6 +12,7 @@ from horus.core.db.outages import log_failure
 from schedules import audit, reactivation
 from schedules.beat import claiming, clock_recovery, retention
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
+from schedules.erasure.eraser import Eraser
 from tasks_app import pruning
 from tasks_app.leases import expiry, heartbeats, liveness
 from tasks_app.lifecycle import staging
@@ -25,6 +26,9 @@ LONGEST_DEFERRAL_SECONDS = 60
 HERD = 1000
 # Finding the one-offs with many attempts reads every queued run, so it is done seldom.
 ATTEMPTS_INTERVAL_SECONDS = 60
+LEFT_FOR_PRUNING_SECONDS = 0.5
+# While work is due, an erasure rests this many times as long as it works.
+BUSY_REST = 4
 
 
 class Upkeep(threading.Thread):
@@ -34,6 +38,7 @@ class Upkeep(threading.Thread):
         self._stopping = threading.Event()
         self._pruned_at = time.monotonic()
         self._prune_attempts_at = 0.0
+        self._eraser = Eraser()
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -54,7 +59,17 @@ class Upkeep(threading.Thread):
         ledger.write_off_abandoned()
         if self._watch.trusts(now := clock.now(), PRUNING_DOUBT_SECONDS):
             pruning.expire_questions(now)
+        self._erase(until - LEFT_FOR_PRUNING_SECONDS)
         self._prune(until)
+
+    def _erase(self, until: float) -> None:
+        """It never waits for a quiet moment, but rests after each batch, so that claiming has the process."""
+        self._eraser.look()
+        began = time.monotonic()
+        while self._eraser.do_batch() and (now := time.monotonic()) < until:
+            if self._stopping.wait(min((now - began) * (BUSY_REST if _is_busy() else 1), until - now)):
+                return
+            began = time.monotonic()
 
     def _prune(self, until: float) -> None:
         while time.monotonic() < until and not self._stopping.is_set():

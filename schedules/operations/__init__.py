@@ -102,7 +102,8 @@ def delete_schedule(actor: Account, id: UUID, *, etags: Collection[str] | None =
 def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = None) -> None:
     """Delete schedules of an owner whose account is locked."""
     doomed = Job.objects.filter(pk__in=ids).values_list("pk", "name")
-    audit.record(actor or owner, [audit.Entry(id, name, Action.DELETED) for id, name in doomed], clock.now())
+    entries = [audit.Entry(id, name, owner.pk, Action.DELETED) for id, name in doomed]
+    audit.record(actor or owner, entries, clock.now())
     lifecycle.delete_jobs(ids)
     if ids and not _has_schedules(owner):
         # The same transaction may go on to make others in their place.

@@ -59,7 +59,7 @@ class EditBatch:
         self._check_timing(schedule)
         schedule.next_run_at = schedule.clock.next_after(self._now)
         self._created.append(self._armed(schedule))
-        self._changes.append(audit.Entry(job.pk, job.name, Action.CREATED))
+        self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, Action.CREATED))
         return schedule
 
     def edit(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
@@ -69,7 +69,7 @@ class EditBatch:
         idle_reason = SkipReason.SUSPENDED if schedule.suspended_reason else SkipReason.DISABLED
         self._apply(schedule, fields)
         if changed := [name for name, value in audit.settings_of(schedule).items() if value != before[name]]:
-            self._changes.append(audit.Entry(job.pk, job.name, Action.CHANGED, changed))
+            self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, Action.CHANGED, changed))
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
         if retimed or resumed or job.kind != kind or {"ends_at", "meter"}.intersection(changed):

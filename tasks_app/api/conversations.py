@@ -103,6 +103,12 @@ class ConversationDetail(APIView):
                     message["html"] = to_html(message["content"])
         return Response(shown)
 
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: UUID) -> Response:
+        """Delete one of the caller's own chats, with its turns and their traces. Usage stays."""
+        conversations.delete_chat(caller(request), id)
+        return Response(status=204)
+
 
 class ConversationMessages(APIView):
     @extend_schema(request=conversations.MessageInput, responses={201: RunSerializer})

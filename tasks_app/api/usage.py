@@ -30,6 +30,7 @@ class UsageGroupSerializer(UsageTotalSerializer):
     model = fields.CharField(required=False)
     owner = fields.CharField(required=False, allow_null=True)
     tenant = fields.CharField(required=False, allow_null=True)
+    tenant_erased_at = fields.DateTimeField(required=False, allow_null=True)
     day = fields.DateField(required=False, help_text="In UTC.")
 
     def to_representation(self, group: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from tasks_app import lifecycle, metrics
 from tasks_app.execution.database import Batcher, Database, PausingBatcher
 from tasks_app.lifecycle.work import Work
 from tasks_app.models import Conversation, ConversationMessage, Run, RunStatus, Step, Usage
-from tasks_app.spending import ledger
+from tasks_app.spending import ledger, unnaming
 
 
 class Progress(NamedTuple):
@@ -55,6 +55,8 @@ def _write(entries: Sequence[Entry]) -> list[bool]:
 
     # Usage was paid for, whatever has become of the run or its lease.
     if calls := [_charged(work, row) for work, row in entries if isinstance(row, Usage)]:
+        # While its run is there, an erasure has yet to come to the owner's usage.
+        unnaming.unname_late([call for call in calls if call.run_id not in leases])
         metrics.count_usage(ledger.record(calls))
     return are_live
 

@@ -1,4 +1,4 @@
-"""What callers may do with conversations: list them, begin a chat, and send the next message."""
+"""What callers may do with conversations: list them, and begin, continue or delete a chat."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ from horus.core.inputs import Input, Name, Text
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
 from tasks_app import lifecycle
-from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Trigger
+from tasks_app.models import Agent, Awaiting, Conversation, Job, Kind, Origin, Run, RunStatus, Task, Trigger
 from tasks_app.operations import ReplyInput, decisions, get_or_404, runs_for
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS, AgentFields, usable_agent
 
@@ -93,6 +93,21 @@ def send_message(actor: Account, id: UUID, data: Mapping[str, Any]) -> Run:
     decisions.require_same_question(unfinished, fields)
     run_id = _answer(actor, unfinished, message) if unfinished else _queue_turn(actor, conversation, message)
     return runs_for(actor).get(pk=run_id)
+
+
+@transaction.atomic
+def delete_chat(actor: Account, id: UUID) -> None:
+    """With its turns, their traces, and the events about them that were sent. A turn under way stops."""
+    rights.lock(actor)
+    chat = get_or_404(conversations_for(actor), id, "conversation")
+    if chat.owner_id != actor.pk:
+        raise PermissionDenied("Only its owner may delete a conversation.")
+    if chat.unattended:
+        raise Conflict("It is not a chat. It is deleted with the schedule or the one-off that began it.")
+    events = Task.objects.filter(parent_id__in=Task.objects.filter(job__conversation=chat).values("pk"))
+    sent = events.exclude(status__in=Task.UNFINISHED).values_list("job", flat=True)
+    lifecycle.delete_jobs([*_job_ids(chat), *sent])
+    chat.delete()
 
 
 def _job_ids(conversation: Conversation) -> list[UUID]:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from horus.accounts.models import Account, Tenant
 from horus.accounts.operations import existing_tenant
-from horus.accounts.rights import require_operator
+from horus.accounts.rights import refuse_if_erased, require_operator
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import NotFound, ValidationError
 from horus.core.inputs import Input, Text
@@ -47,6 +47,7 @@ def set_secret(actor: Account, tenant: str, name: str, data: Mapping[str, Any]) 
     name, fields = _NameInput.check({"name": name})["name"], SecretInput.check(data)
     with transaction.atomic():
         lock_and_reread(holder)
+        refuse_if_erased(holder)
         stored = holder.secrets.defer("value").select_for_update().filter(name=name).first()
         secret = stored or Secret(tenant=holder, name=name)
         save_fields(secret, fields)

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce, NullIf, Round, TruncDate
 from rest_framework import serializers
 
 from horus.accounts import rights
-from horus.accounts.models import Account, Tenant
+from horus.accounts.models import Account, Erasure, Tenant
 from horus.core import clock
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Moment, Name
@@ -101,7 +101,8 @@ def report(actor: Account, data: Mapping[str, Any]) -> dict[str, Any]:
 
 def labels(by: Sequence[By]) -> list[str]:
     """The fields that tell people which group a row is."""
-    return [*by, *([By.OWNER] if By.SCHEDULE in by and By.OWNER not in by else [])]
+    owner = ["owner"] if By.SCHEDULE in by and By.OWNER not in by else []
+    return [*by, *owner, *(["tenant_erased_at"] if By.TENANT in by else [])]
 
 
 def by_run(run_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
@@ -152,7 +153,9 @@ def _conditions(query: Mapping[str, Any]) -> Iterator[Q]:
 
 
 def _tenant_ids(name: str) -> list[int]:
-    return list(Tenant.objects.filter(name=name).values_list("pk", flat=True))
+    """A tenant that has taken an erased one's name is not billed for it."""
+    erased = Erasure.objects.filter(account_id=None, tenant_name=name).values_list("tenant_id", flat=True)
+    return list(Tenant.objects.filter(name=name).values_list("pk", flat=True) or erased)
 
 
 def _schedule_called(id_or_name: str) -> Q:
@@ -190,10 +193,14 @@ def _groups(calls: QuerySet[Usage], by: Sequence[By]) -> list[dict[str, Any]]:
 
 
 def _name_tenants(groups: Sequence[dict[str, Any]]) -> None:
-    tenants = Tenant.objects.filter(pk__in={group["tenant_id"] for group in groups})
-    names = dict(tenants.values_list("pk", "name"))
+    ids = {group["tenant_id"] for group in groups}
+    # In this order, so that one whose erasure finishes meanwhile is still found.
+    names = dict(Tenant.objects.filter(pk__in=ids).values_list("pk", "name"))
+    erasures = {each.tenant_id: each for each in Erasure.objects.filter(account_id=None, tenant_id__in=ids)}
     for group in groups:
-        group["tenant"] = names.get(group.pop("tenant_id"))
+        erasure = erasures.get(id := group.pop("tenant_id"))
+        group["tenant"] = erasure.tenant_name if erasure else names.get(id)
+        group["tenant_erased_at"] = erasure and clock.iso(erasure.created_at)
 
 
 def _named(sums: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,8 @@ _host_calls = ThreadPoolExecutor(32, thread_name_prefix="horus-host")
 async def refusal(execution: Execution) -> Result | None:
     """Why the run must not go ahead. If it may, its owner's credentials are put in place."""
     work = execution.work
+    if work.job.owner.pending_erasure_id:
+        return Result(RunStatus.CANCELLED, error="Its owner is being erased.")
     # An alert must reach an owner who has just lost the right to schedule.
     if work.trigger == Trigger.DELIVERY:
         return None

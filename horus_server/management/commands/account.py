@@ -12,6 +12,8 @@ from horus.core.cli import commands
 from horus.core.cli.commands import given
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, details, table
 from horus_server.api.shapes import show_accounts
+from horus_server.management.erasing import NoWait, carry_out
+from schedules.erasure.operations import erase_account
 from tasks_app.management.budget_display import BUDGET_HEADINGS, budget_cells
 from tasks_app.spending import unpriced
 
@@ -107,6 +109,19 @@ class Command(commands.DataCommand):
         self.show(name)
         if changes.keys() & BUDGETS:
             self.warn(unpriced.warnings_about_holder(account))
+
+    @command()
+    def delete(
+        self,
+        name: Name,
+        transfer_to: Annotated[
+            str | None, Option(metavar="NAME", help="Hand its schedules, disabled, to another of its tenant.")
+        ] = None,
+        no_wait: NoWait = False,
+    ) -> None:
+        """Erase an account with all that it owns, for good. Usage stays."""
+        erasure = erase_account(operations.existing_account(name), given(transfer_to=transfer_to))
+        carry_out(self, erasure, f"the account {name}", no_wait)
 
     @command()
     def secret(

@@ -10,6 +10,8 @@ from horus.core.cli import commands
 from horus.core.cli.field_options import FieldOptions
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, table
 from horus_server.api.shapes import show_tenants
+from horus_server.management.erasing import NoWait, carry_out
+from schedules.erasure.operations import erase_tenant
 from tasks_app.management.budget_display import BUDGET_HEADINGS, budget_cells
 from tasks_app.spending import unpriced
 
@@ -49,3 +51,8 @@ class Command(commands.DataCommand):
         self.say(f"Changed the tenant {name}.")
         if changes.keys() & BUDGETS:
             self.warn(unpriced.warnings_about_holder(tenant))
+
+    @command()
+    def delete(self, name: Name, no_wait: NoWait = False) -> None:
+        """Erase a tenant with its accounts and all that they own, for good. Usage stays."""
+        carry_out(self, erase_tenant(operations.existing_tenant(name), {}), f"the tenant {name}", no_wait)

@@ -90,9 +90,7 @@ def check_model_settings(settings: Any) -> None:
         _refuse_if_set_by_horus(name)
     for name in settings.get("extra_headers", ()):
         if name.lower() in _KEY_HEADERS:
-            raise ValidationError(
-                f"Leave out {name}: a key is named in api_key_env or api_key_secret."
-            )
+            raise ValidationError(f"Leave out {name}: a key is named in api_key_env or api_key_secret.")
 
 
 def _check_setting(name: str, value: Any) -> None:

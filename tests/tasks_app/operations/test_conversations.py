@@ -10,6 +10,7 @@ from tasks_app.models import Agent, Conversation, Job, Run
 from tasks_app.targets.agent import transcript
 from tests.support.racing import at_once
 from tests.support.servers.model_server import Call, Fail, Hang, Say
+from tests.support.tables import places_of
 from tests.support.waiting import wait_for
 
 
@@ -192,3 +193,21 @@ def test_the_web_process_never_imports_the_agent_library():
         "import sys, django; django.setup(); import horus_server.urls; sys.exit('pydantic_ai' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_deleting_a_chat_stops_its_turn_and_leaves_only_its_usage(client, worker, model_server):
+    model_server.script("tiny", Say("Hi"), Say("Hi"), Hang())
+    kept, path = chat(client), chat(client, "Something private")
+    worker.drain()
+    say(client, path, "More that is private")
+    worker.begin()
+    wait_for(lambda: len(model_server.requests) == 3)
+    assert places_of("private")
+
+    assert client.delete(path).status_code == 204
+    worker.wait()
+
+    assert places_of("private") == set()
+    assert (client.get(path).status_code, client.delete(path).status_code) == (404, 404)
+    assert said(client, kept) == [("user", "Hello"), ("assistant", "Hi")]
+    assert client.get("/usage").json()["total"]["calls"] == 2

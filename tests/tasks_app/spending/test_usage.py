@@ -232,7 +232,7 @@ def test_groups_by_several_fields(api, operator, customers):
         ("2026-05-29", None, "bob", 2),
         ("2026-05-12", "deleted", "zoe", 4),
     ]
-    assert command("--by", "tenant,owner").splitlines()[1].split()[:3] == ["acme", "ann", "2"]
+    assert command("--by", "tenant,owner").splitlines()[1].split()[:4] == ["acme", "ann", "-", "2"]
 
 
 def test_the_api_gives_the_commands_csv(api, operator, customers):
