@@ -31,6 +31,7 @@ from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Channel, Conversation, Run, RunStatus, Usage
 from tasks_app.operations import conversations, secrets
+from tasks_app.operations.subscriptions import create_subscription
 from tests.support import engine
 from tests.support.spending import reserve_for
 
@@ -67,6 +68,9 @@ GET    /api/traces/{chat_run}                   200+  200+  404     404     404 
 GET    /api/usage                               200+  200+  200     200+    200   200  200      401
 GET    /api/write-offs                          200+  403   403     403     403   403  403      401
 POST   /api/write-offs/release                  200   403   403     403     403   403  403      401
+GET    /api/subscriptions                       200+  403   403     403     403   200+ 403      401
+POST   /api/subscriptions                       201   403   403     403     403   201  403      401
+DELETE /api/subscriptions/{subscription}        204   403   403     403     403   204  403      401
 GET    /api/agents                              200+  200+  200     200     200   200  200      401
 GET    /api/agents?scope=all                    200+  403   403     403     403   403  403      401
 POST   /api/agents                              201   403   403     403     403   403  403      401
@@ -95,7 +99,7 @@ DELETE /api/tenants/{other_tenant}              202   403   403     403     403 
 GET    /api/tenants/{tenant}/secrets            200+  403   403     403     403   403  403      401
 PUT    /api/tenants/{tenant}/secrets/{secret}   200+  403   403     403     403   403  403      401
 DELETE /api/tenants/{tenant}/secrets/{secret}   204   403   403     403     403   403  403      401
-GET    /api/accounts                            200   403   403     403     403   403  403      401
+GET    /api/accounts                            200+  403   403     403     403   403  403      401
 POST   /api/accounts                            201   403   403     403     403   403  403      401
 GET    /api/accounts/{account}                  200   403   403     403     403   403  403      401
 PATCH  /api/accounts/{account}                  200   403   403     403     403   403  403      401
@@ -143,6 +147,9 @@ task show {task}                                ok+   ok+   no      ok+     no  
 task show {chat_task}                           ok+   ok+   no      no      no    no   no       no
 task cancel {task}                              ok+   ok+   no      ok+     no    no   no       no
 task answer {task} Yes                          ok+   ok+   no      no      no    no   no       no
+subscription create https://shop.example/cron   ok    no    no      no      no    ok   no       no
+subscription list                               ok+   no    no      no      no    ok+  no       no
+subscription delete {subscription}              ok+   no    no      no      no    ok+  no       no
 trace list                                      ok+   ok+   ok      ok+     ok    ok   ok       no
 trace show {run}                                ok+   ok+   no      ok+     no    no   no       no
 usage                                           ok+   ok+   ok      ok+     ok    ok   ok       no
@@ -172,6 +179,7 @@ BODIES = {
     "PATCH /api/accounts/{account}": {"email": "analyst@example.com"},
     "POST /api/roles": {"name": "new"},
     "PATCH /api/roles/{role}": {"can_schedule": True},
+    "POST /api/subscriptions": {"url": "https://shop.example/cron/events"},
     "POST /api/write-offs/release": {"tenant": "default"},
     "POST /api/agents": {"name": "new", "model": "openai:tiny"},
     "PATCH /api/agents/{agent}": {"model": "openai:tiny"},
@@ -255,6 +263,7 @@ def world(operator, teammate, manager, shop, outsider, settings):
     reserve_for(owner, run_id=run.pk)
     things = {"schedule": schedule.id, "task": run.task_id, "run": run.pk, "thread": thread.pk}
     things |= {
+        "subscription": create_subscription(shop, {"url": "https://shop.example/cron/events"}).pk,
         "chat": chat.thread_id,
         "chat_task": chat.task_id,
         "chat_run": chat.pk,

@@ -36,6 +36,8 @@ class EventExecutor:
     async def execute(self, execution: Execution) -> Result:
         job = execution.work.job
         assert job.subscription_id
+        if job.owner.pending_erasure_id:
+            return Result(RunStatus.CANCELLED, error="Its account is being erased.")
         most = max(int(settings.HORUS_CONCURRENCY[Kind.EVENT] * SHARE), 1)
         places = self._places.setdefault(job.subscription_id, asyncio.Semaphore(most))
         try:

@@ -91,8 +91,8 @@ def enqueue(events: Iterable[Event], audience: Audience, now: datetime) -> None:
 
 
 def _sources(job_ids: Collection[UUID]) -> dict[UUID, dict[str, Any]]:
-    """What every event says of the job that it is about."""
-    jobs = Job.objects.filter(pk__among=job_ids).values(
+    """What every event says of the job that it is about. An account that is being erased raises none."""
+    jobs = Job.objects.filter(pk__among=job_ids, owner__erasure=None, owner__tenant__erasure=None).values(
         "pk", "origin", "name", "metadata", account=F("owner__name"), tenant=F("owner__tenant__name")
     )
     return {

@@ -9,7 +9,10 @@ from django.apps import apps
 from django.db import connection
 
 from horus.accounts.models import Account
+from horus.accounts.operations import create_account
 from horus.client import InvalidEvent, verify_event
+from schedules.erasure import eraser
+from schedules.erasure.operations import erase_account, erase_tenant
 from tasks_app import operations
 from tasks_app.broker import consumer
 from tasks_app.events import executor
@@ -157,3 +160,25 @@ def test_a_worker_that_takes_callbacks_takes_events_too(queues, lanes):
     app.amqp.queues.select(queues)
     consumer.configure(worker := SimpleNamespace(app=app, options={}))
     assert list(worker.capacities) == lanes
+
+
+@pytest.mark.parametrize("erase", [lambda it: erase_account(it, {}), lambda it: erase_tenant(it.tenant, {})])
+def test_an_erasure_raises_no_event_and_removes_those_about_its_account(
+    subscription, owner, worker, receiver, queued, erase
+):
+    outsider = create_account({"name": "outsider", "kind": "operator", "tenant": "elsewhere"})
+    raise_events(outsider)
+    worker.drain()
+    operations.create_one_off(outsider, {"task": "echo"})
+    running = engine.start()
+    operations.create_one_off(outsider, {"task": "echo"})
+    raise_events(outsider)
+    raise_events(owner)
+
+    erasure = erase(outsider)
+    engine.finish(running)
+    worker.drain()
+    assert [event["data"]["owner"] for event in queued()] == ["outsider", "outsider", "owner"]
+    assert [request.json["data"]["owner"] for request in receiver.requests] == ["outsider", "owner"]
+    eraser.finish(erasure)
+    assert [event["data"]["owner"] for event in queued()] == ["owner"]
