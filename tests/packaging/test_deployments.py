@@ -1,16 +1,21 @@
 """Web, two beats and two workers on real servers, with nothing installed but what a user would have."""
 
+import csv
+import re
 import shlex
 import signal
+import subprocess
 from collections import defaultdict
 from contextlib import ExitStack
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from cryptography.fernet import Fernet
 
 from tests.packaging.installers import INSTALLERS
-from tests.support.deployment import Scaled
+from tests.support.deployment import ROOT, Scaled
 from tests.support.ledger import rows
 from tests.support.servers import mcp_server
 from tests.support.servers.model_server import Call, Say
@@ -149,3 +154,34 @@ def test_200_schedules_fire_every_two_seconds_for_a_minute_and_each_slot_arrives
     }
     assert rows(horus, "SELECT count(DISTINCT lease) FROM tasks_app_run") == [(2,)]
     print(f"{len(lateness)} slots arrived, the latest {max(lateness):.2f} s after its time.")
+
+
+def test_the_example_product_takes_two_customers_from_sign_up_to_erasure_on_their_own_keys(
+    deploy, database_server, redis_server, model_server
+):
+    horus = deploy("wheel", database_server.create_database(), redis_server.url())
+    horus.env["HORUS_ENCRYPTION_KEYS"] = Fernet.generate_key().decode()
+    horus.start("web", "beat", "worker")
+    model_server.script("tiny", Say("Drink water."))
+    keys = {"acme": "sk-first-customer", "globex": "sk-second-customer"}
+    program = [horus.bin / "python", ROOT / "examples/product/product.py"]
+    done = subprocess.run(
+        [*program, "tiny", model_server.openai_url, *keys.values()],
+        env={"HORUS_URL": horus.url, "HORUS_API_KEY": horus.key},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr + horus.logs
+
+    results, erased, afterwards = done.stdout.partition("Erased acme. Tenants left: default globex\n")
+    for customer in keys:
+        assert f"task.completed for {customer}-1: Drink water." in results
+    invoice = {row["tenant"]: Decimal(row["cost_usd"]) for row in csv.DictReader(afterwards.splitlines())}
+    assert erased and invoice == dict.fromkeys(keys, Decimal("0.000105"))
+    calls = [
+        (re.search(r"staff of (\w+)", call.text)[1], call.headers["Authorization"])
+        for call in model_server.requests
+    ]
+    assert sorted(calls) == [(customer, f"Bearer {key}") for customer, key in keys.items()]
+    assert not [key for key in keys.values() if key in horus.logs + done.stdout]
