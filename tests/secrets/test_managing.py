@@ -93,8 +93,10 @@ def test_scaled_out_a_secret_is_refused_until_there_is_a_key(api, operator, sett
 
 
 def test_embedded_horus_makes_a_key_for_its_first_secret_and_can_move_to_the_setting(
-    horus, operator, settings
+    horus, operator, settings, monkeypatch, tmp_path
 ):
+    # On PostgreSQL, an embedded command makes an empty file of the database's name.
+    monkeypatch.chdir(tmp_path)
     settings.HORUS_EMBEDDED, file = True, encryption.generated_key_file()
     assert horus.json("secret", "list") == {"secrets": []} and not file.exists()
     set_secret(operator, "default", "token", {"value": VALUE})
