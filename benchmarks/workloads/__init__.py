@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.workloads import agents, herds, ledger, managing, meter, million, rate_limit, single
+from benchmarks.workloads import agents, erasure, herds, ledger, managing, meter, million, rate_limit, single
 
 HORUS = "horus"
 FLOOR = "aiohttp"
@@ -131,6 +131,17 @@ WORKLOADS = {
         (
             Target("Checking and reserving, long ledger against short", "times_short_check", 1.25),
             Target("Recording, long ledger against short", "times_short_record", 1.25),
+        ),
+    ),
+    "erasure": Workload(
+        "Erasing a tenant with 100,000 schedules, while another's ten fire every second",
+        erasure.beside_another_tenant,
+        (
+            Target("The other's p99 lateness meanwhile", "p99_s", 0.25),
+            Target("The same, before the erasure", "without_p99_s", 0.25),
+            Target("Time until it has finished", "took_s", 300),
+            Target("Jobs left", "left", 0, worst=True),
+            *_EXACTLY_ONCE,
         ),
     ),
     "million": Workload(

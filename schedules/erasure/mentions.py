@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import Model, Value
+from django.db.models import Model, Q, Value
 from django.db.models.functions import Replace
 
 from horus.accounts.models import ERASED, Account, Tenant
@@ -66,15 +68,17 @@ def _unname_changes(names: Sequence[str]) -> Iterator[None]:
 
 def _unname_decisions(name: str) -> Iterator[None]:
     titles = [f"{verdict.capitalize()} by {name}" for verdict in VERDICTS.values()]
-    steps = Step.objects.filter(type=StepType.LOG, name__in=titles, output__by=name)
+    # With Horus-Account the title goes on with "as" and that account, in whose name the decision stands.
+    is_theirs = reduce(or_, (Q(name=title) | Q(name__startswith=f"{title} as ") for title in titles))
+    steps = Step.objects.filter(is_theirs, type=StepType.LOG, output__has_key="question_id")
     old, new = (Value(f'"by": {json.dumps(by)}') for by in (name, ERASED))
     found = steps.values_list("pk", "name", "output", "run__job", "run__thread_id")
     for id, title, decision, job_id, thread_id in found:
+        decision["by"] = ERASED if decision["by"] == name else decision["by"]
+        title = title.replace(f" by {name}", f" by {ERASED}", 1)
         with transaction.atomic():
             lifecycle.lock_jobs([job_id])
-            Step.objects.filter(pk=id).update(
-                name=title.removesuffix(name) + ERASED, output=decision | {"by": ERASED}
-            )
+            Step.objects.filter(pk=id).update(name=title, output=decision)
             notes = ConversationMessage.objects.filter(conversation=thread_id)
             notes.filter(body__contains=decision["question_id"]).update(body=Replace("body", old, new))
         yield

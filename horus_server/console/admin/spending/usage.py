@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Max, Sum
 
+from horus.accounts.models import ERASED
 from horus.core import clock
 from horus_server.console import formats
 from horus_server.console.screens import Screen
@@ -49,9 +50,10 @@ class UsageAdmin(Screen):
         }
         names = Counter(name for _, name, _, _ in dearest["By schedule"])
         dearest["By schedule"] = [
-            (f"{name} ({owner})" if names[name] > 1 else name, cost)
+            (f"{name} ({owner or ERASED})" if name and names[name] > 1 else name or ERASED, cost)
             for _, name, owner, cost in dearest["By schedule"]
         ]
+        dearest["By owner"] = [(name or ERASED, cost) for name, cost in dearest["By owner"]]
         return [(title, scope, rows) for title, rows in dearest.items() if rows]
 
     def when(self, call: Usage) -> str | None:
@@ -59,7 +61,8 @@ class UsageAdmin(Screen):
 
     @admin.display(description="For")
     def spent_on(self, call: Usage) -> str:
-        return formats.stacked(call.schedule_name or "A chat or a one-off", call.owner_name)
+        what = (call.schedule_name or ERASED) if call.schedule_id else "A chat or a one-off"
+        return formats.stacked(what, call.owner_name or ERASED)
 
     @admin.display(description="Model")
     def model_used(self, call: Usage) -> str:
