@@ -103,7 +103,7 @@ def names_a_file(url: str) -> bool:
 
     logging.getLogger("apprise").disabled = True
     try:
-        options = url_to_dict(url) or {}
+        options = url_to_dict(url) or {}  # type: ignore[no-untyped-call]
     # Each service parses its own URLs, and may raise anything.
     except Exception:
         return False
