@@ -88,7 +88,10 @@ def test_schedules_are_previewed_changed_listed_and_deleted(assistant, time):
     preview = assistant("preview_schedule", cron="0 8 * * *", timezone="Asia/Tokyo", count=1)
     assert preview["upcoming"] == ["2026-06-01T23:00:00Z"]
     made = assistant("create_schedule", name="Brief", cron="@daily", task="echo", payload='{"as": "text"}')
-    assistant("create_schedule", name="other", cron="@daily", task="echo")
+    assistant("create_schedule", name="other", cron="@daily", task="echo", metadata={"user": "42"})
+    assert [one["name"] for one in assistant("list_schedules", metadata={"user": "42"})["schedules"]] == [
+        "other"
+    ]
 
     assistant("update_schedule", schedule="Brief", name="Briefing", enabled=False)
     shown = assistant("get_schedule", schedule=made["id"])

@@ -11,6 +11,8 @@ from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
 from schedules.operations import create_schedule, run_now
 from tasks_app.models import Agent, Channel, Run, Task
+from tasks_app.operations import cancel_task
+from tasks_app.operations.subscriptions import create_subscription
 from tasks_app.targets.agent.profiles import AgentInput
 from tests.horus_server.console.rows import add_rows, send_back
 
@@ -43,6 +45,22 @@ def test_an_edit_keeps_masked_secrets_and_is_recorded(console, callback):
     assert (job.handler_url, job.headers) == (callback.job.handler_url, {"X-Key": "hush2"})
     change = Change.objects.latest("pk")
     assert (change.actor, change.way, change.fields) == ("admin", "admin", ["cron"])
+
+
+def test_metadata_is_set_kept_and_cleared_and_stays_text_on_its_events_page(console, operator, callback):
+    page = address(Schedule, "edit", callback.pk)
+    assert "metadata" in submit(console, page, metadata='{"user": 42}').context["form"].errors
+    submit(console, page, metadata='{"user": "<b>42"}')
+    submit(console, page, cron="@hourly")
+    assert Schedule.objects.get().job.metadata == {"user": "<b>42"}
+
+    create_subscription(operator, {"url": "https://shop.example/events"})
+    cancel_task(operator, run_now(operator, callback.pk).task_id)
+    event = Task.objects.get(kind="delivery")
+    for shown in (address(Schedule, "change", callback.pk), address(Task, "change", event.pk)):
+        assert "&lt;b&gt;42" in console.get(shown).text
+    submit(console, page, metadata="")
+    assert Schedule.objects.get().job.metadata == {}
 
 
 def test_an_agents_outcome_tools_can_be_turned_off(console):
