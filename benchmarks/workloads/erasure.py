@@ -36,14 +36,14 @@ def _erase(lab: Lab, system: horus.Horus) -> Figures:
     system.settle()
     tidy(system.database)
 
-    api, operator = system.deployment.api, system.originals.operator_key
-    api("POST", "/entries", [entry | {"cron": "* * * * * *"} for entry in horus.entries(lab, FIRING)])
+    entries = [entry | {"cron": "* * * * * *"} for entry in horus.entries(lab, FIRING)]
+    system.deployment.api("POST", "/entries", entries)
     # The first slots warm it up.
     first = math.ceil(time.time()) + 2
     peaceful = _lateness(lab, range(first, first + max(lab.scaled(PEACEFUL_SLOTS), 3)))
 
     began = time.time()
-    erasure = api("DELETE", "/tenants/next-door", key=operator)
+    erasure = system.deployment.api("DELETE", "/tenants/next-door", key=system.originals.operator_key)
     answered = time.time()
     finished = f"SELECT finished_at FROM accounts_erasure WHERE id = {literal(erasure['id'])}"
     ended = wait_for(lambda: system.ask(finished), LONGEST_SECONDS, "the erasure did not finish").timestamp()

@@ -75,7 +75,8 @@ def lock(account: Account) -> None:
     Refuses once its erasure has begun.
     """
     stored = Account.objects.select_for_update(no_key=True, of=("self",)).filter(pk=account.pk)
-    if stored.values_list("erasure", "tenant__erasure").first() != (None, None):
+    erasures = stored.values_list("erasure", "tenant__erasure").first()
+    if erasures is None or any(erasures):
         raise Conflict(f"The account {account.name} is being erased.")
 
 

@@ -74,6 +74,7 @@ def _unname_decisions(name: str) -> Iterator[None]:
     old, new = (Value(f'"by": {json.dumps(by)}') for by in (name, ERASED))
     found = steps.values_list("pk", "name", "output", "run__job", "run__thread_id")
     for id, title, decision, job_id, thread_id in found:
+        assert decision
         decision["by"] = ERASED if decision["by"] == name else decision["by"]
         title = title.replace(f" by {name}", f" by {ERASED}", 1)
         with transaction.atomic():

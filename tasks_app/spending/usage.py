@@ -120,7 +120,9 @@ def by_run(run_ids: Iterable[UUID]) -> dict[UUID, dict[str, Any]]:
 def by_schedule(calls: QuerySet[Usage], *keys: str) -> QuerySet[Any, Any]:
     """A schedule that was renamed is still one group, and one that was deleted keeps a name."""
     name = Subquery(Job.objects.filter(pk=OuterRef("schedule_id")).values("name"))
-    return calls.values("schedule_id", *keys).annotate(schedule=Coalesce(name, _of_schedule("schedule_name")))
+    shown = Coalesce(name, _of_schedule("schedule_name"))
+    groups: QuerySet[Any, Any] = calls.values("schedule_id", *keys).annotate(schedule=shown)
+    return groups
 
 
 def start_of_day(now: datetime) -> datetime:
@@ -163,9 +165,8 @@ def _schedule_called(id_or_name: str) -> Q:
         return Q(schedule_id=UUID(id_or_name))
     except ValueError:
         job = Job.objects.filter(pk=OuterRef("schedule_id"))
-        return Q(Exists(job.filter(name=id_or_name))) | (
-            Q(schedule_id__isnull=False, schedule_name=id_or_name) & ~Exists(job)
-        )
+        deleted = Q(~Exists(job), schedule_id__isnull=False, schedule_name=id_or_name)
+        return Q(Exists(job.filter(name=id_or_name))) | deleted
 
 
 def _of_schedule(column: str) -> NullIf:

@@ -195,14 +195,17 @@ def test_the_web_process_never_imports_the_agent_library():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_deleting_a_chat_stops_its_turn_and_leaves_only_its_usage(client, worker, model_server):
+def test_deleting_a_chat_stops_its_turn_and_leaves_only_its_usage(
+    client, worker, model_server, api, operator, receiver
+):
+    api(operator).post("/subscriptions", {"url": receiver.url(), "types": ["task.completed"]})
     model_server.script("tiny", Say("Hi"), Say("Hi"), Hang())
     kept, path = chat(client), chat(client, "Something private")
     worker.drain()
     say(client, path, "More that is private")
     worker.begin()
     wait_for(lambda: len(model_server.requests) == 3)
-    assert places_of("private")
+    assert "tasks_app_job.body" in places_of("private")
 
     assert client.delete(path).status_code == 204
     worker.wait()
