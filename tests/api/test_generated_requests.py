@@ -128,6 +128,8 @@ def real(api, operator, time, settings):
     create("/entries", name="entry")
     create("/tenants", name="real")
     create("/accounts", name="real", tenant="real", kind="app")
+    create("/accounts", name="heir", tenant="real", kind="app")
+    create("/accounts", name="leaver")
     secrets.set_secret(operator, "real", "real", {"value": "never shown"})
     return {
         "schedules": schedule["id"],
@@ -141,6 +143,7 @@ def real(api, operator, time, settings):
         "roles": create("/roles", name="real")["name"],
         "keys": create("/accounts/real/keys")["id"],
         "subscriptions": create("/subscriptions")["id"],
+        "erasures": api(operator).delete("/accounts/leaver").json()["id"],
         **dict.fromkeys(("tenants", "accounts", "secrets"), "real"),
     }
 
@@ -272,7 +275,8 @@ class Prober:
                     {"path": {name: quote(text, safe="")}} for text in AWKWARD_TEXT if text.strip(".")
                 ]
             elif parameter["in"] == "query":
-                always.append({"query": {name: "a\0b"}})
+                choices = parameter["schema"].get("enum", ("real", "heir"))
+                always += [{"query": {name: text}} for text in ("a\0b", *choices)]
                 changes += [{"query": {name: text}} for text in AWKWARD_TEXT]
             else:
                 usable = (text for text in AWKWARD_TEXT if text.isascii() and text.isprintable())
