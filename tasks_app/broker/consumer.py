@@ -39,13 +39,14 @@ def perform(task: Any, run_ids: list[str]) -> None:
 
 
 def configure(worker: Any) -> None:
-    """Size a Celery worker before it builds its pool. Its concurrency, if given, applies to each kind."""
+    """Size a Celery worker before it builds its pool. Its concurrency, if given, applies to each target."""
     chosen = worker.options.get("concurrency")
-    kinds = list(worker.app.amqp.queues.consume_from)
-    # A deployment whose workers each name their queues must not be left with none for events.
-    if Kind.HTTP in kinds:
-        kinds.append(Kind.EVENT.value)
+    kinds = worker.app.amqp.queues.consume_from
     worker.capacities = {kind: int(chosen or settings.HORUS_CONCURRENCY[kind]) for kind in kinds}
+    # A deployment whose workers each name their queues must not be left with none for events.
+    if Kind.HTTP in kinds or Kind.EVENT in kinds:
+        # A subscription's share is reckoned from the setting, and would fill a smaller lane.
+        worker.capacities[Kind.EVENT.value] = settings.HORUS_CONCURRENCY[Kind.EVENT]
     # Threads start only when needed. One outlives its place in the lane while its results are stored.
     worker.concurrency = 2 * sum(worker.capacities.values())
     worker.pool_cls = "threads"

@@ -162,6 +162,13 @@ def test_a_worker_that_takes_callbacks_takes_events_too(queues, lanes):
     assert list(worker.capacities) == lanes
 
 
+def test_a_workers_own_concurrency_leaves_one_subscription_only_its_share(settings):
+    app = Celery(set_as_current=False, fixups=[])
+    app.amqp.queues.select(["http"])
+    consumer.configure(worker := SimpleNamespace(app=app, options={"concurrency": 20}))
+    assert worker.capacities == {"http": 20, "event": settings.HORUS_CONCURRENCY["event"]}
+
+
 @pytest.mark.parametrize("erase", [lambda it: erase_account(it, {}), lambda it: erase_tenant(it.tenant, {})])
 def test_an_erasure_raises_no_event_and_removes_those_about_its_account(
     subscription, owner, worker, receiver, queued, erase
