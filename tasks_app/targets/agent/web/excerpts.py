@@ -9,8 +9,7 @@ from tasks_app.targets.agent.web.messages import MAX_MEGABYTES, Excerpt, Unreada
 # model that asks for more gets much more.
 FIRST_CHARACTERS = 8_000
 MORE_CHARACTERS = 32_000
-# A longer page with code and this many sections is documentation. It gives its opening and an outline.
-MIN_SECTIONS = 3
+# A longer page with code and several sections is documentation. It gives its opening and an outline.
 OPENING_CHARACTERS = 2_500
 # For JSON, plain text and markup, which are of little use in pieces.
 VERBATIM_CHARACTERS = 64 * 1024
@@ -34,8 +33,8 @@ def excerpt(request: Excerpt) -> str:
     is_first_call = document.format is Format.PAGE and not (request.raw or offset or request.length)
     if is_first_call and end < stop and "`" in text[:stop]:
         opening_end = _end_of_part(text, 0, OPENING_CHARACTERS, stop)
-        if len(later := outline.sections_after(text[:stop], opening_end)) >= MIN_SECTIONS:
-            end, sections = opening_end, later
+        if sections := outline.sections_after(text[:stop], opening_end):
+            end = opening_end
     notes = [document.warning]
     if end < stop:
         notes.append(f"There are {stop - end} more characters. To read on, use offset={end}.")

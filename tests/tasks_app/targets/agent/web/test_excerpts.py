@@ -104,7 +104,16 @@ def test_long_documentation_gives_its_opening_and_an_outline_that_leads_to_each_
 
 
 def test_an_outline_that_would_be_long_keeps_its_upper_levels():
-    assert list(outline_in(read(manual(4, sections=20)))) == ["Chapter 1", "Chapter 2", "Chapter 3"]
+    titles = list(outline_in(read(manual(4, sections=20))))
+    assert titles == ["Chapter 0 (continued)", "Chapter 1", "Chapter 2", "Chapter 3"]
+
+
+@pytest.mark.parametrize(("chapters", "sections"), [(4, 20), (50, 1)])
+def test_an_outline_leaves_no_part_of_the_page_out(chapters, sections):
+    first = read(manual(chapters, sections))
+    left, offset = map(int, re.search(r"(\d+) more characters.*offset=(\d+)", first).groups())
+    listed = {at + n for at, size in outline_in(first).values() for n in range(size)}
+    assert listed == set(range(offset, offset + left))
 
 
 def test_a_long_article_or_a_short_manual_is_not_cut_down_to_an_outline():
