@@ -2,11 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from horus.core.text import one_line
 from tasks_app.spending import usage
+
+# In many countries, spreadsheets begin a new cell at a semicolon.
+_BEFORE_A_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@])')
 
 
 def as_csv(report: Mapping[str, Any]) -> str:
@@ -18,7 +22,5 @@ def as_csv(report: Mapping[str, Any]) -> str:
 
 def _cell(column: str, value: Any) -> Any:
     if isinstance(value, str):
-        # A spreadsheet would take it for a formula.
-        text = one_line(value)
-        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+        return _BEFORE_A_FORMULA.sub(r"\1'", one_line(value))
     return f"{value:.10f}" if column == "cost_usd" and value is not None else value

@@ -152,14 +152,14 @@ def test_the_command_names_a_bad_option(db):
 
 
 def test_csv_cells_stay_text_in_a_spreadsheet(owner, spend):
-    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=2", 'a,"b"']
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=2", 'a,"b"', "a;=3;b", 'a; "=4"']
     for name in names:
         spend(owner, "0.00000001", model=name)
     spend(owner, None)
 
     rows = csv.DictReader(io.StringIO(command("--by", "model", "--format", "csv")))
 
-    safe = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "'=2", 'a,"b"']
+    safe = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "'=2", 'a,"b"', "a;'=3;b", 'a;\' "=4"']
     assert {row["model"]: row["cost_usd"] for row in rows} == dict.fromkeys(safe, "0.0000000100") | {
         "tiny": ""
     }
