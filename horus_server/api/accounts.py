@@ -6,7 +6,7 @@ from rest_framework.views import APIView
 
 from horus.accounts import operations, rights
 from horus.accounts.authentication import caller
-from horus.accounts.models import Account, AccountKind
+from horus.accounts.models import Account, AccountKind, Tenant
 from horus.core.api.paging import NumberedPageQuery, page, page_schema, query_of
 from horus.core.api.schema import ErrorSerializer
 from horus.core.inputs import Name
@@ -21,6 +21,14 @@ class AccountQuery(NumberedPageQuery):
     kind = serializers.ChoiceField(AccountKind.values, required=False)
 
 
+class NewAccount(operations.NewAccount):
+    def validate_tenant(self, name: str) -> str:
+        # The route of a tenant named `acme/` would be that of `acme`.
+        if not Tenant.objects.filter(name=name).exists():
+            operations.PATH_SEGMENT(name)
+        return name
+
+
 class AccountList(OperatorView):
     @page_schema("accounts_list", "accounts", AccountSerializer, AccountQuery)
     def get(self, request: Request) -> Response:
@@ -31,8 +39,9 @@ class AccountList(OperatorView):
         found, following = page(request, accounts.select_related("tenant").prefetch_related("groups"))
         return Response({"accounts": show_accounts(found), "next": following})
 
-    @extend_schema(request=operations.NewAccount, responses={201: AccountSerializer})
+    @extend_schema(request=NewAccount, responses={201: AccountSerializer})
     def post(self, request: Request) -> Response:
+        NewAccount.check(request.data)
         return Response(show_accounts([operations.create_account(request.data)])[0], status=201)
 
 

@@ -55,6 +55,20 @@ def test_lists_come_in_pages(admin, things):
     assert admin.get(f"/{things}/a%00").status_code == admin.get(f"/{things}/missing").status_code == 404
 
 
+def test_the_next_page_is_found_under_a_name_that_a_url_must_escape(admin):
+    account = Account.objects.create(name="host:a?b#c%41", tenant=operations.admin().tenant)
+    path = f"/accounts/{quote(account.name)}/keys"
+    older, _ = (admin.post(path, {}).json()["id"] for _ in range(2))
+    following = admin.get(f"{path}?limit=1").json()["next"]
+    assert [key["id"] for key in admin.client.get(following).json()["keys"]] == [older]
+
+
+def test_an_account_makes_no_tenant_whose_route_would_be_anothers(admin):
+    assert list(admin.post("/accounts", {"name": "ann", "tenant": "acme/"}).json()["errors"]) == ["tenant"]
+    operations.create_account({"name": "bob", "tenant": "made/before"})
+    assert admin.post("/accounts", {"name": "ann", "tenant": "made/before"}).status_code == 201
+
+
 def test_bad_input_is_refused_by_its_field(admin, owner):
     admin.post("/roles", {"name": "defined"})
     cases = [

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db.models import IntegerField, Model, QuerySet
+from django.utils.encoding import escape_uri_path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -80,7 +81,7 @@ def _keys_that_fit(rows: QuerySet[M], limit: int) -> tuple[list[UUID], bool]:
 def _address(request: Request, cursor: UUID) -> str:
     query = request.query_params.copy()
     query["cursor"] = str(cursor)
-    path = f"{request.path}?{query.urlencode()}"
+    path = f"{escape_uri_path(request.path)}?{query.urlencode()}"
     return link(path) if settings.HORUS_PUBLIC_URL else request.build_absolute_uri(path)
 
 
