@@ -15,6 +15,7 @@ from horus.accounts import rights
 from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, Tenant
 from horus.core import clock
 from horus.core.cli.options import LIMITS
+from horus.core.db import sql
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, ValidationError, or_not_found
 from horus.core.inputs import Flag, Input, Name, Text, option
@@ -30,6 +31,11 @@ _LOCAL_NAME = RegexValidator(r"\A[\w.@+-]+\Z", "Use only letters, digits and . @
 PATH_SEGMENT = RegexValidator(r"\A(?!\.\.?\Z)[^/]+\Z", "It cannot hold a slash, or be . or ..")
 
 MAX_LIST = 1000
+
+# Locks on the operators' rows would be out of order with other accounts'. SQLite has one writer anyway.
+_TAKE_TURNS = sql.Dialects(
+    postgresql="SELECT pg_advisory_xact_lock(hashtext('horus operators'))", sqlite="SELECT 1"
+)
 
 # Sent with `tenant`, once the change is committed.
 tenant_reactivated = Signal()
@@ -133,14 +139,13 @@ def update_tenant(tenant: Tenant, data: Mapping[str, Any]) -> Tenant:
 
 @contextmanager
 def keeping_an_operator() -> Iterator[None]:
-    """Undo the change inside if it leaves no active operator. Lock a tenant before, and an account inside."""
-    operators = Account.objects.filter(kind=AccountKind.OPERATOR)
-    active = operators.filter(is_active=True, tenant__is_active=True)
+    """Undo the change inside if it leaves no active operator. Its transaction must lock nothing after it."""
+    active = Account.objects.filter(kind=AccountKind.OPERATOR, is_active=True, tenant__is_active=True)
     with transaction.atomic():
-        # Two operators must not each remove the other.
-        list(operators.select_for_update(no_key=True).order_by("pk").values_list("pk"))
         had_one = active.exists()
         yield
+        # Two operators must not each remove the other.
+        sql.rows(_TAKE_TURNS)
         if had_one and not active.exists():
             raise Conflict("That would remove the last active operator. Make another operator first.")
 

@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
+from horus.accounts import rights
 from horus.accounts.models import Account, Erasure, Tenant
 from horus.accounts.operations import create_account
 from horus.core.errors import Conflict
@@ -189,6 +190,24 @@ def test_two_operators_cannot_erase_each_other(transactional_db):
 
     calls = lambda: attempt(erase_account, one, {}), lambda: attempt(erase_tenant, other.tenant, {})
     assert sorted(at_once(calls)) == [False, True]
+
+
+@needs_row_locks
+def test_an_erasure_does_not_deadlock_with_one_who_locks_accounts_in_order(transactional_db, leaver):
+    later = create_account({"name": "later", "kind": "operator"})
+    locked = []
+
+    def apply():
+        with transaction.atomic(), connection.cursor() as cursor:
+            locked.append(rights.lock(leaver))
+            wait_for(lambda: cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())
+            rights.lock(later)
+
+    def erase():
+        wait_for(lambda: locked)
+        return erase_account(leaver, {})
+
+    assert at_once([apply, erase])[1].account_id == leaver.pk
 
 
 def test_the_hosts_credentials_provider_is_told_to_let_go(api, operator, host, upkeep):
