@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from operator import or_
 from uuid import UUID
 
 from django.contrib.admin.models import LogEntry
@@ -17,7 +15,6 @@ from horus.accounts.models import ERASED, Account, Tenant
 from schedules.models import Change
 from tasks_app import lifecycle
 from tasks_app.models import Agent, Channel, ConversationMessage, Step, StepType
-from tasks_app.operations.decisions import VERDICTS
 
 BATCH = 500
 
@@ -67,16 +64,16 @@ def _unname_changes(names: Sequence[str]) -> Iterator[None]:
 
 
 def _unname_decisions(name: str) -> Iterator[None]:
-    titles = [f"{verdict.capitalize()} by {name}" for verdict in VERDICTS.values()]
-    # With Horus-Account the title goes on with "as" and that account, in whose name the decision stands.
-    is_theirs = reduce(or_, (Q(name=title) | Q(name__startswith=f"{title} as ") for title in titles))
+    # "Answered by ann", or with Horus-Account "Answered by admin as ann", in whose name the decision stands.
+    is_theirs = Q(name__endswith=f" {name}") | Q(name__contains=f" by {name} as ")
     steps = Step.objects.filter(is_theirs, type=StepType.LOG, output__has_key="question_id")
     old, new = (Value(f'"by": {json.dumps(by)}') for by in (name, ERASED))
     found = steps.values_list("pk", "name", "output", "run__job", "run__thread_id")
     for id, title, decision, job_id, thread_id in found:
         assert decision
         decision["by"] = ERASED if decision["by"] == name else decision["by"]
-        title = title.replace(f" by {name}", f" by {ERASED}", 1)
+        verdict, _, who = title.partition(" by ")
+        title = f"{verdict} by " + " as ".join(ERASED if each == name else each for each in who.split(" as "))
         with transaction.atomic():
             lifecycle.lock_jobs([job_id])
             Step.objects.filter(pk=id).update(name=title, output=decision)

@@ -196,15 +196,16 @@ def test_erased_accounts_leave_their_colleagues_untouched_however_often_the_work
 def test_an_erased_operator_is_not_named_in_what_it_did_for_others(platform, api, owner, upkeep):
     Agent.objects.update(tenants=["*"])
     staff = api(create_account({"name": "leaver", "kind": "operator"}))
-    platform.model_server.script("tiny", *[Call("ask_human", {"question": "Shall I?"})] * 2, Say())
+    platform.model_server.script("tiny", *[Call("ask_human", {"question": "Shall I?"})] * 3, Say())
     fields = {"name": "brief", "cron": "@daily", "agent": "helper", "prompt": "Brief me"}
     id = ok(api(owner).post("/schedules", fields))["id"]
     ok(staff.patch(f"/schedules/{id}", {"prompt": "One"}))
     ok(staff.patch(f"/schedules/{id}", {"prompt": "Two"}, HTTP_HORUS_ACCOUNT="owner"))
     run = ok(staff.post(f"/schedules/{id}/runs"))
     platform.worker.drain()
-    for acting in ({}, {"HTTP_HORUS_ACCOUNT": "owner"}):
-        ok(staff.post(f"/runs/{run['id']}/answer", {"answer": "Yes"}, **acting))
+    for sender, name in ((staff, None), (staff, "owner"), (platform.client, "leaver")):
+        acting = {"HTTP_HORUS_ACCOUNT": name} if name else {}
+        ok(sender.post(f"/runs/{run['id']}/answer", {"answer": "Yes"}, **acting))
         platform.worker.drain()
     assert places_of("leaver") > {"tasks_app_step.name", "tasks_app_conversationmessage.body"}
 
@@ -214,7 +215,8 @@ def test_an_erased_operator_is_not_named_in_what_it_did_for_others(platform, api
     assert places_of("leaver") == set()
     thread = ok(api(owner).get(f"/runs/{run['id']}"))["thread_id"]
     messages = ok(api(owner).get(f"/conversations/{thread}"))["messages"]
-    assert [each["decision"]["by"] for each in messages if each["decision"]] == ["(erased)", "owner"]
+    deciders = [each["decision"]["by"] for each in messages if each["decision"]]
+    assert deciders == ["(erased)", "owner", "(erased)"]
 
 
 def test_nobody_inherits_an_erased_tenants_access_or_bill(platform, api, outsider, upkeep):
