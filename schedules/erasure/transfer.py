@@ -11,6 +11,7 @@ from horus.accounts import rights
 from horus.accounts.models import ERASED, Account, Erasure
 from horus.core import change_source, clock
 from horus.core.db import bulk
+from horus.core.encryption import readable
 from horus.core.errors import PermissionDenied, Refusal, ValidationError, explain
 from horus.core.ids import new_id
 from schedules.models import Action, Change, Schedule
@@ -52,6 +53,7 @@ def check(account: Account, heir: Account) -> None:
 def _try_for(heir: Account, schedule: Schedule, trial: EditBatch) -> None:
     """Nothing is saved."""
     job = schedule.job
+    readable((job.handler_url, job.deliver_to, schedule.alert_to), "Its URLs")
     job.owner, schedule.enabled = heir, False
     trial.edit(schedule, {"enabled": True})
     # An edit asks only about the rights for what it changes.

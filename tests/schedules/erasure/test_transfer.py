@@ -1,6 +1,7 @@
 """`transfer_to` hands over schedules, and nothing else."""
 
 import pytest
+from cryptography.fernet import Fernet
 
 from horus.accounts.models import Account, Erasure
 from horus.accounts.operations import create_account
@@ -111,6 +112,19 @@ def test_a_bad_heir_erases_nothing(api, operator, leaver, teammate, outsider, se
 
     assert refused.status_code == 400 and cause in refused.json()["detail"]
     assert not Erasure.objects.exists()
+
+
+@pytest.mark.parametrize("field", ["handler_url", "deliver_to", "alert_to"])
+def test_a_missing_key_is_named_as_the_cause(api, operator, leaver, settings, field):
+    create_account({"name": "heir", "kind": "app", "callback_prefixes": [HOOK]})
+    settings.HORUS_ENCRYPTION_KEYS = (Fernet.generate_key().decode(),)
+    url = f"{HOOK}?token=1"
+    Plan(leaver, cron="@daily", **{"handler_url": HOOK, field: url if field == "handler_url" else [url]})
+    settings.HORUS_ENCRYPTION_KEYS = ()
+
+    refused = api(operator).delete("/accounts/leaver?transfer_to=heir")
+
+    assert refused.status_code == 400 and "is not in HORUS_ENCRYPTION_KEYS" in refused.json()["detail"]
 
 
 def test_a_transfer_under_way_keeps_its_heir_until_the_whole_tenant_goes(
