@@ -1,18 +1,40 @@
 """`make test` runs the suite twice: on SQLite and fakeredis, then on real PostgreSQL and Redis servers."""
 
 import os
+import threading
 
 import environ
 import pytest
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.db.backends.signals import connection_created
 
 from tests.settings import DATABASE_VENDOR
 from tests.support.servers.services import Postgres, Redis
 from tests.support.skipping import require
 
 pytest_plugins = ["tests.support.fixtures"]
+
+_opened = []
+
+
+def _note_connection(connection, **signal):
+    if connection.vendor == "postgresql":
+        _opened.append((threading.current_thread(), connection.connection))
+
+
+connection_created.connect(_note_connection)
+
+
+@pytest.fixture(autouse=True)
+def close_connections_of_ended_threads():
+    """Left to the garbage collector, those of earlier tests' workers can use up PostgreSQL's hundred."""
+    for entry in list(_opened):
+        thread, opened = entry
+        if not thread.is_alive():
+            opened.close()
+            _opened.remove(entry)
 
 
 def pytest_itemcollected(item):
