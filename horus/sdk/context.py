@@ -63,6 +63,8 @@ class Context:
     last_success_at: datetime | None = field(default=None, kw_only=True)
     # In a tool: the same each time that this call is made, so it can serve as an idempotency key.
     call_id: str | None = field(default=None, kw_only=True)
+    # The task's JSON input, as from a webhook or a chain.
+    input: Any = field(default=None, repr=False, kw_only=True)
     # What the schedule's last success left here.
     state: dict[str, Any] = field(default_factory=dict, repr=False, kw_only=True)
     model: Model | None = field(default=None, kw_only=True)

@@ -5,11 +5,12 @@
     process  {"run", "call", "log" or "usage"}     any number of times
     process  {"run", "call", "secret"}             any number of times, each answered in turn by
     worker   {"run", "call", "secret", "value" or "missing" or "unreadable"}
-    process  {"run", "call", "output" or "error"}  once, with any of "nothing", "state", "traceback", "damage"
+    process  {"run", "call", "output" or "error"}  once, with any of "nothing", "state", "damage"
 
 `run` is the run's id. `call` numbers the process's requests, since one agent run makes several.
 `state` is the text of a `ctx.state` that has changed. `damage` says why the process must not be used again.
-An error has `crashed` if the handler's command was killed. Anything else ends the process.
+An error has `traceback` and `exceptions` (see `errors.Raised`) if the function raised, and `crashed` if the
+handler's command was killed. Anything else ends the process.
 """
 
 import json

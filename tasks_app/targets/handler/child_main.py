@@ -1,12 +1,10 @@
 """The child process that runs handlers and tools for a worker, with Horus's own Django set up."""
 
 import dataclasses
-import errno
 import inspect
 import itertools
 import json
 import sys
-import traceback
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import Any
@@ -16,8 +14,8 @@ from asgiref.sync import async_to_sync
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connections
 
-from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt, redact, spellings
-from horus.sdk import declarations
+from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt, spellings
+from horus.sdk import declarations, errors
 from horus.sdk.channel import Channel, Send, forks_end_here
 from horus.sdk.context import NOTHING, Context, encode_state
 from horus.sdk.damage import leaves_a_task, leaves_a_thread, threads_at_work
@@ -99,17 +97,13 @@ def _call(request: Message, context: Context, secrets: Collection[str]) -> Messa
             # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
             output = async_to_sync(_awaited)(output)
     except BaseException as error:
-        # Masked before the cut, since the worker would not recognise half of a secret.
-        trace = redact(traceback.format_exc(), secrets)[-MAX_STORED_CHARACTERS:]
-        answer = {"error": _describe(error, secrets), "traceback": trace}
-        was_killed = isinstance(error, ChildProcessError) and error.errno == errno.EINTR
-        return {**answer, "crashed": True} if was_killed else answer
+        return errors.answer_for(error, secrets)
     if output is NOTHING:
         return {"output": None, "nothing": True}
     try:
         return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
     except (TypeError, ValueError, RecursionError) as error:
-        return {"error": f"The handler's result is not JSON: {_describe(error, secrets)}"}
+        return {"error": f"The handler's result is not JSON: {errors.describe(error, secrets)}"}
 
 
 def _call_tool(function: Callable[..., Any], context: Context, arguments: dict[str, Any]) -> Any:
@@ -122,10 +116,6 @@ async def _awaited(result: Awaitable[Any]) -> Any:
     # This is another thread, and the only one that a fork made here has.
     with forks_end_here():
         return await result
-
-
-def _describe(error: BaseException, secrets: Collection[str]) -> str:
-    return cut(redact("".join(traceback.format_exception_only(error)).strip(), secrets))
 
 
 if __name__ == "__main__":
