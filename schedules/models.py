@@ -69,6 +69,9 @@ class Schedule(models.Model):
     last_success_at = models.DateTimeField(null=True, blank=True)
     last_success_slot = models.DateTimeField(null=True, blank=True)
     last_trace_id = models.UUIDField(null=True, blank=True)
+    failed_run_id = models.UUIDField(
+        null=True, blank=True, help_text="Its latest failure since a success. The run may have been deleted."
+    )
     updated_at = models.DateTimeField(auto_now=True)
     version = models.PositiveBigIntegerField(
         default=1, db_default=1, help_text="Goes up with each edit or suspension."
@@ -133,6 +136,8 @@ class Schedule(models.Model):
 class Action(models.TextChoices):
     CREATED = "created"
     CHANGED = "changed"
+    PAUSED = "paused"
+    RESUMED = "resumed"
     DELETED = "deleted"
 
 

@@ -21,7 +21,7 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     ended = [end for end in ended if end.run.origin == Origin.SCHEDULE]
     schedules = Schedule.objects.filter(pk__among={end.run.job_id for end in ended}).values(
         *("job_id", "enabled", "next_run_at", "offset_secs", "alert_to"),
-        *("last_trace_id", "last_success_at", "last_success_slot"),
+        *("last_trace_id", "failed_run_id", "last_success_at", "last_success_slot"),
     )
     rows: dict[Any, dict[str, Any]] = {schedule["job_id"]: dict(schedule) for schedule in schedules}
     alerting = {id for id, row in rows.items() if row.pop("alert_to")}
@@ -34,6 +34,8 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
         row = rows[end.run.job_id]
         if end.run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
             row["last_trace_id"] = end.run.id
+        if end.verdict in (Verdict.FAILED, Verdict.RETRIED, Verdict.COMPLETED):
+            row["failed_run_id"] = None if end.verdict is Verdict.COMPLETED else end.run.id
         if end.verdict is Verdict.COMPLETED and not end.run.trial:
             row.update(last_success_at=now, last_success_slot=end.run.slot or row["last_success_slot"])
     bulk.update(Schedule, list(rows.values()))

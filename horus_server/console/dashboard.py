@@ -55,9 +55,9 @@ def _first(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
 
 
 def _failing(failing: QuerySet[Schedule]) -> list[Any]:
-    last = Run.objects.filter(pk=OuterRef("last_trace_id"))
+    last = Run.objects.filter(pk=OuterRef("failed_run_id"))
     found: list[Any] = list(
-        _first(failing.order_by("-last_trace_id")).annotate(
+        _first(failing.order_by("-failed_run_id")).annotate(
             error=Subquery(last.values("error")), failed_at=Subquery(last.values("finished_at"))
         )
     )

@@ -48,8 +48,6 @@ class States(SimpleListFilter):
 
     title = parameter_name = "state"
     states: ClassVar[Mapping[str, Q]]
-    # Conditions on another table are counted one by one, which lets the database join instead of probe.
-    joined: ClassVar[tuple[str, ...]] = ()
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [(state, state.capitalize()) for state in self.states]
@@ -61,13 +59,7 @@ class States(SimpleListFilter):
 
     def tabs(self, listing: Any) -> Iterator[dict[str, Any]]:
         rows = listing.get_queryset(self.request, exclude_parameters=[self.parameter_name])
-        plain = [state for state in self.states if state not in self.joined]
-        sums = rows.aggregate(
-            total=Count("*"),
-            **{f"n{n}": Count("pk", filter=self.states[each]) for n, each in enumerate(plain)},
-        )
-        counts = {state: sums[f"n{n}"] for n, state in enumerate(plain)}
-        counts |= {state: rows.filter(self.states[state]).count() for state in self.joined}
-        numbers = [sums["total"], *(counts[state] for state in self.states)]
+        counts = {f"n{n}": Count("pk", filter=each) for n, each in enumerate(self.states.values())}
+        numbers = rows.aggregate(total=Count("*"), **counts).values()
         for choice, count in zip(self.choices(listing), numbers, strict=True):
             yield {**choice, "count": count}

@@ -105,7 +105,7 @@ def _give(heir_id: int, names: dict[UUID, str]) -> None:
     bulk.update(
         Job, [{"id": id, "owner_id": heir_id, "name": name, "held": True} for id, name in names.items()]
     )
-    past = ("suspended_reason", "trouble", "troubled_at", "last_trace_id")
+    past = ("suspended_reason", "trouble", "troubled_at", "last_trace_id", "failed_run_id")
     Schedule.objects.filter(pk__among=names).update(
         owner_id=heir_id,
         enabled=False,

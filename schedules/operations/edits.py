@@ -69,7 +69,9 @@ class EditBatch:
         idle_reason = SkipReason.SUSPENDED if schedule.suspended_reason else SkipReason.DISABLED
         self._apply(schedule, fields)
         if changed := [name for name, value in audit.settings_of(schedule).items() if value != before[name]]:
-            self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, Action.CHANGED, changed))
+            switched = Action.RESUMED if schedule.enabled else Action.PAUSED
+            action = switched if "enabled" in changed else Action.CHANGED
+            self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, action, changed))
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
         if retimed or resumed or job.kind != kind or {"ends_at", "meter"}.intersection(changed):

@@ -83,26 +83,30 @@ def run_now(job_id: UUID, *, trial: bool = False) -> UUID:
     if active is None:
         return enqueue([NewTask(job.pk, job.owner_id, job.kind, Trigger.MANUAL, trial=trial)], now)[0]
     # A retry that is owed must not be turned into a trial.
-    if active.stage not in (Stage.WAITING, Stage.HELD) or (trial and not active.task.trial):
-        raise Conflict(f"A run is already {active.status}: {active.pk}.")
+    return _bring_forward(job, active, now, may=not trial or active.task.trial)
+
+
+def _bring_forward(job: Job, active: Run, now: datetime, *, may: bool) -> UUID:
+    if not may or active.stage not in (Stage.WAITING, Stage.HELD):
+        raise Conflict(f"A run of {job.name} is already {active.status}.")
     Run.objects.filter(pk=active.pk, status=RunStatus.QUEUED).update(stage=Stage.READY, due_at=now)
     return active.pk
 
 
 @transaction.atomic
 def retry(task: Task) -> UUID:
-    """Give a task that has failed or was cancelled one more run, now. Returns the run's id."""
+    """Try a failed or cancelled task again now, or bring its waiting retry forward. Returns the run's id."""
     job = locked(Job.objects.filter(pk=task.job_id)).first()
     last = Run.objects.filter(task=task).order_by("attempt").last()
     if job is None or last is None:
         raise Conflict("The task has no run to try again.")
-    if active := Run.objects.filter(ACTIVE, job=job).first():
-        raise Conflict(f"A run is already {active.status}: {active.pk}.")
     now = clock.now()
+    wake_beat()
+    if active := Run.objects.filter(ACTIVE, job=job).first():
+        return _bring_forward(job, active, now, may=active == last and last.attempt > 1)
     ended = Task.objects.filter(pk=task.pk, status__in=(TaskStatus.ERROR, TaskStatus.CANCELLED))
     if not ended.update(status=TaskStatus.RUNNING, reason=None, updated_at=now):
         raise Conflict("Only a task that has failed or was cancelled can be tried again.")
-    wake_beat()
     return Run.objects.create(
         id=new_id(now),
         task=task,

@@ -18,7 +18,7 @@ def test_each_change_is_recorded_with_who_and_how_but_no_value(time, api, owner,
 
     assert changes() == [
         ("owner", "api", "created", []),
-        ("manager", "console", "changed", ["enabled", "payload"]),
+        ("manager", "console", "paused", ["enabled", "payload"]),
         ("manager", "api", "deleted", []),
     ]
     time.advance(days=366)

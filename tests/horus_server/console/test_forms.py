@@ -97,7 +97,7 @@ def test_schedules_are_paused_and_deleted_in_bulk(console, callback):
     console.post(address(Schedule), {**dict(question.context["repeated"]), "confirmed": "yes"})
     assert not Schedule.objects.exists()
     assert [change.action for change in Change.objects.filter(way="admin").order_by("pk")] == [
-        "changed",
+        "paused",
         "deleted",
     ]
 

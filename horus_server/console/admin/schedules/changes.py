@@ -5,10 +5,13 @@ from django.contrib import admin
 
 from horus_server.console import formats
 from horus_server.console.screens import Screen
-from schedules.models import Change, Schedule
+from schedules.models import Action, Change, Schedule
 
 
 def in_words(change: Change) -> str:
+    if change.action in (Action.PAUSED, Action.RESUMED):
+        others = ", ".join(name for name in change.fields if name != "enabled")
+        return f"{change.action} it" + (others and f", and changed {others}")
     return f"{change.action} {', '.join(change.fields) or 'it'}"
 
 

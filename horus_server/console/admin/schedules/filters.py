@@ -1,17 +1,16 @@
 from typing import Any
 
 from django.contrib.admin import SimpleListFilter
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from horus.accounts.models import Account, Tenant
-from horus_server.console import outcomes
 from horus_server.console.lists import States
 from schedules.triggers.clock.timing import NEVER
-from tasks_app.models import Agent, Run
+from tasks_app.models import Agent
 
 SUSPENDED = Q(enabled=False, suspended_reason__isnull=False)
-FAILING = Q(Exists(Run.objects.filter(outcomes.FAILED, pk=OuterRef("last_trace_id"))), enabled=True)
+FAILING = Q(enabled=True, failed_run_id__isnull=False)
 _MOST_CHOICES = 100
 
 
@@ -23,7 +22,6 @@ class ScheduleStates(States):
         "suspended": SUSPENDED,
         "ended": Q(enabled=True, next_run_at=NEVER),
     }
-    joined = ("failing",)
 
 
 class ByName(SimpleListFilter):
