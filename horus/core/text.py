@@ -3,6 +3,7 @@
 import json
 import re
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
 
@@ -41,6 +42,12 @@ def excerpt(value: Any, limit: int = MAX_STORED_CHARACTERS) -> Any:
         return value
     text = as_text(value)
     return value if len(text) <= limit else cut(text, limit)
+
+
+def secrets_of_url(url: str) -> set[str]:
+    """The password of a URL, as it is written there and as it is meant."""
+    found = re.match(r"[^/]*://[^:/]*:(.+)@", url)
+    return {found[1], unquote(found[1])} if found else set()
 
 
 def printable(text: str) -> str:

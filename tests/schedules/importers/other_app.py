@@ -7,6 +7,7 @@ writes dump.json, and then has the real scheduler send the named tasks once.
 import json
 import os
 import sys
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from pprint import pformat
@@ -15,6 +16,8 @@ from celery import Celery
 
 app = Celery("shop", broker=os.environ["SHOP_BROKER"], fixups=[])
 app.conf.broker_transport_options = {"global_keyprefix": "shop:"}
+app.conf.result_backend = os.environ.get("SHOP_RESULTS")
+app.conf.result_backend_transport_options = {"global_keyprefix": "results:"}
 
 
 @app.task(name="shop.record", bind=True)
@@ -29,6 +32,22 @@ def record(self, *args, **kwargs):
     }
     with Path("received.jsonl").open("a") as file:
         print(json.dumps(seen), file=file)
+
+
+class OutOfStock(Exception):
+    pass
+
+
+@app.task(name="shop.sell", bind=True, ignore_result=True)
+def sell(self, item):
+    """Sells what is in the folder. It notes each try in the file `tries`."""
+    with Path("tries").open("a") as file:
+        print(item, file=file)
+    while Path("closed").exists():
+        time.sleep(0.05)
+    if not Path(item).exists():
+        raise OutOfStock(f"There is no {item}.")
+    return {"sold": item, "slot": self.request.get("horus_slot")}
 
 
 def beat():

@@ -7,13 +7,14 @@ from django.conf import settings
 from rest_framework import serializers
 
 from horus.core.broker_tls import expect_next_host, tls_options
-from horus.core.inputs import Input, Moment, Name, Whole
+from horus.core.inputs import Flag, Input, Moment, Name, Whole
 from horus.sdk.context import Context
 from horus.sdk.declarations import task
 from tasks_app.targets.handler.built_in import checked_payload
 
 NAME = "horus.celery"
 DEFAULT_QUEUE = "celery"
+SLOT_HEADER = "horus_slot"
 WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _TIMEOUT_SECONDS = 10
 
@@ -36,11 +37,12 @@ class RelayInput(Input):
     expire_seconds = Whole(required=False, min_value=1)
     # Celery asks for the day of the month and the weekday together, which cron cannot always say.
     only_on = WeekdaysInput(required=False)
+    wait = Flag(default=False)
 
 
 @task(NAME)
-def send_task(ctx: Context, payload: Any) -> dict[str, Any]:
-    """Succeeds once the broker has the message. What the task then does is not followed."""
+def send_task(ctx: Context, payload: Any) -> Any:
+    """Succeeds once the broker has the message, or with `wait`, ends as the task does."""
     options = checked_payload(RelayInput, payload)
     if (only_on := options.pop("only_on", None)) and ctx.slot:
         weekday = WEEKDAYS[ctx.slot.astimezone(ZoneInfo(only_on["timezone"])).isoweekday() % 7]
@@ -48,9 +50,30 @@ def send_task(ctx: Context, payload: Any) -> dict[str, Any]:
             return {"sent": False, "why": f"The slot is on {weekday}."}
     if "expire_seconds" in options:
         options["expires"] = options.pop("expire_seconds")
+    if ctx.slot:
+        options["headers"] = options.get("headers", {}) | {SLOT_HEADER: ctx.slot.isoformat()}
     # The id is the same on every attempt, so that the receiver can tell a repeat.
-    _publish(options.pop("task"), {**options, "task_id": ctx.task_id})
+    options["task_id"] = ctx.task_id
+    name = options.pop("task")
+    if options.pop("wait"):
+        return _publish_and_wait(ctx, name, options)
+    _publish(name, options)
     return {"sent": True, "id": ctx.task_id}
+
+
+def _publish_and_wait(ctx: Context, name: str, options: dict[str, Any]) -> Any:
+    from tasks_app.targets.handler.built_in.celery_results import TaskResult
+
+    result = TaskResult(ctx.task_id)
+    if result.has_succeeded():
+        ctx.log(
+            f"The Celery task {ctx.task_id} of an earlier attempt has succeeded, so it is not sent again."
+        )
+    else:
+        # This outranks the task's own `ignore_result`, with which the wait would never end.
+        _publish(name, options | {"ignore_result": False})
+        ctx.log(f"Sent {name} as the Celery task {ctx.task_id}. Waiting for its result.")
+    return result.wait(ctx.log)
 
 
 def _publish(name: str, options: dict[str, Any]) -> None:
