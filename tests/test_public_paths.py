@@ -18,6 +18,7 @@ NAMES = {
     "horus.client": "Client HorusError ApiError",
     "horus.client.shapes": "Schedule Entry Task Run Trace",
     "horus.settings": "INSTALLED_APPS",
+    "horus.testing": "run Result",
     "schedules.models": "Schedule Change Action Trouble",
     "tasks_app.models": """
         ACTIVE Agent Awaiting Channel Conversation Job Kind Origin Outcome Process Report Reservation Role Run

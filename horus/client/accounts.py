@@ -1,7 +1,9 @@
 """The routes for tenants, accounts, keys and roles. They are for operators."""
 
 from collections.abc import Iterator
-from typing import Literal, TypedDict, Unpack
+from typing import Literal, TypedDict
+
+from typing_extensions import Unpack
 
 from horus.client import shapes
 from horus.client.connection import Id, name_segment, segment

@@ -1,7 +1,9 @@
 """The routes for channels."""
 
 from collections.abc import Iterator
-from typing import TypedDict, Unpack
+from typing import TypedDict
+
+from typing_extensions import Unpack
 
 from horus.client import shapes
 from horus.client.connection import name_segment

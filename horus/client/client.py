@@ -1,8 +1,8 @@
 import copy
 import os
-from typing import Self, Unpack
 
 import httpx2
+from typing_extensions import Self, Unpack
 
 from horus.client import accounts, agents, channels, routes, secrets, shapes
 from horus.client.connection import Connection

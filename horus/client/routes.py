@@ -3,8 +3,10 @@
 import builtins
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import Literal, Unpack
+from typing import Literal
 from urllib.parse import quote
+
+from typing_extensions import Unpack
 
 from horus.client import shapes
 from horus.client.connection import Connection, Id, segment

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,6 +77,11 @@ def _broker() -> str:
 
 
 def _code() -> str:
+    if any(distributions(name="horus-sdk")):
+        raise Problem(
+            "horus-sdk is installed beside horus-scheduler, and each overwrites the other's files. "
+            "Uninstall horus-sdk, then reinstall horus-scheduler, which includes all of it."
+        )
     boot.load_users_code()
     return "The handlers' modules and the plug-ins load."
 

@@ -42,6 +42,12 @@ def test_it_says_what_to_start(problems):
     assert found.keys() == {"beats", "workers"} and all("Start `horus " in text for text in found.values())
 
 
+def test_the_sdk_beside_the_scheduler_is_a_problem(problems, tmp_path, monkeypatch):
+    (tmp_path / "horus_sdk-0.1.0.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "Uninstall horus-sdk, then reinstall horus-scheduler" in problems()["code"]
+
+
 def test_a_beat_that_does_not_fire_is_a_problem(problems):
     heartbeats.register(Role.BEAT, [])
     assert "HORUS_OS_DISABLE_SCHEDULER" in problems()["beats"]

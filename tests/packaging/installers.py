@@ -6,16 +6,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support.deployment import ROOT
 
 UV = os.environ.get("UV", "uv")
 
 
-def from_wheel(folder):
-    _uv("build", "--out-dir", "dist", ROOT, cwd=folder)
+def from_wheel(folder, python=sys.executable, project=ROOT):
+    _uv("build", "--out-dir", "dist", project, cwd=folder)
     (wheel,) = folder.glob("dist/*.whl")
-    _install(wheel, folder)
+    _install(wheel, folder, python)
 
 
 def from_git_url(folder):
@@ -38,8 +39,25 @@ def from_dockerfile(folder):
 INSTALLERS = {"wheel": from_wheel, "git-url": from_git_url, "dockerfile": from_dockerfile}
 
 
-def _install(requirement, folder):
-    _uv("venv", "env", cwd=folder)
+def sdk_from_wheel(folder, python=sys.executable):
+    from_wheel(folder, python, ROOT / "sdk")
+
+
+def sdk_from_git_url(folder, python=sys.executable):
+    _install(f"git+file://{ROOT}#subdirectory=sdk", folder, python)
+
+
+SDK_INSTALLERS = {"wheel": sdk_from_wheel, "git-url": sdk_from_git_url}
+
+
+def oldest_python():
+    """uv finds or downloads a Python by its version, but does not see those that pyenv keeps unused."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    return next(pyenv.glob("versions/3.10.*/bin/python"), "3.10")
+
+
+def _install(requirement, folder, python=sys.executable):
+    _uv("venv", "--python", python, "env", cwd=folder)
     # As pip does. Otherwise each process may compile all that it imports.
     _uv("pip", "install", "--compile-bytecode", "--python", "env", requirement, cwd=folder)
 
