@@ -15,12 +15,13 @@ from tasks_app.targets.delivery import outbox
 from tasks_app.targets.delivery.outbox import Delivery, Event, Message
 
 # A schedule that has stopped altogether is worth telling even to one who knows that it was failing.
-_STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED)
+_STOPPED = (Trouble.BUDGET, Trouble.SUSPENDED, Trouble.FULL)
 _HEADLINES = {
     Trouble.FAILING: "is failing",
     Trouble.MISSING: "is missing slots",
     Trouble.BUDGET: "is out of budget",
     Trouble.SUSPENDED: "is suspended",
+    Trouble.FULL: "has a full inbox",
     None: "has recovered",
 }
 
@@ -105,6 +106,9 @@ def announce_to_all(subject: str, text: str, now: datetime) -> None:
 def _is_a_change(schedule: Schedule, alert: Alert, now: datetime) -> bool:
     """Note the alert on the schedule, and say whether it deserves a message."""
     known = schedule.trouble
+    # Each run makes room for one more input, which is no recovery.
+    if known == Trouble.FULL and schedule.pending_at and alert.trouble != Trouble.SUSPENDED:
+        return False
     if alert.trouble is None:
         # A run that was so slow that slots were dropped meanwhile is the trouble, not the end of it.
         if not known or (alert.started_at or now) < (schedule.troubled_at or now):

@@ -17,9 +17,9 @@ from tasks_app.targets.inputs import AGENT_FIELDS, FOREIGN_FIELDS
 
 KEPT = timedelta(days=365)
 
-# The kind follows from the target, and an agent stays the same one when it is renamed.
+# The kind follows from the target, and an agent or a leader stays the same one when it is renamed.
 _PATHS = {name: path for name, path in PATHS.items() if name != "kind"}
-_PATHS |= dict.fromkeys(AGENT_FIELDS, "job.agent_id")
+_PATHS |= dict.fromkeys(AGENT_FIELDS, "job.agent_id") | {"after": "after_id"}
 _read_settings = attrgetter(*_PATHS.values())
 
 
@@ -34,6 +34,7 @@ class Entry(NamedTuple):
 def settings_of(schedule: Schedule) -> dict[str, Any]:
     """What a caller can set, under the API's names, for telling what an edit has changed."""
     settings = dict(zip(_PATHS, _read_settings(schedule), strict=True))
+    settings["cron"] = schedule.cron or None
     return settings | dict.fromkeys(FOREIGN_FIELDS[schedule.job.kind].intersection(AGENT_FIELDS))
 
 

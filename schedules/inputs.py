@@ -1,4 +1,4 @@
-"""The fields that callers may give for a schedule, an entry or a preview."""
+"""The fields that callers may give for a schedule, an entry, a preview or a backfill."""
 
 from datetime import datetime
 from functools import cache
@@ -9,17 +9,20 @@ from django.conf import settings
 from rest_framework import serializers
 
 from horus.accounts.operations import BudgetInput
-from horus.core.cli.options import RESULTS, TARGET, WHEN
+from horus.core.cli.options import CALENDAR, INPUTS, RESULTS, TARGET, WHEN, optional
 from horus.core.errors import ValidationError
 from horus.core.inputs import AnyField, Flag, Input, Moment, Name, Text, Whole, option
-from schedules.models import Schedule
+from schedules.models import AfterOn, Schedule
+from schedules.triggers.clock.calendars import calendar_name, read_days
 from schedules.triggers.clock.cron import CronError, normalise, zone
 from schedules.triggers.clock.policies import CatchUp, Overlap
+from schedules.triggers.webhook.signatures import Scheme
 from tasks_app.targets.agent.watch.urls import WatchedUrls
 from tasks_app.targets.base import Payload
 from tasks_app.targets.delivery.destinations import Destinations
 from tasks_app.targets.inputs import COLUMNS, DAY_SECONDS, TargetInput
 
+_CRON_EXAMPLES = "Such as '0 8 * * MON-FRI', '@daily' or '@every 90m'."
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 
 
@@ -70,21 +73,78 @@ class Bound(Moment):
         return super().enforce_timezone(value).replace(microsecond=0)
 
 
+class SkippedDays(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            days = read_days(super().to_internal_value(data))
+        except CronError as error:
+            raise ValidationError(str(error)) from None
+        return "..".join(day.isoformat() for day in dict.fromkeys(days))
+
+
+class Holidays(Text):
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return calendar_name(super().to_internal_value(data))
+        except CronError as error:
+            raise ValidationError(str(error)) from None
+
+
 class TimingInput(Input):
     aliases = _CRON_ALIASES
 
-    cron = Cron(
-        **option(WHEN, "Such as '0 8 * * MON-FRI', '@daily' or '@every 90m'.", value="EXPR", required=True)
-    )
     timezone = Zone(**option(WHEN, "An IANA zone, such as Europe/Rome. Default: the server's.", value="ZONE"))
     starts_at = Bound(allow_null=True, **option(WHEN, "No slot comes before it. @every counts from it."))
     ends_at = Bound(allow_null=True, **option(WHEN, "No slot comes after it."))
+    skip_dates = serializers.ListField(
+        child=SkippedDays(max_length=50),
+        max_length=1000,
+        allow_null=True,
+        **option(CALENDAR, "Days without slots, such as 2027-12-24 or 2027-12-24..2027-12-31.", value="DAYS"),
+    )
+    holidays = Holidays(
+        max_length=64,
+        allow_null=True,
+        **option(CALENDAR, "No slots on its holidays: US, DE-BY, NYSE.", value="CALENDAR", read=optional),
+    )
+    paused_until = Bound(allow_null=True, **option(CALENDAR, "Disables it now, and enables it then."))
 
 
 class ScheduleInput(TimingInput, TargetInput, BudgetInput):
     aliases = {**TargetInput.aliases, **_CRON_ALIASES}
 
     name = Name()
+    cron = Cron(
+        allow_null=True,
+        allow_blank=True,
+        **option(
+            WHEN,
+            f"{_CRON_EXAMPLES} Null is no clock.",
+            value="EXPR",
+            read=lambda text: None if text.lower() == "none" else text,
+            hint="Here, write 'none'.",
+        ),
+    )
+    webhook = serializers.ChoiceField(
+        Scheme.values,
+        allow_null=True,
+        **option(INPUTS, "A POST that is signed this way starts it.", value="SCHEME", read=optional),
+    )
+    webhook_secret = Name(
+        max_length=1000,
+        allow_null=True,
+        **option(INPUTS, "Without one, a secret is generated and shown once.", value="SECRET"),
+    )
+    after = Name(
+        allow_null=True,
+        **option(INPUTS, "Another schedule of its owner, whose ending starts it.", read=optional),
+    )
+    after_on = serializers.ChoiceField(
+        AfterOn.values, **option(INPUTS, "Which of those endings count.", value="ENDING")
+    )
+    batch_secs = Whole(
+        min_value=0, max_value=DAY_SECONDS, **option(INPUTS, "Inputs that come within this time share a run.")
+    )
     jitter_secs = Whole(
         min_value=0, max_value=DAY_SECONDS, **option(WHEN, "It fires up to this long after each slot.")
     )
@@ -101,6 +161,13 @@ class ScheduleInput(TimingInput, TargetInput, BudgetInput):
     )
     alert_to = Destinations(**option(RESULTS, "Told when it starts to fail, and when it recovers."))
 
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if not (self.partial or fields.get("cron", "") != "" or fields.get("webhook") or fields.get("after")):
+            raise ValidationError(
+                {"cron": "Give cron, webhook or after. For one that runs only by hand, make cron null."}
+            )
+        return fields
+
 
 FIELDS: dict[str, AnyField] = dict(ScheduleInput().fields.items())
 # Where each field is stored: in the schedule's column of its name, or else in its job's.
@@ -116,6 +183,15 @@ def masked(shown: dict[str, Any]) -> dict[str, Any]:
 
 class RunNowInput(Input):
     deliver = Flag(default=True, help_text="False is a trial: it sends nothing and leaves memory alone.")
+    input = Payload(required=False, allow_null=True, help_text="JSON for this run, up to 256 KB.")
+
+
+class BackfillInput(Input):
+    to = Moment(help_text="The end of the range, which is included. It must have passed.")
+    dry_run = Flag(default=False, help_text="Count the slots, and run none.")
+
+    def get_fields(self) -> dict[str, Any]:
+        return {"from": Moment(help_text="The start of the range, which is included.")} | super().get_fields()
 
 
 class EntryInput(Input):
@@ -145,5 +221,6 @@ class EntryInput(Input):
 
 
 class PreviewInput(TimingInput):
+    cron = Cron(help_text=_CRON_EXAMPLES)
     after = Moment(required=False, help_text="The default is now.")
     count = Whole(default=3, min_value=1, max_value=100, help_text="How many slots: 3 by default, up to 100.")

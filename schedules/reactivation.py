@@ -1,4 +1,4 @@
-"""Brings back the schedules that were suspended because their tenant was inactive."""
+"""Brings back the schedules whose pause is over, or whose tenant is active again."""
 
 import time
 from datetime import timedelta
@@ -50,9 +50,13 @@ def _ids(tenant: Tenant, limit: int) -> list[UUID]:
 @transaction.atomic
 def _resume(tenant: Tenant, ids: list[UUID]) -> None:
     locked = lifecycle.lock_jobs(ids)
-    if schedules := list(_suspended(tenant).filter(pk__in=locked).select_related("job__owner")):
-        # Like the suspension, this is nobody's edit, so the record of changes gets no entry.
+    resume(_suspended(tenant).filter(pk__in=locked))
+
+
+def resume(locked: QuerySet[Schedule]) -> None:
+    if schedules := list(locked.select_related("job__owner")):
+        # This is nobody's edit, so the record of changes gets no entry.
         edits = EditBatch(schedules[0].job.owner)
         for schedule in schedules:
-            edits.lift_suspension(schedule)
+            edits.resume(schedule)
         edits.save()

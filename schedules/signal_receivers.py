@@ -5,14 +5,15 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 
 from horus.core.db import bulk
-from schedules import alerts
-from schedules.models import Schedule
+from schedules import alerts, backfill
+from schedules.inbox import chains
+from schedules.models import Schedule, wake_time
 from schedules.suspension import suspend
 from tasks_app.lifecycle import Ended
-from tasks_app.lifecycle.verdicts import Verdict
+from tasks_app.lifecycle.verdicts import RunState, Verdict
 from tasks_app.models import Origin, SkipReason
 from tasks_app.targets.delivery.channels import renamed
 
@@ -20,29 +21,46 @@ from tasks_app.targets.delivery.channels import renamed
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     ended = [end for end in ended if end.run.origin == Origin.SCHEDULE]
     schedules = Schedule.objects.filter(pk__among={end.run.job_id for end in ended}).values(
-        *("job_id", "enabled", "next_run_at", "offset_secs", "alert_to"),
-        *("last_trace_id", "failed_run_id", "last_success_at", "last_success_slot"),
+        *("job_id", "enabled", "paused_until", "next_run_at", "offset_secs", "pending_at", "alert_to"),
+        *("last_trace_id", "failed_run_id", "last_success_at", "last_success_slot", "delayed_until"),
+        has_followers=Exists(Schedule.objects.filter(after=OuterRef("pk"))),
     )
     rows: dict[Any, dict[str, Any]] = {schedule["job_id"]: dict(schedule) for schedule in schedules}
     alerting = {id for id, row in rows.items() if row.pop("alert_to")}
-    enabled = {id for id, row in rows.items() if row["enabled"]}
-    for row in rows.values():
-        # The schedule may have been waiting to be free.
-        next_fire_at = row.pop("next_run_at") + timedelta(seconds=row.pop("offset_secs"))
-        row.update(wake_at=next_fire_at if row.pop("enabled") else None, needs_pruning=True)
+    leading = {id for id, row in rows.items() if row.pop("has_followers")}
+    enabled = {id for id, row in rows.items() if row.pop("enabled")}
     for end in ended:
-        row = rows[end.run.job_id]
-        if end.run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
-            row["last_trace_id"] = end.run.id
+        run, row = end.run, rows[end.run.job_id]
+        if run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
+            row["last_trace_id"] = run.id
+            if run.backfill or _passes_delay_on(run, row, now):
+                row["delayed_until"] = now
         if end.verdict in (Verdict.FAILED, Verdict.RETRIED, Verdict.COMPLETED):
-            row["failed_run_id"] = None if end.verdict is Verdict.COMPLETED else end.run.id
-        if end.verdict is Verdict.COMPLETED and not end.run.trial:
-            row.update(last_success_at=now, last_success_slot=end.run.slot or row["last_success_slot"])
+            row["failed_run_id"] = None if end.verdict is Verdict.COMPLETED else run.id
+        # Work asks for what is new since the last success, which a run for the past has not covered.
+        if end.verdict is Verdict.COMPLETED and not (run.trial or run.backfill):
+            row.update(last_success_at=now, last_success_slot=run.slot or row["last_success_slot"])
+    for id, row in rows.items():
+        # The schedule may have been waiting to be free.
+        awake = wake_time(
+            row.pop("next_run_at"), timedelta(seconds=row.pop("offset_secs")), row.pop("pending_at")
+        )
+        paused_until = row.pop("paused_until")
+        row.update(wake_at=awake if id in enabled else paused_until, needs_pruning=True)
     bulk.update(Schedule, list(rows.values()))
+    chains.pass_on([end for end in ended if end.run.job_id in leading], now)
+    backfill.note_endings(ended)
     alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)
     # One that its owner has disabled must not come back with those that were suspended.
     refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED and end.run.job_id in enabled]
     suspend({end.run.job_id: end.result.error or "" for end in refused}, now)
+
+
+def _passes_delay_on(run: RunState, row: dict[str, Any], now: datetime) -> bool:
+    """A slot that a backfill delayed delays the next in turn, unless it would have overlapped it anyway."""
+    if not (run.slot and run.started_at and row["delayed_until"] and run.slot <= row["delayed_until"]):
+        return False
+    return bool(run.slot + (now - run.started_at) < row["next_run_at"])
 
 
 def revise_schedules(job_ids: Sequence[UUID], old: str, new: str, **signal: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from tasks_app.models import Run, RunStatus
 from tasks_app.spending import prices, totals, unpriced
 from tasks_app.spending.budgets import Budget, budgets_on
 from tasks_app.spending.totals import Holder, Sums
-from tasks_app.spending.usage import start_of_next_month
+from tasks_app.spending.usage import start_of_month, start_of_next_month
 
 RECENT_RUNS = 10
 _WORKED = (RunStatus.SUCCEEDED, RunStatus.FAILED, RunStatus.INTERRUPTED)
@@ -63,7 +63,16 @@ class Spending:
         return unpriced.warnings_about_job(schedule.job, self._owners[schedule.job.owner_id])
 
     def forecast(self, schedule: Schedule) -> Decimal | None:
-        """What is spent, and a typical task for each slot that is left. Budgets are not allowed for."""
+        """Budgets are not allowed for. Inputs cannot be foreseen, so they are taken to keep their pace."""
+        by_slots = self._forecast_by_slots(schedule)
+        if by_slots is None or not (schedule.enabled and (schedule.webhook or schedule.after_id)):
+            return by_slots
+        start = start_of_month(self.now)
+        pace = (start_of_next_month(self.now) - start) / max(self.now - start, timedelta(days=1))
+        return max(by_slots, round(self.this_month(schedule).spent * Decimal(pace), 6))
+
+    def _forecast_by_slots(self, schedule: Schedule) -> Decimal | None:
+        """What is spent, and a typical task for each slot that is left."""
         spent = self.this_month(schedule).spent
         if schedule.id not in self._paying:
             return spent
@@ -71,7 +80,8 @@ class Spending:
             return None
         end = start_of_next_month(self.now)
         try:
-            slots = self._slots(schedule.clock, self.now, end) if schedule.enabled else 0
+            is_to_fire = schedule.enabled or schedule.paused_until
+            slots = self._slots(schedule.clock, schedule.paused_until or self.now, end) if is_to_fire else 0
         except CronError:
             return None
         if not slots:
@@ -85,6 +95,12 @@ class Spending:
 
     def _lacks_prices(self, schedule: Schedule) -> bool:
         return bool((agent := schedule.job.agent) and self._unpriced_models(agent))
+
+
+def typical_cost(schedule: Schedule, now: datetime) -> Decimal | None:
+    """Of one task. None if it has no recent run with a known price."""
+    typical = _typical_tasks({schedule.id}, now).get(schedule.id)
+    return typical.cost if typical else None
 
 
 def _budgets_above(owner: Account) -> list[Budget]:

@@ -25,7 +25,7 @@ def suspend(reasons: Mapping[UUID, str], now: datetime) -> None:
     # One that is refused again, as by a run-now, is not news.
     newly = Job.objects.filter(pk__among=list(reasons), schedule__suspended_reason=None)
     raising.of_suspensions(newly, reasons, now)
-    stopped = {"enabled": False, "wake_at": None, "updated_at": now}
+    stopped = {"enabled": False, "paused_until": None, "wake_at": None, "updated_at": now}
     bulk.update(Schedule, [{"job_id": id, "suspended_reason": why, **stopped} for id, why in reasons.items()])
     Schedule.objects.filter(job__among=list(reasons)).update(version=F("version") + 1)
     lifecycle.hold(list(reasons))

@@ -27,6 +27,7 @@ from horus.cli import COMMANDS
 from horus.core import clock
 from schedules import operations
 from schedules.erasure.operations import erase_account
+from schedules.models import Backfill
 from schedules.operations import entries
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Channel, Conversation, Run, RunStatus, Usage
@@ -49,6 +50,12 @@ PATCH  /api/schedules/{schedule}                200+  200+  404     200+    404 
 DELETE /api/schedules/{schedule}                204   204   404     204     404   404  404      401
 GET    /api/schedules/{schedule}/runs           200+  200+  404     200+    404   404  404      401
 POST   /api/schedules/{schedule}/runs           201+  201+  404     201+    404   404  404      401
+DELETE /api/schedules/{schedule}/inputs         200   200   404     200     404   404  404      401
+GET    /api/schedules/{schedule}/backfill       200   200   404     200     404   404  404      401
+POST   /api/schedules/{schedule}/backfill       403   403   404     403     404   404  404      401
+POST   /api/schedules/{app_schedule}/backfill   201   404   404     403     404   201  404      401
+DELETE /api/schedules/{schedule}/backfill       204   204   404     204     404   404  404      401
+POST   /api/hooks/{schedule}                    401   401   401     401     401   401  401      401
 GET    /api/entries                             200   403   403     403     403   200+ 403      401
 POST   /api/entries                             200   403   403     403     403   200  403      401
 DELETE /api/entries/{entry}                     200   403   403     403     403   200+ 403      401
@@ -142,6 +149,8 @@ schedule disable private                        no    ok+   no      no      no  
 schedule delete private                         no    ok+   no      no      no    no   no       no
 schedule run private --json                     no    ok+   no      no      no    no   no       no
 schedule runs private --json                    no    ok+   no      no      no    no   no       no
+schedule discard private                        no    ok+   no      no      no    no   no       no
+schedule backfill private                       no    ok    no      no      no    no   no       no
 task list                                       ok+   ok+   ok      ok+     ok    ok   ok       no
 task show {task}                                ok+   ok+   no      ok+     no    no   no       no
 task show {chat_task}                           ok+   ok+   no      no      no    no   no       no
@@ -169,6 +178,7 @@ BODIES = {
     "POST /api/schedules": {"name": "new", "cron": "@daily", **TARGET},
     "POST /api/schedules/preview": {"cron": "@daily"},
     "PATCH /api/schedules/{schedule}": {"prompt": "Hi"},
+    "POST /api/schedules/{app_schedule}/backfill": {"from": "2026-01-01T00:00Z", "to": "2026-01-03T00:00Z"},
     "POST /api/entries": {"name": "new", "cron": "@daily", "task": "echo"},
     "POST /api/tasks": TARGET,
     "POST /api/runs/{run}/answer": {"answer": "Yes"},
@@ -245,7 +255,12 @@ def world(operator, teammate, manager, shop, outsider, settings):
     Agent.objects.create(name="private", model="tiny", roles=["analyst"])
     Channel.objects.create(name="private", url="ntfy://ntfy.example/topic")
     entries.register(shop, {"name": "private-entry", "cron": "@daily", "task": "echo"}, prune=False)
-    schedule = operations.create_schedule(owner, {"name": "private", "cron": "@daily", **TARGET})
+    schedule = operations.create_schedule(
+        owner, {"name": "private", "cron": "@daily", "webhook": "token", **TARGET}
+    )
+    Backfill.objects.create(
+        job=schedule.job, number=1, slots=0, **dict.fromkeys(("since", "until", "created_at"), clock.now())
+    )
     run = operations.run_now(owner, schedule.id)
     thread = Conversation.objects.create(owner=owner, agent=agent, unattended=True, source=schedule.job)
     Run.objects.update(thread_id=thread.pk)
@@ -264,6 +279,7 @@ def world(operator, teammate, manager, shop, outsider, settings):
     things = {"schedule": schedule.id, "task": run.task_id, "run": run.pk, "thread": thread.pk}
     things |= {
         "subscription": create_subscription(shop, {"url": "https://shop.example/cron/events"}).pk,
+        "app_schedule": operations.named(shop, "private-entry").id,
         "chat": chat.thread_id,
         "chat_task": chat.task_id,
         "chat_run": chat.pk,

@@ -25,6 +25,7 @@ class TargetFields(TypedDict, total=False):
     timeout_secs: int | None
     max_attempts: int | None
     retry_delay_secs: int
+    retry_backoff: float
 
 
 class ScheduleOptions(TargetFields, total=False):
@@ -35,6 +36,14 @@ class ScheduleOptions(TargetFields, total=False):
     jitter_secs: int
     starts_at: Moment | None
     ends_at: Moment | None
+    skip_dates: list[str] | None
+    holidays: str | None
+    paused_until: Moment | None
+    webhook: Literal["standard", "github", "stripe", "token"] | None
+    webhook_secret: str | None
+    after: str | None
+    after_on: Literal["success", "failure", "always"]
+    batch_secs: int
     alert_to: list[str] | None
     daily_budget_usd: float | None
     monthly_budget_usd: float | None
@@ -44,7 +53,7 @@ class ScheduleOptions(TargetFields, total=False):
 
 class ScheduleChanges(ScheduleOptions, total=False):
     name: str
-    cron: str
+    cron: str | None
 
 
 class OneOffFields(TargetFields, total=False):
@@ -58,6 +67,9 @@ class PreviewOptions(TypedDict, total=False):
     after: Moment
     starts_at: Moment | None
     ends_at: Moment | None
+    skip_dates: list[str] | None
+    holidays: str | None
+    paused_until: Moment | None
     count: int
 
 

@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from typing_extensions import Unpack
@@ -12,6 +12,7 @@ from horus.client import shapes
 from horus.client.connection import Connection, Id, segment
 from horus.client.inputs import (
     EntryFields,
+    Moment,
     OneOffFields,
     PreviewOptions,
     ScheduleChanges,
@@ -47,8 +48,11 @@ class Schedules(Routes):
     def get(self, id: Id) -> shapes.Schedule:
         return self._api.call(shapes.Schedule, "GET", f"/schedules/{segment(id)}")
 
-    def create(self, name: str, cron: str, **fields: Unpack[ScheduleOptions]) -> shapes.Schedule:
-        """Give one target: `agent` with `prompt`, `handler_url` or `task`."""
+    def create(self, name: str, cron: str | None = "", **fields: Unpack[ScheduleOptions]) -> shapes.Schedule:
+        """Give one target: `agent` with `prompt`, `handler_url` or `task`.
+
+        With `webhook` or `after`, `cron` may be left out. With None for it, the schedule runs only by hand.
+        """
         return self._api.call(shapes.Schedule, "POST", "/schedules", {"name": name, "cron": cron, **fields})
 
     def update(
@@ -61,9 +65,25 @@ class Schedules(Routes):
     def delete(self, id: Id, *, if_match: str | None = None) -> None:
         self._api.delete(f"/schedules/{segment(id)}", headers=_precondition(if_match))
 
-    def run(self, id: Id, *, deliver: bool = True) -> shapes.Run:
+    def run(self, id: Id, *, deliver: bool = True, input: Any = None) -> shapes.Run:
         """Queue a run now. Without `deliver`, its report is sent nowhere."""
-        return self._api.call(shapes.Run, "POST", f"/schedules/{segment(id)}/runs", {"deliver": deliver})
+        body = {"deliver": deliver} if input is None else {"deliver": deliver, "input": input}
+        return self._api.call(shapes.Run, "POST", f"/schedules/{segment(id)}/runs", body)
+
+    def discard_inputs(self, id: Id) -> int:
+        """Those that wait in its inbox. Gives how many there were."""
+        return self._api.call(shapes.Discarded, "DELETE", f"/schedules/{segment(id)}/inputs").discarded
+
+    def backfill(self, id: Id, from_: Moment, to: Moment, *, dry_run: bool = False) -> shapes.BackfillPlan:
+        """Run every slot of a past range, ends included."""
+        body = {"from": from_, "to": to, "dry_run": dry_run}
+        return self._api.call(shapes.BackfillPlan, "POST", f"/schedules/{segment(id)}/backfill", body)
+
+    def get_backfill(self, id: Id) -> shapes.Backfill:
+        return self._api.call(shapes.Backfill, "GET", f"/schedules/{segment(id)}/backfill")
+
+    def cancel_backfill(self, id: Id) -> None:
+        self._api.delete(f"/schedules/{segment(id)}/backfill")
 
     def runs(self, id: Id, *, page_size: int = PAGE_SIZE) -> Iterator[shapes.Run]:
         return self._api.items(shapes.Run, f"/schedules/{segment(id)}/runs", "runs", page_size)

@@ -158,12 +158,23 @@ class Schedule(Versioned):
     jitter_secs: int
     starts_at: datetime | None
     ends_at: datetime | None
+    skip_dates: list[str] = []
+    holidays: str | None = None
+    paused_until: datetime | None = None
+    webhook: str | None = None
+    webhook_url: str | None = None
+    webhook_secret: str | None = Field(None, repr=False)
+    after: str | None = None
+    after_on: str = "success"
+    batch_secs: int = 0
+    inputs_waiting: int = 0
     enabled: bool
     suspended_reason: str | None
     catch_up_policy: str
     overlap: str
     max_attempts: int | None
     retry_delay_secs: int
+    retry_backoff: float = 1
     timeout_secs: int
     agent: str | None
     prompt: str | None
@@ -203,6 +214,28 @@ class Preview(Shape):
     warnings: list[str] = []
     timezone: str
     upcoming: list[datetime]
+
+
+class BackfillPlan(Shape):
+    slots: int
+    dry_run: bool
+    estimated_cost_usd: float | None
+
+
+class Backfill(Shape):
+    status: str
+    from_: datetime = Field(alias="from")
+    to: datetime
+    slots: int
+    done: int
+    failed: int
+    failed_slots: list[datetime]
+    next_slot: datetime | None
+    created_at: datetime
+
+
+class Discarded(Shape):
+    discarded: int
 
 
 class Entry(Shape):
@@ -287,6 +320,7 @@ class Task(Shape):
 
 
 class TaskWithRuns(Task):
+    input: Any = None
     runs: list[Run]
 
     @property

@@ -14,6 +14,12 @@ T = TypeVar("T")
 Refusal = APIException
 
 
+class Unauthorized(APIException):
+    """Unlike DRF's own, it stays a 401 on a route that has no authentication."""
+
+    status_code = 401
+
+
 class Conflict(APIException):
     status_code = 409
 

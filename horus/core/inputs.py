@@ -16,6 +16,7 @@ _VALUE_TYPES = {
     serializers.BooleanField: bool,
     serializers.IntegerField: int,
     serializers.DecimalField: float,
+    serializers.FloatField: float,
     serializers.CharField: str,
     serializers.ChoiceField: str,
     serializers.DateTimeField: datetime,
@@ -122,6 +123,13 @@ class Name(Text):
 class Whole(serializers.IntegerField):
     def to_internal_value(self, data: Any) -> int:
         if isinstance(data, str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, str | bool):
             self.fail("invalid")
         return super().to_internal_value(data)
 

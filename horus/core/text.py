@@ -25,6 +25,10 @@ from horus.sdk.text import (  # noqa: F401
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def compact_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
 def as_bytes(value: Any) -> bytes:
     """Compact JSON. Ids, times and amounts become strings."""
     try:

@@ -27,6 +27,7 @@ LONGEST_WAIT_SECONDS = 50
 LISTED_CHARACTERS = 500
 _LISTED = {"id", "name", "kind", "cron", "cron_description", "timezone", "enabled", "suspended_reason"}
 _LISTED |= {"warnings", "agent", "task", "next_run_at", "last_run_at", "last_success_at"}
+_LISTED |= {"webhook", "after", "paused_until", "inputs_waiting"}
 
 Limit = Annotated[int, Field(ge=1, le=200, description="How many to show: 20 by default.")]
 Wait = Annotated[float, Field(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for its end.")]
@@ -92,6 +93,7 @@ Changes: Any = _arguments("Changes", FIELDS, partial=True, **OneSchedule.__annot
 
 class RunNow(OneSchedule, total=False):
     deliver: Annotated[bool, Field(description="False keeps the report from being sent to deliver_to.")]
+    input: Annotated[Any, Field(description="JSON for this run.")]
     wait_secs: Wait
 
 
@@ -130,7 +132,7 @@ def preview_schedule(horus: Client, arguments: Expression) -> dict[str, Any]:
 
 @tool("adds")
 def create_schedule(horus: Client, arguments: NewSchedule) -> dict[str, Any]:
-    """Create a schedule. Give exactly one target: agent (with prompt), handler_url or task."""
+    """Create a schedule. Give cron, webhook or after, and agent (with prompt), handler_url or task."""
     return _shown(horus.schedules.create(**arguments))
 
 
@@ -153,7 +155,9 @@ def delete_schedule(horus: Client, arguments: OneSchedule) -> dict[str, Any]:
 def run_schedule(horus: Client, arguments: RunNow) -> dict[str, Any]:
     """Run a schedule now, and wait 30 seconds for it. If it is still queued or running, use get_run."""
     schedule = _find(horus, arguments["schedule"])
-    run = horus.schedules.run(schedule.id, deliver=arguments.get("deliver", True))
+    run = horus.schedules.run(
+        schedule.id, deliver=arguments.get("deliver", True), input=arguments.get("input")
+    )
     try:
         return _awaited(horus, run.id, arguments.get("wait_secs", 30))
     except HorusError:

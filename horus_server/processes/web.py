@@ -1,5 +1,6 @@
 """Serves Django with uvicorn, on a fixed number of threads and so of database connections."""
 
+import asyncio
 import gc
 import json
 import socket
@@ -16,8 +17,13 @@ from django.urls import get_resolver
 from horus.core.errors import TooLarge
 from horus.core.process_tuning import freeze_gc
 from horus_server.processes.connection_limits import limited_protocol
+from schedules.inbox import hooks
+from tasks_app.targets.base import MAX_PAYLOAD_BYTES
 
 THREADS = 10
+# Anyone can call a webhook, so hooks have threads of their own, and a flood cannot take the API's.
+HOOK_THREADS = 3
+HOOK_REFUSAL_DELAY_SECONDS = 1
 COLLECT_AFTER_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]
@@ -45,7 +51,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def server() -> uvicorn.Server:
-    application = BodyBufferMiddleware(WSGIMiddleware(get_wsgi_application(), workers=THREADS))  # type: ignore[arg-type]
+    django: Any = get_wsgi_application()
+    application = HookRouter(
+        BodyBufferMiddleware(WSGIMiddleware(django, HOOK_THREADS), MAX_PAYLOAD_BYTES, hooks.TOO_LARGE),
+        BodyBufferMiddleware(
+            WSGIMiddleware(django, THREADS), settings.DATA_UPLOAD_MAX_MEMORY_SIZE, str(TooLarge().detail)
+        ),
+    )
     get_resolver().url_patterns  # noqa: B018 - load the views now, not during the first request
     freeze_gc()
     config = uvicorn.Config(
@@ -62,6 +74,29 @@ def server() -> uvicorn.Server:
         timeout_graceful_shutdown=5,
     )
     return uvicorn.Server(config)
+
+
+class HookRouter:
+    """Keeps webhooks' requests apart, and holds back a refusal, which slows a flood and takes no thread."""
+
+    def __init__(self, hooks: Callable[..., Awaitable[None]], rest: Callable[..., Awaitable[None]]) -> None:
+        self._hooks, self._rest = hooks, rest
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if not scope["path"].startswith("/api/hooks/"):
+            return await self._rest(scope, receive, send)
+        # Answers are small. Sending one as it comes would keep its thread waiting.
+        answer: list[Message] = []
+
+        async def keep(message: Message) -> None:
+            answer.append(message)
+
+        await self._hooks(scope, receive, keep)
+        if answer and answer[0]["status"] >= 400 and answer[0]["status"] != 413:
+            await asyncio.sleep(HOOK_REFUSAL_DELAY_SECONDS)
+        for message in answer:
+            await send(message)
+        return None
 
 
 class GarbageCollectionMiddleware:
@@ -95,11 +130,11 @@ class GarbageCollectionMiddleware:
 class BodyBufferMiddleware:
     """Reads a body, up to the limit, before Django is called, so that a slow sender holds no thread."""
 
-    def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
-        self._application = application
+    def __init__(self, application: Callable[..., Awaitable[None]], limit: int, refusal: str) -> None:
+        self._application, self._limit, self._refusal = application, limit, refusal
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        limit, body = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, bytearray()
+        limit, body = self._limit, bytearray()
         too_large = int(dict(scope["headers"]).get(b"content-length", 0)) > limit
         more = True
         while more and not too_large:
@@ -111,9 +146,7 @@ class BodyBufferMiddleware:
         if too_large:
             headers = [(b"content-type", b"application/json")]
             await send({"type": "http.response.start", "status": 413, "headers": headers})
-            await send(
-                {"type": "http.response.body", "body": json.dumps({"detail": TooLarge().detail}).encode()}
-            )
+            await send({"type": "http.response.body", "body": json.dumps({"detail": self._refusal}).encode()})
             return
 
         async def whole() -> Message:

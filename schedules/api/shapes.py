@@ -13,6 +13,7 @@ from horus.core import clock, encryption
 from horus.core.api.shapes import Shape
 from horus.core.inputs import AnyField, value_type
 from horus.core.text import MASK
+from schedules.inbox import items
 from schedules.inputs import FIELDS, PATHS, masked
 from schedules.models import Schedule
 from schedules.spending import Spending
@@ -69,8 +70,10 @@ class ScheduleSerializer(Shape):
     )
     budgets = fields.SerializerMethodField(help_text="Its own, its account's and its tenant's.")
     next_run_at = fields.DateTimeField(
-        source="next_fire_at", allow_null=True, help_text="Null once it has ended."
+        source="next_fire_at", allow_null=True, help_text="Null once it has ended, or without a clock."
     )
+    webhook_url = fields.CharField(allow_null=True)
+    inputs_waiting = fields.SerializerMethodField(help_text="In its inbox, and not yet tasks.")
     last_run_at = fields.DateTimeField(allow_null=True)
     last_success_at = fields.DateTimeField(allow_null=True)
     last_trace_id = fields.UUIDField(allow_null=True)
@@ -79,6 +82,12 @@ class ScheduleSerializer(Shape):
     updated_at = fields.DateTimeField()
 
     # These are shown otherwise than they are given.
+    cron = fields.CharField(help_text="Empty if it has no clock.")
+    skip_dates = fields.SerializerMethodField()
+    after = fields.CharField(source="after.name", allow_null=True)
+    webhook_secret = fields.CharField(
+        source="new_webhook_secret", allow_null=True, help_text="Null, but in the answer that generated it."
+    )
     agent = fields.CharField(source="job.agent.name", allow_null=True)
     meter = fields.CharField(source="job.agent.name", allow_null=True)
     timeout_secs = fields.IntegerField(source="job.timeout_secs")
@@ -93,6 +102,12 @@ class ScheduleSerializer(Shape):
 
     def get_fields(self) -> dict[str, Any]:
         return {name: _shown(name, FIELDS[name]) for name in PATHS} | super().get_fields()
+
+    def get_inputs_waiting(self, schedule: Schedule) -> int:
+        return int(self.context["inputs_waiting"][schedule.id])
+
+    def get_skip_dates(self, schedule: Schedule) -> list[str]:
+        return schedule.skip_dates or []
 
     def get_watch(self, schedule: Schedule) -> list[str] | None:
         return schedule.job.watch or []
@@ -142,6 +157,7 @@ class ScheduleSerializer(Shape):
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:
     schedules = list(schedules)
     context = {"viewer": viewer, "now": (now := clock.now()), "spending": Spending(schedules, now)}
+    context["inputs_waiting"] = items.count_waiting([schedule.id for schedule in schedules])
     return list(ScheduleSerializer(schedules, many=True, context=context).data)
 
 
@@ -155,6 +171,26 @@ class PreviewSerializer(Serializer[Any]):
     warnings = CronWarnings()
     timezone = fields.CharField()
     upcoming = fields.ListField(child=fields.DateTimeField())
+
+
+class BackfillPlanSerializer(Serializer[Any]):
+    slots = fields.IntegerField()
+    dry_run = fields.BooleanField()
+    estimated_cost_usd = fields.FloatField(allow_null=True, help_text="From its recent runs, if it has any.")
+
+
+class BackfillSerializer(Serializer[Any]):
+    status = fields.ChoiceField(["running", "completed", "cancelled"])
+    to = fields.DateTimeField()
+    slots = fields.IntegerField()
+    done = fields.IntegerField(help_text="Slots whose tasks have ended, in any way.")
+    failed = fields.IntegerField()
+    failed_slots = fields.ListField(child=fields.DateTimeField(), help_text="The first 100.")
+    next_slot = fields.DateTimeField(allow_null=True)
+    created_at = fields.DateTimeField()
+
+    def get_fields(self) -> dict[str, Any]:
+        return {"from": fields.DateTimeField()} | super().get_fields()
 
 
 class EntrySerializer(Shape):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
@@ -18,20 +18,22 @@ from django.db.models import Q, QuerySet
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.db import bulk, sql
-from schedules import alerts
-from schedules.models import PARTITIONS, Schedule
+from schedules import alerts, reactivation
+from schedules.beat import pending
+from schedules.models import PARTITIONS, Schedule, wake_time
 from schedules.suspension import suspend
 from schedules.triggers.clock import catch_up
 from schedules.triggers.clock.cron import CronError
+from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.clock.timing import Timing
 from tasks_app import lifecycle
-from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
+from tasks_app.models import ACTIVE, NEVER_DROPPED, Run, RunStatus, Trigger
 
 BATCH = 500
 
 _COLUMNS = (
-    *("job_id", "owner_id", "job__kind", "enabled", "last_run_at", "offset_secs"),
-    *("next_run_at", "catch_up_policy", "overlap", *Timing._fields),
+    *("job_id", "owner_id", "job__kind", "enabled", "paused_until", "last_run_at", "offset_secs"),
+    *("next_run_at", "pending_at", "delayed_until", "catch_up_policy", "overlap", *Timing._fields),
 )
 _WAKE_TIMES = "SELECT " + ", ".join(
     f'(SELECT MIN(wake_at) FROM schedules_schedule WHERE "partition" = {partition} AND wake_at IS NOT NULL)'
@@ -54,47 +56,59 @@ def fire_due_except(owners: Collection[int]) -> Counter[int]:
     return _fire(Schedule.objects.filter(partition__in=range(PARTITIONS)).exclude(owner_id__in=owners))
 
 
+class Busy(NamedTuple):
+    """The task of a schedule's queued or running run."""
+
+    since: datetime
+    trigger: str
+    slot: datetime | None
+
+
 @transaction.atomic
 def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     now = clock.now()
     due = schedules.filter(wake_at__lte=now).order_by("wake_at")
     # Locks each schedule and, by the join for job__kind, its job. With values_list, `of` cannot name a join.
-    rows = list(due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH])
-    busy_since, questions = _activity([row[0] for row in rows])
-    leaving = _being_erased({row[1] for row in rows})
+    locked = due.select_for_update(no_key=True, skip_locked=True)
+    rows: list[Any] = list(locked.values_list(*_COLUMNS, named=True)[:BATCH])
+    busy, questions = _activity([row.job_id for row in rows])
+    leaving = _being_erased({row.owner_id for row in rows})
+    live = [row for row in rows if row.enabled and row.owner_id not in leaving]
+    free = {row.job_id for row in live if questions[row.job_id] < catch_up.MAX_WAITING_QUESTIONS} - set(busy)
+    turns = pending.take_turns([row.job_id for row in live if row.pending_at and row.job_id in free], now)
     grace = timedelta(seconds=max(30, settings.SCHEDULE_TICK_SECONDS))
-
     # A herd shares its expression and its slot, and so its decision.
-    @cache
-    def decide(offset: timedelta, busy: datetime | None, waiting: int, *clock: Any) -> catch_up.Decision:
-        next_run_at, catch_up_policy, overlap, *timing = clock
-        # Jitter is the schedule's clock running late by its offset.
-        situation = catch_up.Situation(
-            Timing(*timing), next_run_at, catch_up_policy, overlap, busy and busy - offset, waiting
-        )
-        return catch_up.decide(situation, now - offset, grace)
+    decide = cache(catch_up.decide)
 
     tasks, skips, moved, broken = [], [], [], {}
-    for job_id, owner_id, kind, enabled, last_run_at, offset_secs, *timing in rows:
-        offset = timedelta(seconds=offset_secs)
+    for row in live:
+        job_id, offset = row.job_id, timedelta(seconds=row.offset_secs)
+        pending_at, task = turns.get(job_id, (row.pending_at, None))
         try:
-            if enabled and owner_id not in leaving:
-                decision = decide(offset, busy_since.get(job_id), questions[job_id], *timing)
+            if task:
+                decision = catch_up.Decision(row.next_run_at)
             else:
-                decision = catch_up.Decision(timing[0], wait=True)
+                # Jitter is the schedule's clock running late by its offset.
+                decision = decide(_situation(row, busy.get(job_id), questions[job_id]), now - offset, grace)
         except CronError as error:
             broken[job_id] = f"Its timing cannot be used: {error}"
             continue
+        whose = job_id, row.owner_id, row.job__kind
         if decision.drop:
-            skips.append(lifecycle.Skip(job_id, owner_id, kind, **vars(decision.drop)))
+            skips.append(lifecycle.Skip(*whose, **vars(decision.drop)))
         if slot := decision.fire:
-            tasks.append(lifecycle.NewTask(job_id, owner_id, kind, Trigger.CRON, slot, due_at=slot + offset))
+            task = lifecycle.NewTask(*whose, Trigger.CRON, slot, due_at=slot + offset)
+        if task:
+            tasks.append(task)
+        # The end of its run wakes it for what is pending.
+        wake_at = wake_time(decision.next_run_at, offset, None if task or job_id not in free else pending_at)
         moved.append(
             {
                 "job_id": job_id,
                 "next_run_at": decision.next_run_at,
-                "wake_at": None if decision.wait else decision.next_run_at + offset,
-                "last_run_at": now if decision.fire else last_run_at,
+                "pending_at": pending_at,
+                "wake_at": None if decision.wait else wake_at,
+                "last_run_at": now if task else row.last_run_at,
             }
         )
 
@@ -102,13 +116,42 @@ def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     queued = lifecycle.enqueue(tasks, now)
     if len(queued) < len(tasks):
         # A slot that already had its task leaves the schedule free, with no run whose end would wake it.
-        moved = [row | {"wake_at": row["wake_at"] or row["next_run_at"]} for row in moved]
+        moved = [row | {"wake_at": now} for row in moved]
     bulk.update(Schedule, moved)
     if skips:
         Schedule.objects.filter(pk__among=[skip.job_id for skip in skips]).update(needs_pruning=True)
         alerts.announce(map(alerts.of_skip, skips), now)
     suspend(broken, now)
-    return Counter(owner_id for _, owner_id, *_ in rows)
+    if len(live) < len(rows):
+        _rest([row for row in rows if not row.enabled or row.owner_id in leaving], leaving, now)
+    return Counter(row.owner_id for row in rows)
+
+
+def _situation(row: Any, busy: Busy | None, questions: int) -> catch_up.Situation:
+    calendar = tuple(row.skip_dates or ()), row.holidays
+    timing = Timing(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
+
+    def was_delayed(slot: datetime | None) -> bool:
+        return bool(slot and row.delayed_until and slot <= row.delayed_until)
+
+    # Only the clock's own runs, and those made by hand, count as overlap.
+    takes_turns = busy and (busy.trigger in NEVER_DROPPED or was_delayed(busy.slot))
+    return catch_up.Situation(
+        timing,
+        row.next_run_at,
+        CatchUp.ALL if was_delayed(row.next_run_at) else row.catch_up_policy,
+        Overlap.WAIT if takes_turns else row.overlap,
+        busy and busy.since - timedelta(seconds=row.offset_secs),
+        questions,
+    )
+
+
+def _rest(rows: list[Any], leaving: set[int], now: datetime) -> None:
+    """These fire nothing now. Those whose pause is over are enabled, and fire at the next look."""
+    paused = {row.job_id: row.paused_until for row in rows if row.owner_id not in leaving}
+    bulk.update(Schedule, [{"job_id": row.job_id, "wake_at": paused.get(row.job_id)} for row in rows])
+    if over := [id for id, until in paused.items() if until and until <= now]:
+        reactivation.resume(Schedule.objects.filter(pk__among=over))
 
 
 def _being_erased(owner_ids: Collection[int]) -> set[int]:
@@ -116,8 +159,8 @@ def _being_erased(owner_ids: Collection[int]) -> set[int]:
     return set(Account.objects.filter(leaving, pk__in=owner_ids).values_list("pk", flat=True))
 
 
-def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, datetime], Counter[UUID]]:
+def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, Busy], Counter[UUID]]:
     runs = Run.objects.filter(job__among=job_ids)
-    busy_since = dict(runs.filter(ACTIVE).values_list("job", "task__created_at"))
+    active = runs.filter(ACTIVE).values_list("job", "task__created_at", "task__trigger", "task__slot")
     paused = runs.filter(status=RunStatus.PAUSED).values_list("job", flat=True)
-    return busy_since, Counter(paused)
+    return {id: Busy(since, trigger, slot) for id, since, trigger, slot in active}, Counter(paused)

@@ -20,7 +20,8 @@ from horus.core.redis import wake_beat
 from schedules import alerts
 from schedules.beat import clock_jumps
 from schedules.beat.clock_jumps import JUMP
-from schedules.models import Change, ClockGap, ClockMark, Schedule
+from schedules.inbox import items
+from schedules.models import Change, ClockGap, ClockMark, InboxItem, Schedule
 from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.timing import counted_from
 from tasks_app import lifecycle
@@ -58,6 +59,9 @@ def _recover_jobs(jobs: list[UUID], gap: ClockGap) -> None:
     lifecycle.pull_back_runs(jobs, now, now + JUMP)
     schedules = Schedule.objects.filter(pk__among=jobs)
     _pull_back(schedules, now, "last_run_at", "troubled_at", "updated_at")
+    _pull_back(schedules, now, "last_input_at", "delayed_until")
+    _pull_back(InboxItem.objects.filter(job__among=jobs), now, "created_at")
+    items.wake(list(schedules.filter(pending_at__gt=now).values_list("pk", flat=True)), now)
     # Work asks for what is new since this time, so it must not be later than the truth.
     schedules.filter(last_success_at__gt=now + JUMP).update(last_success_at=gap.since)
     _pull_back(Job.objects.filter(pk__among=jobs), now, "created_at")
@@ -101,7 +105,7 @@ def _rearm(jobs: list[UUID], now: datetime) -> None:
         with suppress(CronError):
             first = schedule.clock.next_after(armed_after[schedule.id])
             schedule.next_run_at = min(schedule.next_run_at, first)
-        schedule.wake_at = schedule.next_fire_at if schedule.enabled else None
+        schedule.arm()
     bulk.update(Schedule, bulk.rows_of(schedules.values()))
 
 

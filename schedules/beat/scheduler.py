@@ -21,6 +21,7 @@ from horus.core.process_tuning import freeze_gc
 from schedules.beat import claiming
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, ClockWatch
 from schedules.beat.upkeep import Upkeep
+from schedules.inbox import chains
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.models import Role
@@ -78,6 +79,8 @@ class Scheduler(beat.Scheduler):
         self._watch.mark(now)
         if not self._watch.trusts(now, FIRING_DOUBT_SECONDS):
             return 1
+        if self._fires:
+            chains.wake_followers(now)
         wake_times = claiming.wake_times() if self._fires else {}
         due = [partition for partition, moment in wake_times.items() if moment <= now]
         random.shuffle(due)

@@ -13,6 +13,7 @@ from schedules import audit, reactivation
 from schedules.beat import claiming, clock_recovery, retention
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, PRUNING_DOUBT_SECONDS, ClockWatch
 from schedules.erasure.eraser import Eraser
+from schedules.inbox import hooks
 from tasks_app import pruning
 from tasks_app.leases import expiry, heartbeats, liveness
 from tasks_app.lifecycle import staging
@@ -84,7 +85,8 @@ class Upkeep(threading.Thread):
         if not self._watch.trusts(now, PRUNING_DOUBT_SECONDS):
             return False
         by_age = (pruning.prune_one_offs, pruning.prune_reservations, pruning.prune_sessions, audit.prune)
-        more = [retention.prune(), *(prune(now) for prune in by_age), pruning.prune_sent_events(now)]
+        more = [retention.prune(), *(prune(now) for prune in by_age)]
+        more += [pruning.prune_sent_events(now), hooks.prune_receipts(now)]
         if time.monotonic() >= self._prune_attempts_at:
             if pruning.prune_attempts():
                 return True

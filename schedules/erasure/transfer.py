@@ -14,7 +14,7 @@ from horus.core.db import bulk
 from horus.core.encryption import readable
 from horus.core.errors import PermissionDenied, Refusal, ValidationError, explain
 from horus.core.ids import new_id
-from schedules.models import Action, Change, Schedule
+from schedules.models import Action, Backfill, Change, InboxItem, Receipt, Schedule
 from schedules.operations.edits import EditBatch
 from tasks_app import lifecycle
 from tasks_app.lifecycle.erasing import delete_history
@@ -114,9 +114,10 @@ def _give(heir_id: int, names: dict[UUID, str]) -> None:
         applied_from="",
         version=F("version") + 1,
         updated_at=now,
-        **dict.fromkeys(past),
+        **dict.fromkeys((*past, "paused_until", "pending_at")),
     )
-    Report.objects.filter(job__among=names).delete()
+    for history in (Report, InboxItem, Receipt, Backfill):
+        history.objects.filter(job__among=names).delete()
     change = {"owner_id": heir_id, "actor": ERASED, "way": change_source.current(), "created_at": now}
     change |= {"action": Action.CHANGED, "fields": ["owner", "enabled"]}
     Change.objects.bulk_create(

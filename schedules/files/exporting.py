@@ -17,14 +17,16 @@ from schedules.models import Schedule
 from tasks_app.models import Agent
 from tasks_app.targets.agent import profiles
 
-_FIRST = ("name", "owner", "cron", "timezone", "enabled", "agent", "handler_url", "task")
+_FIRST = ("name", "owner", "cron", "webhook", "after", "timezone", "enabled", "agent", "handler_url", "task")
 
 
 class Export:
     """Everything, or one account's schedules and their agents. Entries are left to their programs."""
 
     def __init__(self, owner: Account | None = None) -> None:
-        schedules = Schedule.objects.filter(entry_cron=None).select_related("job__owner", "job__agent")
+        schedules = Schedule.objects.filter(entry_cron=None).select_related(
+            "job__owner", "job__agent", "after"
+        )
         agents = Agent.objects.all()
         if owner:
             schedules = schedules.filter(job__owner=owner)
@@ -70,6 +72,14 @@ def _schedule(schedule: Schedule) -> dict[str, Any]:
     state = state_of(schedule) | {"owner": schedule.job.owner.name}
     # The default zone may be another where the file is applied.
     fields = _beyond(defaults_for(state) | {"owner": ADMIN, "timezone": None}, state)
+    if not (schedule.cron or schedule.webhook or schedule.after_id):
+        fields["cron"] = None
+    if schedule.paused_until:
+        # The file would otherwise disable it for good once the pause is over.
+        del fields["enabled"]
+    # A secret that no file gave cannot be read back, so nobody could set a variable to it.
+    if "webhook_secret" not in templates.still_true(schedule.templates, state):
+        fields.pop("webhook_secret", None)
     return {name: fields[name] for name in _FIRST if name in fields} | fields
 
 

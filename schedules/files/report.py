@@ -13,6 +13,7 @@ from horus.core import clock
 from horus.core.cli.terminal import brief
 from horus.core.text import MASK
 from schedules.files.secrets import replaced
+from schedules.models import Schedule
 
 LEFT_OUT = "Made by this file, no longer in it, and kept without --prune"
 NOT_OURS = "Not made by this file, so --prune will never remove them unless --adopt takes them over"
@@ -23,6 +24,7 @@ _NAMED_IN_A_NOTE = 5
 
 @dataclass
 class Report:
+    is_dry_run: bool = False
     lines: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     # For each remark, what it is about.
@@ -41,6 +43,12 @@ class Report:
             before, after = _from_first_difference(*(_shown(name, value) for value in values))
             change = "changed (not shown)" if name in hidden or before == after else f"{before} -> {after}"
             self.lines.append(f"    {name}: {change}")
+
+    def generated(self, schedule: Schedule) -> None:
+        """Follows the lines about the schedule."""
+        if schedule.new_webhook_secret and not self.is_dry_run:
+            self.lines.append(f"    webhook_url: {schedule.webhook_url}")
+            self.lines.append(f"    webhook_secret, shown only now: {schedule.new_webhook_secret}")
 
     def deleted(self, title: str) -> None:
         self.counts["deleted"] += 1

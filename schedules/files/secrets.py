@@ -6,7 +6,17 @@ from typing import Any
 
 Path = tuple[str | int, ...]
 
-_NEVER = {"name", "owner", "agent", "meter", "description", "prompt", "instructions", "output_schema"}
+_NEVER = {
+    "name",
+    "owner",
+    "agent",
+    "meter",
+    "after",
+    "description",
+    "prompt",
+    "instructions",
+    "output_schema",
+}
 _WHOLE_URL = re.compile(r"\A\w[\w+.-]*://(?:([^\s/]+)@)?[^\s?#]*(?:[?#](\S+))?\Z")
 _URL_IN_TEXT = re.compile(r"""://(?:([^\s/]+)@)?[^\s?"']*(?:\?([^\s"']+))?""")
 # The path of a chat service's webhook is its password.
@@ -31,7 +41,7 @@ def replaced(
 
 
 def _secret_spans(text: str, path: Path) -> Iterator[tuple[int, int]]:
-    if path[0] == "headers" or path[:2] == ("payload", "env"):
+    if path[0] in ("headers", "webhook_secret") or path[:2] == ("payload", "env"):
         yield 0, len(text)
     elif path[0] not in _NEVER and "://" in text:
         pattern = _WHOLE_URL if _WHOLE_URL.match(text) else _URL_IN_TEXT

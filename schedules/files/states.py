@@ -11,15 +11,19 @@ from schedules.triggers.clock.policies import CatchUp, default_overlap
 from tasks_app.models import Job, Kind
 from tasks_app.targets.inputs import AGENT_FIELDS, DEFAULT_LIMITS, FIELDS_OF, FOREIGN_FIELDS
 
+# A pause by hand outlasts an apply, and so does a secret that was generated.
+LEFT_ALONE = ("enabled", "paused_until", "webhook_secret")
+
 
 def state_of(schedule: Schedule) -> dict[str, Any]:
     job = schedule.job
     state = audit.settings_of(schedule) | dict.fromkeys(AGENT_FIELDS, job.agent and job.agent.name)
+    state["after"] = schedule.after and schedule.after.name
     return {name: value for name, value in state.items() if name not in FOREIGN_FIELDS[job.kind]}
 
 
 def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """What a new schedule with these fields gets for the others, but for `enabled`."""
+    """What a new schedule with these fields gets for the others, but for those that a file leaves alone."""
     kind = next((kind for kind, names in FIELDS_OF.items() if fields.get(names[0]) is not None), Kind.TASK)
     return _blank(kind) | {
         "timezone": fields.get("timezone") or default_timezone(),
@@ -31,7 +35,9 @@ def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
 @cache
 def _blank(kind: Kind) -> dict[str, Any]:
     blank = state_of(Schedule(job=Job(kind=kind)))
-    return {name: value for name, value in blank.items() if name != "enabled"} | {FIELDS_OF[kind][0]: None}
+    return {name: value for name, value in blank.items() if name not in LEFT_ALONE} | {
+        FIELDS_OF[kind][0]: None
+    }
 
 
 def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:

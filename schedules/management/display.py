@@ -19,15 +19,47 @@ from tasks_app.metadata import as_lines
 from tasks_app.models import Run, Task
 from tasks_app.targets.inputs import FIELDS_OF
 
-_SHOWN_ABOVE = ("name", "kind", "enabled", "cron", "timezone", "starts_at", "ends_at", "jitter_secs")
+_SHOWN_ABOVE: tuple[str, ...] = (
+    "name",
+    "kind",
+    "enabled",
+    "cron",
+    "timezone",
+    "starts_at",
+    "ends_at",
+    "jitter_secs",
+)
+_SHOWN_ABOVE += ("paused_until", "webhook", "webhook_secret", "after", "after_on", "batch_secs")
 _LABELS = {"handler_url": "url", "catch_up_policy": "catch-up"}
 
 
 def next_slot(schedule: Schedule) -> str | None:
-    return when(schedule.next_fire_at, zone_of(schedule.job)) if schedule.enabled else None
+    return (
+        when(schedule.next_fire_at, zone_of(schedule.job))
+        if schedule.enabled or schedule.paused_until
+        else None
+    )
+
+
+def outlook(schedule: Schedule) -> str:
+    if schedule.paused_until:
+        return f"It is {_state(schedule)}."
+    if not schedule.enabled:
+        return "It is disabled."
+    return f"Next run: {next_slot(schedule) or 'none, it has ended'}." if schedule.cron else ""
+
+
+def _triggers(schedule: Schedule) -> str:
+    webhook, after = (
+        schedule.webhook and "webhook",
+        f"after {schedule.after.name}" if schedule.after else None,
+    )
+    return ", ".join(filter(None, (schedule.cron, webhook, after))) or "by hand"
 
 
 def _state(schedule: Schedule) -> str:
+    if schedule.paused_until:
+        return f"paused until {when(schedule.paused_until, zone_of(schedule.job))}"
     return "enabled" if schedule.enabled else "suspended" if schedule.suspended_reason else "disabled"
 
 
@@ -35,9 +67,9 @@ def schedule_table(schedules: Iterable[Schedule], shapes: Iterable[dict[str, Any
     def cells(schedule: Schedule, shape: dict[str, Any]) -> tuple[Any, ...]:
         target = f"{shape['kind']} {brief(shape[FIELDS_OF[shape['kind']][0]], 60)}"
         times = next_slot(schedule), when(schedule.last_run_at, zone_of(schedule.job))
-        return shape["name"], shape["owner"], _state(schedule), schedule.cron, *times, target
+        return shape["name"], shape["owner"], _state(schedule), _triggers(schedule), *times, target
 
-    headings = ("name", "owner", "state", "cron", "next run", "last run", "target")
+    headings = ("name", "owner", "state", "when", "next run", "last run", "target")
     return table(headings, map(cells, schedules, shapes))
 
 
@@ -50,7 +82,11 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             "owner": shape["owner"],
             "state": _state(schedule),
             "reason": schedule.suspended_reason,
-            "cron": f"{schedule.cron} ({schedule.cron_description})",
+            "cron": schedule.cron and f"{schedule.cron} ({schedule.cron_description})",
+            "runs": None if _triggers(schedule) == schedule.cron else schedule.triggers_description,
+            "webhook": schedule.webhook and f"{schedule.webhook_url} ({schedule.webhook})",
+            "batch": f"{schedule.batch_secs} s" if schedule.batch_secs else None,
+            "inputs waiting": shape["inputs_waiting"] or None,
             "warning": "\n".join(shape["warnings"]),
             "timezone": schedule.timezone,
             "starts": when(schedule.starts_at, zone),
@@ -60,6 +96,7 @@ def schedule_page(schedule: Schedule, viewer: Account) -> str:
             else None,
             "upcoming": "\n".join(str(when(slot, zone)) for slot in shape["upcoming"]),
             **dict(_setting(name, shape[name]) for name in by_heading(FIELDS) if name not in _SHOWN_ABOVE),
+            "retry backoff": f"x{shape['retry_backoff']:g}" if shape["retry_backoff"] != 1 else None,
             "remember": shape["remember"] or None,
             "max attempts": shape["max_attempts"] or "unlimited",
             **{budget_label(budget): budget_text(budget) for budget in shape["budgets"]},
@@ -94,6 +131,25 @@ def _spent(shape: dict[str, Any]) -> str | None:
 
 def _dollars(amount: float | None) -> str | None:
     return None if amount is None else money.as_usd(Decimal(str(amount)))
+
+
+def backfill_plan(plan: dict[str, Any]) -> str:
+    cost = _dollars(plan["estimated_cost_usd"] or None)
+    slots = f"{plan['slots']:,} slot{'' if plan['slots'] == 1 else 's'}"
+    return f"{'Would run' if plan['dry_run'] else 'Running'} {slots}{f', for about {cost}' if cost else ''}."
+
+
+def backfill_page(schedule: Schedule, progress: dict[str, Any]) -> str:
+    zone = zone_of(schedule.job)
+    return details(
+        {
+            "status": progress["status"],
+            **{name.replace("_", " "): when(progress[name], zone) for name in ("from", "to", "next_slot")},
+            "done": f"{progress['done']:,} of {progress['slots']:,}",
+            "failed": progress["failed"] or None,
+            "failed slots": "\n".join(str(when(slot, zone)) for slot in progress["failed_slots"]),
+        }
+    )
 
 
 def history_table(schedule: Schedule, history: Sequence[Run | Task]) -> str:

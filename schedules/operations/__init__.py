@@ -1,6 +1,7 @@
 """What callers may do with schedules: the one way in for the API, command line, admin and agents' tools."""
 
 from collections.abc import Collection, Mapping
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,9 +12,11 @@ from horus.accounts import owners, rights
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.errors import PreconditionFailed, ValidationError, or_not_found
+from horus.core.text import compact_json
 from schedules import audit
+from schedules.inbox import chains
 from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
-from schedules.models import Action, Schedule
+from schedules.models import Action, InboxItem, Schedule
 from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import CronError, describe, normalise
 from schedules.triggers.clock.timing import Timing, counted_from
@@ -25,7 +28,7 @@ from tasks_app.operations import get_or_404, runs_for
 def schedules_for(actor: Account) -> QuerySet[Schedule]:
     """Those that the actor may read and change."""
     visible = Schedule.objects.filter(rights.visible_to(actor, owner="job__owner"))
-    return visible.select_related("job__owner", "job__agent")
+    return visible.select_related("job__owner", "job__agent", "after")
 
 
 def own_schedules(actor: Account) -> QuerySet[Schedule]:
@@ -56,7 +59,8 @@ def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
 def lock_schedule(actor: Account, id: UUID, etags: Collection[str] | None = None) -> Schedule:
     """Read it, and keep other editors out until the transaction ends. Given `etags`, it must have one."""
     rights.lock(get_schedule(actor, id).job.owner)
-    lifecycle.lock_jobs([id])
+    # Deleting it changes its followers, and all must be locked in one order.
+    lifecycle.lock_jobs(chains.with_followers([id]))
     schedule = get_schedule(actor, id)
     if etags is not None and schedule.etag not in etags:
         raise PreconditionFailed(
@@ -101,13 +105,22 @@ def delete_schedule(actor: Account, id: UUID, *, etags: Collection[str] | None =
 
 def delete_owned(owner: Account, ids: Collection[UUID], actor: Account | None = None) -> None:
     """Delete schedules of an owner whose account is locked."""
-    doomed = Job.objects.filter(pk__in=ids).values_list("pk", "name")
-    entries = [audit.Entry(id, name, owner.pk, Action.DELETED) for id, name in doomed]
+    lifecycle.lock_jobs(chains.with_followers(ids))
+    chains.detach_followers(delete_leaving_followers(owner, ids, actor))
+
+
+def delete_leaving_followers(
+    owner: Account, ids: Collection[UUID], actor: Account | None = None
+) -> dict[UUID, str]:
+    """Returns their names, for `detach_followers`, which this transaction must also call."""
+    names = dict(Job.objects.filter(pk__in=ids).values_list("pk", "name"))
+    entries = [audit.Entry(id, name, owner.pk, Action.DELETED) for id, name in names.items()]
     audit.record(actor or owner, entries, clock.now())
     lifecycle.delete_jobs(ids)
     if ids and not _has_schedules(owner):
         # The same transaction may go on to make others in their place.
         transaction.on_commit(lambda: None if _has_schedules(owner) else owners.release(owner))
+    return names
 
 
 def _has_schedules(owner: Account) -> bool:
@@ -118,9 +131,19 @@ def _has_schedules(owner: Account) -> bool:
 def run_now(actor: Account, id: UUID, data: Mapping[str, Any] | None = None) -> Run:
     get_schedule(actor, id)
     rights.require_scheduling(actor)
-    run_id = lifecycle.run_now(id, trial=not RunNowInput.check({} if data is None else data)["deliver"])
+    fields = RunNowInput.check({} if data is None else data)
+    input_json = None if fields.get("input") is None else compact_json(fields["input"])
+    run_id = lifecycle.run_now(id, trial=not fields["deliver"], input_json=input_json)
     Schedule.objects.filter(pk=id).update(last_run_at=clock.now())
     return runs_for(actor).get(pk=run_id)
+
+
+@transaction.atomic
+def discard_inputs(actor: Account, id: UUID) -> int:
+    """Those that wait in its inbox. Returns how many there were."""
+    get_schedule(actor, id)
+    lifecycle.lock_jobs([id])
+    return InboxItem.objects.filter(job=id).delete()[0]
 
 
 def runs_of(actor: Account, id: UUID) -> QuerySet[Run]:
@@ -131,7 +154,10 @@ def preview(data: Mapping[str, Any]) -> dict[str, Any]:
     fields = PreviewInput.check(data)
     cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone()
     after, starts_at = fields.get("after") or clock.now(), fields.get("starts_at")
-    timing = Timing(cron, timezone, starts_at, fields.get("ends_at"), counted_from(cron, starts_at or after))
+    start, calendar = counted_from(cron, starts_at or after), tuple(fields.get("skip_dates") or ())
+    timing = Timing(cron, timezone, starts_at, fields.get("ends_at"), start, calendar, fields.get("holidays"))
+    if paused_until := fields.get("paused_until"):
+        after = max(after, paused_until - timedelta(seconds=1))
     try:
         upcoming = timing.upcoming(after, fields["count"])
     except CronError as error:

@@ -26,7 +26,7 @@ def switch_all(actor: Account, *, enabled: bool) -> Switched:
     # Someone who has lost the right may still switch their schedules off.
     if enabled:
         rights.require_scheduling(actor)
-    others = operations.own_schedules(actor).exclude(enabled=enabled)
+    others = operations.own_schedules(actor).exclude(enabled=enabled, paused_until=None)
     ids = list(others.order_by("pk").values_list("pk", flat=True))
     switched = Switched()
     for start in range(0, len(ids), CHUNK):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -19,8 +19,9 @@ from horus.core.redis import wake_beat
 from schedules import audit
 from schedules.inputs import PATHS, default_timezone
 from schedules.models import PARTITIONS, Action, Schedule
+from schedules.operations import trigger_edits
 from schedules.triggers.clock import catch_up
-from schedules.triggers.clock.cron import CronError, normalise
+from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from schedules.triggers.clock.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
@@ -31,7 +32,9 @@ from tasks_app.targets.delivery import destinations
 from tasks_app.targets.inputs import apply_target
 
 # The schedule's own columns that are stored as they are given.
-_PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} - {"cron", "alert_to"} | {"entry_cron"}
+_PLAIN_FIELDS = {name for name, path in PATHS.items() if path == name} | {"entry_cron"}
+_PLAIN_FIELDS -= {"alert_to", *trigger_edits.FIELDS}
+_SECOND = timedelta(seconds=1)
 
 
 class EditBatch:
@@ -41,6 +44,7 @@ class EditBatch:
         self._actor = actor
         self._now = clock.now()
         self._find_agent = cache(usable_agent)
+        self._chains = trigger_edits.Chains()
         self._created: list[Schedule] = []
         self._edited: list[Schedule] = []
         self._toggled: list[Schedule] = []
@@ -82,8 +86,14 @@ class EditBatch:
         if retimed or (resumed and lost_while_off):
             self._drop_backlog(schedule, timing, idle_reason if lost_while_off else SkipReason.RESCHEDULED)
             schedule.next_run_at = schedule.clock.next_after(self._now)
-        elif "ends_at" in changed:
-            self._move_end(schedule, timing)
+        else:
+            if "ends_at" in changed:
+                self._move_end(schedule, timing)
+            if {"skip_dates", "holidays"}.intersection(changed):
+                # Slots that are due stay so, unless they now fall on a day off.
+                schedule.next_run_at = schedule.clock.next_after(
+                    min(schedule.next_run_at - _SECOND, self._now)
+                )
         # One that is switched off while its tenant is inactive must not come back with the tenant.
         stays_off = fields.get("enabled") is False and schedule.suspended_reason
         if resumed or (stays_off and schedule.suspended_reason == job.owner.tenant.inactive_reason):
@@ -97,14 +107,17 @@ class EditBatch:
         schedule.version += 1
         self._edited.append(self._armed(schedule))
 
-    def lift_suspension(self, schedule: Schedule) -> None:
-        """Enable it as it was. Its rights are left to be checked as its next run starts."""
+    def resume(self, schedule: Schedule) -> None:
+        """End its pause or suspension. Its rights are left to be checked as its next run starts."""
         if not schedule.job.keeps_slots:
-            self._drop_backlog(schedule, schedule.clock, SkipReason.SUSPENDED)
+            # However late beat is, the slots from the pause's end on are left to the catch-up policy.
+            off_until = min(schedule.paused_until or NEVER, self._now + _SECOND) - _SECOND
+            reason = SkipReason.SUSPENDED if schedule.suspended_reason else SkipReason.DISABLED
+            self._drop_backlog(schedule, schedule.clock, reason, off_until)
             # Beat suspends one whose timing is broken, and says so.
             with suppress(CronError):
-                schedule.next_run_at = schedule.clock.next_after(self._now)
-        schedule.enabled, schedule.suspended_reason = True, None
+                schedule.next_run_at = max(schedule.next_run_at, schedule.clock.next_after(off_until))
+        schedule.enabled, schedule.paused_until, schedule.suspended_reason = True, None, None
         schedule.version += 1
         self._toggled.append(schedule)
         self._edited.append(self._armed(schedule))
@@ -125,9 +138,9 @@ class EditBatch:
 
     def _apply(self, schedule: Schedule, fields: Mapping[str, Any]) -> None:
         job = schedule.job
-        if "cron" in fields and (cron := normalise(fields["cron"])) != schedule.cron:
-            schedule.cron = cron
-            schedule.entry_cron = schedule.entry_cron and fields["cron"]
+        trigger_edits.set_clock(schedule, fields)
+        trigger_edits.set_enabled(schedule, fields, self._now)
+        trigger_edits.set_webhook(schedule, fields)
         if schedule.overlap == default_overlap(schedule.catch_up_policy):
             schedule.overlap = default_overlap(fields.get("catch_up_policy", schedule.catch_up_policy))
         for name in _PLAIN_FIELDS:
@@ -145,13 +158,16 @@ class EditBatch:
         long_timeouts = self._actor.is_operator and not schedule.entry_cron
         of_job = {name: value for name, value in fields.items() if PATHS.get(name, "").startswith("job.")}
         apply_target(job, of_job, long_timeouts=long_timeouts, find_agent=self._find_agent)
+        self._chains.set_leader(schedule, fields)
 
     def _armed(self, schedule: Schedule) -> Schedule:
         schedule.job.held = not schedule.enabled
         # One whose timing is broken can still be switched off or renamed.
         with suppress(CronError):
             schedule.offset_secs = schedule.clock.offset_secs(schedule.id, schedule.jitter_secs, self._now)
-        schedule.wake_at = schedule.next_fire_at if schedule.enabled else None
+        # What its inputs were waiting for may have changed.
+        schedule.pending_at = schedule.pending_at and self._now
+        schedule.arm()
         schedule.updated_at = self._now
         return schedule
 
@@ -184,9 +200,11 @@ class EditBatch:
             self._drop_backlog(schedule, timing, SkipReason.RESCHEDULED)
             schedule.next_run_at = schedule.clock.next_after(self._now)
 
-    def _drop_backlog(self, schedule: Schedule, timing: Timing, reason: SkipReason) -> None:
+    def _drop_backlog(
+        self, schedule: Schedule, timing: Timing, reason: SkipReason, until: datetime | None = None
+    ) -> None:
         try:
-            drop = catch_up.drop_backlog(timing, schedule.next_run_at, self._now, reason).drop
+            drop = catch_up.drop_backlog(timing, schedule.next_run_at, until or self._now, reason).drop
         except CronError:
             # A timing that was unusable named no slots.
             return

@@ -12,6 +12,7 @@ from horus.accounts.models import Account, AccountKind, Tenant
 from horus.core.errors import PermissionDenied, ValidationError
 from horus.core.text import clean
 from schedules import operations
+from schedules.inbox import chains
 from schedules.inputs import EntryInput
 from schedules.models import Schedule
 from schedules.operations.edits import EditBatch
@@ -29,7 +30,8 @@ _POLICY = {
     "max_attempts": None,
     "retry_delay_secs": 30,
     # An entry cannot say these, so registering it undoes any that were set on its schedule.
-    **dict.fromkeys(("starts_at", "ends_at", "deliver_to")),
+    **dict.fromkeys(("starts_at", "ends_at", "skip_dates", "holidays", "deliver_to")),
+    "retry_backoff": 1.0,
 }
 
 
@@ -49,9 +51,8 @@ def register(actor: Account, data: Any, *, prune: bool = False) -> list[str]:
         # The apps of a tenant share one set of names.
         Tenant.objects.select_for_update(no_key=True).get(pk=actor.tenant_id)
         rights.lock(actor)
-        lifecycle.lock_jobs(
-            (existing if prune else existing.filter(job__name__in=names)).values_list("pk", flat=True)
-        )
+        touched = existing if prune else existing.filter(job__name__in=names)
+        lifecycle.lock_jobs(chains.with_followers(list(touched.values_list("pk", flat=True))))
         if prune:
             operations.delete_owned(
                 actor, list(existing.exclude(job__name__in=names).values_list("pk", flat=True))

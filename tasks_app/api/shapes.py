@@ -96,6 +96,7 @@ class TaskSerializer(Shape):
 
 
 class TaskWithRunsSerializer(TaskSerializer):
+    input = fields.JSONField(allow_null=True)
     runs = fields.SerializerMethodField()
 
     @extend_schema_field(RunSerializer(many=True))

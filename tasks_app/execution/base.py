@@ -259,6 +259,7 @@ class Execution:
             attempt=work.attempt,
             slot=work.slot,
             trigger=work.trigger,
+            input=work.input,
             schedule=work.job.name if work.job.schedule_id else None,
             owner=work.job.owner.name,
             roles=sorted(work.job.owner.roles),

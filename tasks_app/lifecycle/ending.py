@@ -152,7 +152,7 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
         "owner_id": run.owner_id,
         "kind": run.job_kind,
         "attempt": run.attempt + 1,
-        "stage": Stage.HELD if run.held and run.trigger == Trigger.CRON else Stage.WAITING,
+        "stage": Stage.HELD if run.is_held else Stage.WAITING,
         "due_at": now + timedelta(seconds=max(run.retry_delay, result.retry_after)),
         "thread_id": run.thread_id if run.trigger == Trigger.CHAT else None,
     }
@@ -161,7 +161,7 @@ def _retry(run: RunState, result: Result, now: datetime) -> dict[str, Any]:
 def _postponed(run: RunState, result: Result, worked_ms: int, now: datetime) -> dict[str, Any]:
     suspended = result.skip == SkipReason.SUSPENDED
     is_new_retry = run.attempt > 1 and not run.has_progress
-    held = suspended or (run.held and run.trigger == Trigger.CRON and (result.skip or is_new_retry))
+    held = suspended or (run.is_held and (result.skip or is_new_retry))
     delay = timedelta(seconds=0 if suspended else max(run.retry_delay_secs, 1))
     put_off = Stage.CAPPED if result.parked_for is None else Stage.PARKED
     stage = Stage.HELD if held else Stage.WAITING if result.skip else put_off

@@ -14,7 +14,18 @@ from horus.core.errors import Conflict, NotFound
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs, locked
-from tasks_app.models import ACTIVE, Job, Run, RunStatus, Stage, Task, TaskKind, TaskStatus, Trigger
+from tasks_app.models import (
+    ACTIVE,
+    AUTOMATIC_TRIGGERS,
+    Job,
+    Run,
+    RunStatus,
+    Stage,
+    Task,
+    TaskKind,
+    TaskStatus,
+    Trigger,
+)
 
 
 @dataclass(slots=True)
@@ -29,6 +40,8 @@ class NewTask:
     thread_id: UUID | None = None
     parent_id: UUID | None = None
     trial: bool = False
+    input_json: str | None = None
+    backfill: int = 0
 
 
 def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
@@ -47,6 +60,8 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
                 "message": new.message,
                 "parent_id": new.parent_id,
                 "trial": new.trial,
+                "input_json": new.input_json,
+                "backfill": new.backfill,
                 "created_at": now,
                 "updated_at": now,
             }
@@ -72,7 +87,7 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
 
 
 @transaction.atomic
-def run_now(job_id: UUID, *, trial: bool = False) -> UUID:
+def run_now(job_id: UUID, *, trial: bool = False, input_json: str | None = None) -> UUID:
     """Queue a manual task, or bring a waiting retry forward. Returns the run's id."""
     job = locked(Job.objects.filter(pk=job_id)).first()
     if job is None:
@@ -81,9 +96,10 @@ def run_now(job_id: UUID, *, trial: bool = False) -> UUID:
     wake_beat()
     active = Run.objects.filter(ACTIVE, job=job).first()
     if active is None:
-        return enqueue([NewTask(job.pk, job.owner_id, job.kind, Trigger.MANUAL, trial=trial)], now)[0]
-    # A retry that is owed must not be turned into a trial.
-    return _bring_forward(job, active, now, may=not trial or active.task.trial)
+        new = NewTask(job.pk, job.owner_id, job.kind, Trigger.MANUAL, trial=trial, input_json=input_json)
+        return enqueue([new], now)[0]
+    # A retry that is owed keeps its own input, and must not be turned into a trial.
+    return _bring_forward(job, active, now, may=not input_json and (not trial or active.task.trial))
 
 
 def _bring_forward(job: Job, active: Run, now: datetime, *, may: bool) -> UUID:
@@ -145,9 +161,9 @@ def resume_answered(free_jobs: Collection[UUID], now: datetime) -> None:
 
 
 def hold(job_ids: Collection[UUID]) -> None:
-    """Keep the retries of these locked jobs' slots from starting."""
+    """Keep the retries of these locked jobs' slots and inputs from starting."""
     Job.objects.filter(pk__in=job_ids).update(held=True)
-    retries = Run.objects.filter(ACTIVE, job__in=job_ids, attempt__gt=1, task__trigger=Trigger.CRON)
+    retries = Run.objects.filter(ACTIVE, job__in=job_ids, attempt__gt=1, task__trigger__in=AUTOMATIC_TRIGGERS)
     retries.filter(status=RunStatus.QUEUED, checkpoint__isnull=True).update(stage=Stage.HELD)
 
 

@@ -36,6 +36,8 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     # A worker asks only for runs that it is not executing. If one is already its own, an earlier start
     # was committed but the answer was lost.
     startable = Q(stage__in=(Stage.READY, Stage.SENT)) | Q(status=RunStatus.RUNNING, lease=lease)
+    # A gate is a handler, and is told all that one is.
+    bare = bare and not any(job.gate for job in jobs.values())
     rows = named.filter(startable, kind=kind).values(
         "attempt",
         "started_at",
@@ -51,6 +53,7 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
         trigger=F("task__trigger"),
         slot=F("task__slot"),
         message=F("task__message"),
+        input_json=F("task__input_json"),
         **({} if bare else _CIRCUMSTANCES),
     )
     works, first_started_at = [], {}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from tasks_app.lifecycle.work import Result
-from tasks_app.models import RunStatus, SkipReason, TaskStatus, Trigger
+from tasks_app.models import AUTOMATIC_TRIGGERS, NEVER_DROPPED, RunStatus, SkipReason, TaskStatus, Trigger
 
 LONGEST_BACK_OFF = 3600
 
@@ -33,6 +33,7 @@ class RunState(NamedTuple):
     trigger: str
     slot: datetime | None
     trial: bool
+    backfill: int
     # Whether anyone at all has subscribed to events.
     any_subscription: bool
     # From here on, the job's.
@@ -40,6 +41,7 @@ class RunState(NamedTuple):
     origin: str
     max_attempts: int | None
     retry_delay_secs: int
+    retry_backoff: float
     held: bool
     keeps_slots: bool
     remember: int
@@ -55,17 +57,21 @@ class RunState(NamedTuple):
         return bool(self.deliver_to) and not self.trial and self.trigger != Trigger.DELIVERY
 
     @property
+    def is_held(self) -> bool:
+        return self.held and self.trigger in AUTOMATIC_TRIGGERS
+
+    @property
     def retry_delay(self) -> float:
-        if self.trigger != Trigger.DELIVERY:
-            return self.retry_delay_secs
-        return min(
-            self.retry_delay_secs * 2.0 ** min(self.attempt - 1, 20),
-            max(self.retry_delay_secs, LONGEST_BACK_OFF),
-        )
+        backoff = 2.0 if self.trigger == Trigger.DELIVERY else self.retry_backoff
+        longest = max(self.retry_delay_secs, LONGEST_BACK_OFF)
+        try:
+            return min(self.retry_delay_secs * backoff ** (self.attempt - 1), longest)
+        except OverflowError:
+            return self.retry_delay_secs and longest
 
     @classmethod
     def columns(cls) -> list[str]:
-        of_task = {name: f"task__{name}" for name in ("trigger", "slot", "trial")}
+        of_task = {name: f"task__{name}" for name in ("trigger", "slot", "trial", "backfill")}
         of_job = {
             name: f"job__{name.removeprefix('job_')}" for name in cls._fields[cls._fields.index("job_kind") :]
         }
@@ -129,6 +135,8 @@ def _may_resume(run: RunState, result: Result) -> bool:
 
 
 def _without_work(run: RunState, reason: SkipReason) -> Verdict:
+    if run.trigger in NEVER_DROPPED:
+        return Verdict.POSTPONED
     # A budget skips only a run that has finished no step, whatever it has noted.
     untouched = run.attempt == 1 and (reason == SkipReason.BUDGET or not run.has_progress)
     if run.trigger == Trigger.CRON:

@@ -1,5 +1,6 @@
 """What passes between the lifecycle and the executors: work goes out, and a result comes back."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -54,6 +55,7 @@ class Work:
     started_at: datetime
     worked_ms: int = 0
     message: str = ""
+    input_json: str | None = None
     thread_id: UUID | None = None
     # A run that is started bare, as callbacks are, has none of these.
     trial: bool = False
@@ -69,6 +71,10 @@ class Work:
     resumes_left: int | None = None
     wait: Wait = field(default_factory=Wait)
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def input(self) -> Any:
+        return self.input_json and json.loads(self.input_json)
 
     @property
     def is_agent_test(self) -> bool:

@@ -7,11 +7,21 @@ from tasks_app.models.processes import Process, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.secrets import Secret
 from tasks_app.models.subscriptions import EventType, SentEvent, Subscription
-from tasks_app.models.tasks import SkipReason, Task, TaskKind, TaskStatus, Trigger
+from tasks_app.models.tasks import (
+    AUTOMATIC_TRIGGERS,
+    NEVER_DROPPED,
+    SkipReason,
+    Task,
+    TaskKind,
+    TaskStatus,
+    Trigger,
+)
 from tasks_app.models.traces import RecordedCall, Reservation, Step, StepType, Total, Usage
 
 __all__ = [
     "ACTIVE",
+    "AUTOMATIC_TRIGGERS",
+    "NEVER_DROPPED",
     "Agent",
     "Awaiting",
     "Channel",

@@ -61,6 +61,7 @@ class Job(Budgeted):
     timeout_secs = models.PositiveIntegerField(default=300)
     max_attempts = models.PositiveIntegerField(null=True, blank=True, help_text="Empty is unlimited.")
     retry_delay_secs = models.PositiveIntegerField(default=30)
+    retry_backoff = models.FloatField(default=1.0, db_default=1.0)
     held = models.BooleanField(default=False, help_text="Retries of its slots wait until it is released.")
     keeps_slots = models.BooleanField(
         default=False, help_text="A slot that its owner cannot run now waits, instead of being dropped."

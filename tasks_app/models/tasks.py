@@ -1,3 +1,6 @@
+import json
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 
@@ -20,6 +23,15 @@ class Trigger(models.TextChoices):
     API = "api", "API"
     CHAT = "chat"
     DELIVERY = "delivery"
+    WEBHOOK = "webhook"
+    AFTER = "after", "After another"
+    BACKFILL = "backfill"
+
+
+# Their tasks wait where a slot would be dropped, as for a budget or a suspension.
+NEVER_DROPPED = (Trigger.WEBHOOK, Trigger.AFTER, Trigger.BACKFILL)
+# Beat makes their tasks, so disabling a schedule holds their retries.
+AUTOMATIC_TRIGGERS = (Trigger.CRON, *NEVER_DROPPED)
 
 
 class TaskKind(models.TextChoices):
@@ -57,6 +69,11 @@ class Task(models.Model):
     trigger = models.CharField(max_length=10, choices=Trigger)
     status = models.CharField(max_length=10, choices=TaskStatus, db_default=TaskStatus.PENDING)
     slot = models.DateTimeField(null=True, blank=True)
+    backfill = models.PositiveIntegerField(
+        db_default=0, help_text="Which of its schedule's backfills made it, counting from 1."
+    )
+    # JSON as text, which keeps the order of keys and the spelling of numbers.
+    input_json = models.TextField(null=True, blank=True)
     message = models.TextField(
         blank=True, db_default="", help_text="What was said, in a conversation's turn."
     )
@@ -77,8 +94,8 @@ class Task(models.Model):
     class Meta:
         constraints = [
             one_of("task_status_is_known", "status", TaskStatus),
-            # Only cron tasks have a slot, and nulls never collide. It also finds a job's tasks.
-            models.UniqueConstraint(name="one_task_per_slot", fields=["job", "slot"]),
+            # Tasks without a slot never collide. It also finds a job's tasks.
+            models.UniqueConstraint(name="one_task_per_slot", fields=["job", "slot", "backfill"]),
         ]
         indexes = [
             models.Index(name="tasks_by_owner", fields=["owner", "id"]),
@@ -93,3 +110,7 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
+
+    @property
+    def input(self) -> Any:
+        return json.loads(self.input_json or "null")

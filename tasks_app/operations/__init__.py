@@ -66,13 +66,15 @@ def _visible_to(actor: Account) -> Q:
 
 def tasks_for(actor: Account) -> QuerySet[Task]:
     visible = Task.objects.filter(_visible_to(actor))
-    return visible.select_related("job__agent").defer("job__prompt", "job__payload", "job__body", "message")
+    return visible.select_related("job__agent").defer(
+        "job__prompt", "job__payload", "job__body", "message", "input_json"
+    )
 
 
 def runs_for(actor: Account) -> QuerySet[Run]:
     visible = Run.objects.filter(_visible_to(actor))
     return visible.select_related("task", "job").defer(
-        "job__prompt", "job__payload", "job__body", "checkpoint"
+        "job__prompt", "job__payload", "job__body", "checkpoint", "task__input_json"
     )
 
 

@@ -1,6 +1,5 @@
 """The interface of a kind of target. Each kind's folder has a `target.py` that fills it in."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from horus.core.cli.options import LIMITS
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, option
 from horus.core.money import Dollars, as_usd
+from horus.core.text import compact_json
 from tasks_app.models import Agent, Job, Run, Step
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -68,6 +68,6 @@ def spending_limits(job: Job) -> str:
 class Payload(serializers.JSONField):
     def to_internal_value(self, data: Any) -> Any:
         value = super().to_internal_value(data)
-        if len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) > MAX_PAYLOAD_BYTES:
+        if len(compact_json(value).encode()) > MAX_PAYLOAD_BYTES:
             raise ValidationError("It is larger than 256 KB.")
         return value

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from horus.accounts.models import AccountKind
 from horus.core.cli.options import LIMITS, RESULTS
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Whole, option
+from horus.core.inputs import Input, Number, Whole, option
 from tasks_app.metadata import Metadata
 from tasks_app.models import Job, Kind
 from tasks_app.targets.agent.target import usable_agent
@@ -58,6 +58,11 @@ class TargetInput(*(target.input for target in TARGETS.values()), Input):  # typ
         **option(LIMITS, "Null is unlimited.", read=_read_attempts, hint="Here, write 'unlimited'."),
     )
     retry_delay_secs = Whole(min_value=0, max_value=7 * DAY_SECONDS, **option(LIMITS, "Between attempts."))
+    retry_backoff = Number(
+        min_value=1,
+        max_value=100,
+        **option(LIMITS, "Multiplies the delay after each attempt, up to an hour.", value="N", read=float),
+    )
 
 
 def apply_target(

@@ -50,6 +50,11 @@ CALLBACK = {"handler_url": "https://shop.example/cron"}
 VALID = {
     "POST /api/schedules": {"name": "new", "cron": "@daily", **CALLBACK},
     "POST /api/schedules/preview": {"cron": "0 0 29 2 *"},
+    "POST /api/schedules/{id}/backfill": {
+        "from": "2026-01-01T00:00Z",
+        "to": "2026-01-03T00:00Z",
+        "dry_run": True,
+    },
     "POST /api/entries": {"name": "new", "cron": "@daily", **CALLBACK},
     "POST /api/tasks": {"agent": "helper", "prompt": "Hi"},
     "POST /api/runs/{id}/answer": {"answer": "Yes"},
@@ -107,7 +112,12 @@ AWKWARD_JSON = [
 
 
 @pytest.fixture
-def real(api, operator, time, settings):
+def key(operator):
+    return keys.issue(operator)
+
+
+@pytest.fixture
+def real(api, operator, key, time, settings):
     """A real id or name for each path parameter, by the segment that comes before it."""
     settings.HORUS_ENCRYPTION_KEYS = (Fernet.generate_key().decode(),)
 
@@ -121,6 +131,10 @@ def real(api, operator, time, settings):
     schedule = create("/schedules", name="real")
     create(f"/schedules/{schedule['id']}/runs")
     engine.work()
+    create(
+        f"/schedules/{schedule['id']}/backfill", **{"from": "2026-01-01T00:00Z", "to": "2026-01-01T00:00Z"}
+    )
+    engine.work()
     task = create("/tasks")
     engine.work(Result(RunStatus.PAUSED, question="Go on?", awaiting="answer"))
     usage_of(operator, schedule_id=schedule["id"]).save()
@@ -133,6 +147,7 @@ def real(api, operator, time, settings):
     secrets.set_secret(operator, "real", "real", {"value": "never shown"})
     return {
         "schedules": schedule["id"],
+        "hooks": create("/schedules", name="hook", webhook="token", webhook_secret=key)["id"],
         "entries": "entry",
         "tasks": task["task_id"],
         "runs": task["runs"][0]["id"],
@@ -166,11 +181,11 @@ def no_network(db, monkeypatch):
 
 
 @pytest.fixture
-def prober(real, operator, settings):
+def prober(real, key, settings):
     # Else the scheduler's health is rightly a 503, as no beat runs.
     settings.HORUS_OS_DISABLE_SCHEDULER = True
     settings.HORUS_API_REQUESTS_PER_MINUTE = 0
-    prober = Prober(real, keys.issue(operator))
+    prober = Prober(real, key)
     # Keeps the test's transaction open. Django's client undoes this, so `real` must have used it already.
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)

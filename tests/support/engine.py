@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from horus.core import clock
 from schedules.beat import claiming
+from schedules.inbox import chains
 from tasks_app import lifecycle
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle import staging
@@ -34,6 +35,7 @@ class Time:
 
 def tick():
     """Fire everything that is due, as beat would."""
+    chains.wake_followers(clock.now())
     while due := [part for part, moment in claiming.wake_times().items() if moment <= clock.now()]:
         for partition in due:
             claiming.fire_due(partition)

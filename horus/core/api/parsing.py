@@ -20,9 +20,13 @@ class JsonParser(BaseParser):
         body = stream.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
         if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise TooLarge
-        try:
-            return json.loads(body)
-        except RecursionError:
-            raise ValidationError(f"JSON may be nested at most {MAX_DEPTH} deep.") from None
-        except ValueError as error:
-            raise ValidationError(f"The body is not valid JSON: {error}") from None
+        return read_json(body)
+
+
+def read_json(body: bytes | str) -> Any:
+    try:
+        return json.loads(body)
+    except RecursionError:
+        raise ValidationError(f"JSON may be nested at most {MAX_DEPTH} deep.") from None
+    except ValueError as error:
+        raise ValidationError(f"The body is not valid JSON: {error}") from None

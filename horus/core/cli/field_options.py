@@ -64,7 +64,7 @@ def annotation(name: str, field: AnyField) -> Any:
         sentences.append("Repeat it for several; '' removes all.")
     elif choices := getattr(field, "choices", None):
         sentences.append(f"One of {', '.join(choices)}.")
-    elif read in (options.optional, options.optional_number, options.dollars):
+    if read in (options.optional, options.optional_number, options.dollars):
         sentences.append("'none' clears it.")
     help, value = " ".join(filter(None, sentences)), style.get("value", usual) or None
     option = Option(*flags, metavar=value, help=help, rich_help_panel=style.get("heading"))

@@ -10,8 +10,9 @@ from typing import Any
 Reader = Callable[[Any], Any]
 
 WHEN, TARGET, LIMITS, RESULTS = "When", "Target: an agent, a callback or a handler", "Limits", "Results"
+INPUTS, CALENDAR = "Webhooks and chains", "Days off"
 MODEL, PRICING, TOOLS, USE = "Model", "Prices, per million tokens", "Tools", "Use and limits"
-_HEADINGS = (None, WHEN, TARGET, LIMITS, RESULTS, MODEL, PRICING, TOOLS, USE)
+_HEADINGS = (None, WHEN, TARGET, LIMITS, RESULTS, INPUTS, CALENDAR, MODEL, PRICING, TOOLS, USE)
 
 
 def by_heading(fields: Mapping[str, Any]) -> list[str]:

@@ -15,7 +15,7 @@ def apply(document: Document, bar: Bar, *, dry_run: bool, prune: bool, adopt: bo
     """A dry run does the same work and rolls it back, so it meets the same refusals."""
     if (prune or adopt) and not document.label:
         raise FileError("It has no path to be known by. Give it a name, as in name: production")
-    report = Report()
+    report = Report(dry_run)
     agents = AgentPlan(document, report, adopt=adopt)
     schedules = SchedulePlan(document, report, bar, adopt=adopt)
     schedules.compare(prune=prune)

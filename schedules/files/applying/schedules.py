@@ -12,6 +12,7 @@ from uuid import UUID
 from horus.accounts import operations as accounts
 from horus.accounts import rights
 from horus.accounts.models import Account
+from horus.core import clock
 from horus.core.errors import Refusal, ValidationError
 from schedules import operations
 from schedules.files import templates
@@ -19,7 +20,9 @@ from schedules.files.progress import Bar, chunks
 from schedules.files.reading.document import Document, Entry
 from schedules.files.report import LEFT_OUT, NOT_OURS, Report, schedule_title
 from schedules.files.states import defaults_for, differences, state_of
+from schedules.inbox import chains
 from schedules.models import Schedule
+from schedules.operations import trigger_edits
 from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import warnings_about
 from tasks_app import lifecycle
@@ -51,11 +54,11 @@ class SchedulePlan:
         for entry in self._document.schedules:
             with entry.blamed():
                 self._find_owner(entry.owner)
-            for warning in warnings_about(entry.fields["cron"]):
+            for warning in warnings_about(entry.fields.get("cron") or ""):
                 self._report.remark(
                     f"Warning: {warning} It concerns", schedule_title(entry.name, entry.owner)
                 )
-        for owner, entries in self._batches(self._document.schedules, "Comparing"):
+        for owner, entries in self._batches(_leaders_first(self._document.schedules), "Comparing"):
             stored, rehearsal = _stored(owner, entries), EditBatch(owner)
             for entry in entries:
                 if schedule := stored.get(entry.name):
@@ -71,7 +74,6 @@ class SchedulePlan:
             if prune:
                 self._find_owner(leftover.owner)
                 self._to_delete.append(leftover)
-                self._to_lock.append(leftover.id)
             else:
                 self._report.remark(LEFT_OUT, schedule_title(leftover.name, leftover.owner))
 
@@ -80,13 +82,15 @@ class SchedulePlan:
         names = {entry.owner for entry in self._to_write} | {leftover.owner for leftover in self._to_delete}
         for owner in sorted((self._owners[name] for name in names), key=lambda owner: owner.pk):
             rights.lock(owner)
-        for ids in chunks(sorted(self._to_lock)):
+        followed = chains.with_followers([leftover.id for leftover in self._to_delete])
+        for ids in chunks(sorted({*self._to_lock, *followed})):
             lifecycle.lock_jobs(ids)
 
     def write(self) -> None:
         # Deletions come first, to make room under an account's limit.
+        deleted: dict[UUID, str] = {}
         for owner, leftovers in self._batches(self._to_delete, "Deleting"):
-            operations.delete_owned(owner, [leftover.id for leftover in leftovers])
+            deleted |= operations.delete_leaving_followers(owner, [leftover.id for leftover in leftovers])
             for leftover in leftovers:
                 self._report.deleted(schedule_title(leftover.name, leftover.owner))
         for owner, entries in self._batches(self._to_write, "Writing"):
@@ -95,15 +99,21 @@ class SchedulePlan:
                 with entry.blamed():
                     self._write(edits, owner, stored.get(entry.name), entry)
             edits.save()
+        # Only now, since the file may have given them other leaders.
+        chains.detach_followers(deleted)
 
     def _write(self, edits: EditBatch, owner: Account, schedule: Schedule | None, entry: Entry) -> None:
         if schedule is None:
             rights.require_scheduling(owner)
-            schedule = edits.create(entry.fields)
+            schedule = edits.create(self._given(entry))
             schedule.applied_from = self._document.label
             schedule.templates = _templates(schedule, entry)
-            timing = f"{schedule.cron} in {schedule.timezone}{'' if schedule.enabled else ', disabled'}"
-            self._report.created(schedule_title(entry.name, entry.owner), timing)
+            when = (
+                f"{schedule.cron} in {schedule.timezone}" if schedule.cron else schedule.triggers_description
+            )
+            title = schedule_title(entry.name, entry.owner)
+            self._report.created(title, when if schedule.enabled else f"{when}, disabled")
+            self._report.generated(schedule)
             self._warn_of_prices(schedule, entry)
             return
         changed = self._edit(edits, schedule, entry)
@@ -116,20 +126,31 @@ class SchedulePlan:
     def _edit(self, edits: EditBatch, schedule: Schedule, entry: Entry) -> dict[str, tuple[Any, Any]]:
         if schedule.entry_cron is not None:
             raise ValidationError({"name": "It is held by an entry, which its program registers."})
-        fields = defaults_for(entry.fields) | entry.fields
+        fields = defaults_for(entry.fields) | self._given(entry)
         if schedule.suspended_reason:
             fields.pop("enabled", None)
+            fields.pop("paused_until", None)
         before = state_of(schedule) | {"applied_from": schedule.applied_from}
         edits.edit(schedule, fields)
         if self._adopt:
             schedule.applied_from = self._document.label
         return differences(before, state_of(schedule) | {"applied_from": schedule.applied_from})
 
+    def _given(self, entry: Entry) -> dict[str, Any]:
+        """A file stays good after the pause that it names is over."""
+        fields = dict(entry.fields)
+        if (until := fields.get("paused_until")) and until <= clock.now():
+            del fields["paused_until"]
+        return fields
+
     def _tell(self, schedule: Schedule, entry: Entry, changed: dict[str, tuple[Any, Any]]) -> None:
         title = schedule_title(entry.name, entry.owner)
         self._report.changed(title, changed, {*entry.secrets, *(schedule.templates or ())})
+        self._report.generated(schedule)
         if schedule.suspended_reason:
             self._report.remark(SUSPENDED, title)
+        elif schedule.paused_until:
+            self._report.remark(f"Paused until {clock.iso(schedule.paused_until)}", title)
         elif not schedule.enabled and "enabled" not in entry.fields:
             self._report.remark(PAUSED, title)
         elif not schedule.enabled and "enabled" in changed:
@@ -162,6 +183,23 @@ class SchedulePlan:
         for chunk in self._bar.chunks(sorted(items, key=lambda item: item.owner), stage):
             for name, batch in groupby(chunk, key=lambda item: item.owner):
                 yield self._owners[name], list(batch)
+
+
+def _leaders_first(entries: Sequence[Entry]) -> list[Entry]:
+    """A schedule must be there before another can come after it."""
+    named = {(entry.owner, entry.name): entry for entry in entries}
+    ordered: dict[int, Entry] = {}
+    for entry in entries:
+        line: dict[int, Entry] = {}
+        link: Entry | None = entry
+        while link and id(link) not in ordered:
+            if id(link) in line:
+                with link.blamed():
+                    raise trigger_edits.cycle_refusal(link.name)
+            line[id(link)] = link
+            link = named.get((link.owner, link.fields.get("after", "")))
+        ordered |= reversed(line.items())
+    return list(ordered.values())
 
 
 def _templates(schedule: Schedule, entry: Entry) -> templates.Templates | None:

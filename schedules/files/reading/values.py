@@ -62,6 +62,8 @@ class Values:
             return _FLAGS.get(text.lower(), text)
         if isinstance(field, serializers.IntegerField):
             return int(text) if _WHOLE.fullmatch(text) else text
+        if isinstance(field, serializers.FloatField):
+            return float(text) if _WHOLE.fullmatch(text) or _FRACTION.fullmatch(text) else text
         if isinstance(field, _TEXT_FIELDS) or not isinstance(written, Plain) or text != written:
             return text
         if _WHOLE.fullmatch(text):

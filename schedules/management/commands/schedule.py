@@ -14,10 +14,11 @@ from horus.core.cli.commands import given
 from horus.core.cli.field_options import FieldOptions, annotation
 from horus.core.cli.terminal import DEFAULT_LIMIT, AsJson, Limit, as_text, details, next_page, when
 from schedules import operations
-from schedules.api.shapes import PreviewSerializer, show_schedule, show_schedules
-from schedules.inputs import FIELDS
+from schedules.api.shapes import BackfillSerializer, PreviewSerializer, show_schedule, show_schedules
+from schedules.inputs import FIELDS, RunNowInput
 from schedules.management import display
 from schedules.models import Schedule
+from schedules.operations import backfills
 from schedules.operations.bulk_enable import switch_all
 from schedules.triggers.clock.cron import warnings_about, zone
 from tasks_app.api.shapes import show_run, show_runs
@@ -32,8 +33,11 @@ Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 OptionalName = Annotated[str | None, Argument(metavar="NAME", help="The schedule's name.")]
 Every = Annotated[bool, Option("--all", help="Every schedule of the account.")]
 Timezone: Any = annotation("timezone", FIELDS["timezone"])
+SkipDates: Any = annotation("skip_dates", FIELDS["skip_dates"])
+Holidays: Any = annotation("holidays", FIELDS["holidays"])
 
 OPTIONS = FieldOptions(FIELDS, but=["name", "kind"])
+RUN_OPTIONS = FieldOptions(dict(RunNowInput().fields.items()), but=["deliver"])
 
 
 class Command(commands.DataCommand):
@@ -43,13 +47,16 @@ class Command(commands.DataCommand):
         "It goes with agent,": "It goes with --agent,",
         "It goes with handler_url,": "It goes with --url,",
         "It goes with task,": "It goes with --task,",
+        "Give cron, webhook or after.": "Give --cron, --webhook or --after.",
+        "make cron null": "give --cron none",
+        "make it null": "give --cron none",
     }
     needs_no_database = ("preview",)
 
     @command()
     @OPTIONS.add_to
     def create(self, name: Name, owner: Owner = ADMIN, json: AsJson = False, **options: Any) -> None:
-        """Create a schedule. It needs --cron and one target."""
+        """Create a schedule. It needs one target, and --cron, --webhook or --after."""
         actor = accounts.named(owner)
         schedule = operations.create_schedule(actor, {"name": name, **OPTIONS.read(options)})
         self._report("Created", schedule, actor, json)
@@ -127,6 +134,7 @@ class Command(commands.DataCommand):
         name: Name,
         wait: Annotated[bool, Option("--wait", help="Print its output; exit with 1 if it fails.")] = False,
         trial: Annotated[bool, Option("--no-deliver", help="Send nothing, and leave memory alone.")] = False,
+        input: Annotated[str | None, Option(metavar="JSON", help="The input of this run.")] = None,
         owner: Owner = ADMIN,
         json: AsJson = False,
     ) -> None:
@@ -135,7 +143,9 @@ class Command(commands.DataCommand):
         obstacle = waiting.why_nothing_runs(schedule.job.kind)
         if obstacle and wait:
             raise CommandError(f"Nothing was queued. {obstacle}")
-        run = operations.run_now(actor, schedule.id, {"deliver": not trial})
+        run = operations.run_now(
+            actor, schedule.id, {"deliver": not trial} | RUN_OPTIONS.read({"input": input})
+        )
         if wait:
             waiting.wait_for(run)
             self._report_ending(get_or_404(runs_for(actor), run.pk, "run"), json)
@@ -164,17 +174,57 @@ class Command(commands.DataCommand):
         self.say(display.history_table(schedule, self.first(history, limit)))
 
     @command()
+    def discard(self, name: Name, owner: Owner = ADMIN) -> None:
+        """Discard the inputs that wait in a schedule's inbox."""
+        actor, schedule = _find(owner, name)
+        count = operations.discard_inputs(actor, schedule.id)
+        self.say(f"Discarded {count:,} input{'' if count == 1 else 's'} of {name}.")
+
+    @command()
+    def backfill(
+        self,
+        name: Name,
+        since: Annotated[str | None, Option("--from", metavar="TIME", help="The range's start.")] = None,
+        until: Annotated[str | None, Option("--to", metavar="TIME", help="Its end. Both count.")] = None,
+        dry_run: Annotated[bool, Option("--dry-run", help="Count the slots, and run none.")] = False,
+        cancel: Annotated[bool, Option("--cancel", help="Stop the backfill that is under way.")] = False,
+        owner: Owner = ADMIN,
+        json: AsJson = False,
+    ) -> None:
+        """Run every slot of a past range. Without a range, show the latest backfill's progress."""
+        actor, schedule = _find(owner, name)
+        if asked := given(**{"from": since, "to": until, "dry_run": dry_run or None}):
+            if cancel:
+                raise CommandError("Give either a range or --cancel.")
+            plan = backfills.start(actor, schedule.id, asked)
+            if json:
+                self.say_json(plan)
+            else:
+                self.say(display.backfill_plan(plan))
+            if not (dry_run or schedule.enabled):
+                self.note(f"Warning: it waits until {name} is enabled.")
+            return
+        if cancel:
+            backfills.cancel(actor, schedule.id)
+        progress = backfills.progress(actor, schedule.id)
+        if json:
+            self.say_json(BackfillSerializer(progress).data)
+        else:
+            self.say(display.backfill_page(schedule, progress))
+
+    @command()
     def preview(
         self,
         cron: Annotated[str, Argument(metavar="EXPR", help="A cron expression, in quotes.")],
         timezone: Timezone = None,
+        skip_dates: SkipDates = None,
+        holidays: Holidays = None,
         count: Annotated[int, Option(metavar="N", help="How many slots, up to 100.")] = 3,
         json: AsJson = False,
     ) -> None:
         """Put an expression in words, with its next slots. Nothing is stored."""
-        preview = operations.preview(
-            given(cron=cron, timezone=timezone, count=count, after=datetime.now(UTC))
-        )
+        timing = given(cron=cron, timezone=timezone, skip_dates=skip_dates, holidays=holidays)
+        preview = operations.preview(timing | {"count": count, "after": datetime.now(UTC)})
         self.warn(warnings_about(preview["cron"]))
         if json:
             self.say_json(PreviewSerializer(preview).data)
@@ -189,12 +239,10 @@ class Command(commands.DataCommand):
         if json:
             self.say_json(shape)
             return
-        outlook = (
-            f"Next run: {display.next_slot(schedule) or 'none, it has ended'}."
-            if schedule.enabled
-            else "It is disabled."
-        )
-        self.say(f"{verb} {schedule}: {schedule.cron_description}. {outlook}")
+        self.say(f"{verb} {schedule}: {schedule.triggers_description}. {display.outlook(schedule)}".strip())
+        if schedule.webhook and (verb == "Created" or schedule.new_webhook_secret):
+            secret = schedule.new_webhook_secret
+            self.say(details({"webhook": schedule.webhook_url, "secret, shown only now": secret}))
 
     def _report_ending(self, run: Run, json: bool) -> None:
         shape = show_run(run)

@@ -76,6 +76,7 @@ def _default_body(work: Work, timestamp: int) -> dict[str, Any]:
         "slot": int(work.slot.timestamp()) if work.slot else None,
         "task_id": work.task_id,
         "attempt": work.attempt,
+        **({"input": work.input} if work.input_json else {}),
     }
 
 

@@ -114,7 +114,7 @@ def enqueue_results(ended: Sequence[lifecycle.Ended], now: datetime, **signal: A
 def _is_worth_sending(end: lifecycle.Ended) -> bool:
     result = end.result
     if result.status == RunStatus.SUCCEEDED:
-        return result.outcome != Outcome.NOTHING and result.output is not None
+        return result.outcome != Outcome.NOTHING and result.output is not None and not end.run.backfill
     return result.status == RunStatus.PAUSED
 
 

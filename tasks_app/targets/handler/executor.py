@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
-from tasks_app.models import Trigger
+from tasks_app.models import AUTOMATIC_TRIGGERS
 from tasks_app.spending import budgets
 from tasks_app.targets.handler.processes import HandlerProcesses
 
@@ -22,7 +22,7 @@ class HandlerExecutor:
     async def execute(self, execution: Execution) -> Result:
         work, job = execution.work, execution.work.job
         # A handler that is not known to spend money is not stopped by its owner's budget.
-        if work.trigger == Trigger.CRON and (job.is_metered or job.has_budget):
+        if work.trigger in AUTOMATIC_TRIGGERS and (job.is_metered or job.has_budget):
             try:
                 await execution.database.call(_check_budgets, work)
             except budgets.Spent as spent:

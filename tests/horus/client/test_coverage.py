@@ -22,7 +22,11 @@ CALLS = [
     lambda horus: horus.schedules.get(ID),
     lambda horus: horus.schedules.update(ID, if_match="*"),
     lambda horus: horus.schedules.delete(ID, if_match="*"),
-    lambda horus: horus.schedules.run(ID),
+    lambda horus: horus.schedules.run(ID, input=1),
+    lambda horus: horus.schedules.discard_inputs(ID),
+    lambda horus: horus.schedules.backfill(ID, "2026-01-01T00:00Z", "2026-01-02T00:00Z"),
+    lambda horus: horus.schedules.get_backfill(ID),
+    lambda horus: horus.schedules.cancel_backfill(ID),
     lambda horus: next(horus.schedules.runs(ID)),
     lambda horus: horus.schedules.preview("@daily"),
     lambda horus: next(horus.entries.list()),
@@ -147,7 +151,8 @@ def test_every_operation_can_be_called_with_each_of_its_parameters_and_fields(sc
             names = {one["name"] for one in operation.get("parameters", ()) if one["in"] != "path"}
             if body := operation.get("requestBody"):
                 names |= set(fields_of(body["content"]["application/json"]["schema"], schema))
-            if path != "/api/schema":
+            # A hook is called by its sender.
+            if path not in ("/api/schema", "/api/hooks/{id}"):
                 route = f"{method.upper()} {re.sub('{[a-z_]+}', '{}', path)}"
                 described[route] = names - (NOT_OFFERED - offered[route])
     assert offered == described
@@ -157,11 +162,11 @@ def test_every_shape_has_the_schemas_fields_and_takes_its_nulls(schema):
     answers = {
         name: body["properties"]
         for name, body in schema["components"]["schemas"].items()
-        if "properties" in body and not re.search("(Input|Request|Page|Error)$", name)
+        if "properties" in body and not re.search("(Input|Request|Page|Error|Received)$", name)
     }
     assert len(answers) > 15
     for name, described in answers.items():
-        typed = getattr(shapes, name).model_fields
+        typed = {field.alias or key: field for key, field in getattr(shapes, name).model_fields.items()}
         assert set(typed) == set(described), name
         for field, rule in described.items():
             annotation = typed[field].annotation

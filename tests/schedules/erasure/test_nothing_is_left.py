@@ -105,6 +105,11 @@ class Platform:
         one_off = {"title": mark, "metadata": {mark: mark}, "body": {"note": mark}, **call}
         ok(client.post("/tasks", one_off, HTTP_IDEMPOTENCY_KEY=mark))
         ok(client.post("/tasks", one_off | {"run_at": "2999-01-01T00:00Z"}))
+        hook = {"name": mark, "cron": "@daily", "enabled": False, "webhook": "token", "webhook_secret": mark}
+        id = ok(client.post("/schedules", hook | call))["id"]
+        signed = {"HTTP_AUTHORIZATION": f"Bearer {mark}", "HTTP_IDEMPOTENCY_KEY": mark}
+        ok(self.api(None).post(f"/hooks/{id}", {"note": mark}, **signed))
+        ok(client.post(f"/schedules/{id}/backfill", {"from": "2026-01-01T00:00Z", "to": "2026-01-02T00:00Z"}))
         self.worker.drain()
 
     def invoice(self, query):

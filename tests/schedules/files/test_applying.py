@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from schedules import operations
 from schedules.files import progress
-from schedules.files.states import state_of
+from schedules.files.states import LEFT_ALONE, state_of
 from schedules.inputs import ScheduleInput
 from schedules.models import Change, Schedule
 from schedules.operations import bulk_enable
@@ -29,13 +29,18 @@ COMMON = {
     "timeout_secs": 7,
     "max_attempts": None,
     "retry_delay_secs": 5,
+    "retry_backoff": 1.5,
+    "skip_dates": ["2027-12-24..2027-12-31", "2028-01-02"],
+    "holidays": "DE-BY",
+    "after_on": "always",
+    "batch_secs": 9,
     "metadata": {"user": "42", "on": "true", "note": ""},
     "deliver_to": ["https://shop.example/reports"],
     "alert_to": ["https://shop.example/alerts"],
 }
 OPTIONS = {
     "sync": {"method": "PUT", "headers": {"X-Key": "abc"}, "body": {"a": 1}},
-    "tidy": {"payload": [1.5, True], "meter": "helper"},
+    "tidy": {"payload": [1.5, True], "meter": "helper", "after": "sync", "webhook": "github"},
     "brief": {
         "gate": "echo",
         "watch": ["https://news.example/feed"],
@@ -93,7 +98,7 @@ def test_only_a_change_of_timing_moves_the_next_slot(file, time):
 
 
 def test_every_field_that_is_left_out_returns_to_what_a_new_schedule_has(file, stored, operator):
-    assert {name for entry in FULL for name in entry} == set(ScheduleInput().fields) - {"kind", "enabled"}
+    assert {name for entry in FULL for name in entry} == set(ScheduleInput().fields) - {"kind", *LEFT_ALONE}
     file.write(agents=[HELPER | {"tools": ["ask_human"], "tenants": ["*"]}], schedules=FULL).apply()
     file.write(agents=[HELPER], schedules=[SYNC, BRIEF, TIDY]).apply()
     assert profiles.as_input(Agent.objects.get()) == profiles.as_input(Agent(**HELPER))

@@ -11,38 +11,57 @@ from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from schedules import audit, operations
 from schedules.inputs import FIELDS, default_timezone, masked
-from schedules.models import Schedule
+from schedules.models import AfterOn, Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
+from schedules.triggers.webhook.signatures import Scheme
 from tasks_app.models import Agent, Kind
 from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler import catalog
 from tasks_app.targets.inputs import AGENT_FIELDS, FIELDS_OF, FOREIGN_FIELDS
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
-_OPTIONAL_CHOICES = ("gate", "meter")
+_OPTIONAL_CHOICES = ("gate", "meter", "webhook", "webhook_secret", "after", "holidays")
 
 
 class ScheduleForm(OperationForm):
     page_template = "console/schedule_form.html"
     sections = {
         "Name and timing": ("name", "enabled", "cron", "timezone"),
+        "Webhook and chain": ("webhook", "webhook_secret", "after", "after_on", "batch_secs"),
+        "Days off": ("skip_dates", "holidays", "paused_until"),
         "What it does": (
             *("kind", "agent", "task", "method", "handler_url"),
             *("prompt", "watch", "headers", "body", "payload", "meter", "remember", "gate"),
         ),
         "Results and alerts": ("deliver_to", "alert_to", "output_schema", "metadata"),
         "Limits and retries": (
-            *("timeout_secs", "max_attempts", "retry_delay_secs"),
+            *("timeout_secs", "max_attempts", "retry_delay_secs", "retry_backoff"),
             *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
         ),
         "Start, end and missed slots": ("starts_at", "ends_at", "catch_up_policy", "overlap", "jitter_secs"),
     }
-    folded = ("Results and alerts", "Limits and retries", "Start, end and missed slots")
+    folded = (
+        "Webhook and chain",
+        "Days off",
+        "Results and alerts",
+        "Limits and retries",
+        "Start, end and missed slots",
+    )
     fields_of = FIELDS_OF
 
     name = fields.text(required=True)
     enabled = fields.flag(initial=True)
-    cron = fields.text("Such as 0 9 * * mon-fri, @daily or @every 90m.", label="Expression", required=True)
+    cron = fields.text("Such as 0 9 * * mon-fri, @daily or @every 90m.", label="Expression")
+    webhook = forms.ChoiceField(choices=[("", "None"), *Scheme.choices], required=False)
+    webhook_secret = fields.text("Empty keeps the one that is stored.")
+    after = fields.text("The name of another schedule of its owner.")
+    after_on = forms.ChoiceField(label="When that", choices=AfterOn.choices, required=False)
+    batch_secs = fields.whole(
+        "Inputs that come within this time share a run.", label="Batch (seconds)", initial=0
+    )
+    skip_dates = fields.Lines("Such as 2027-12-24 or 2027-12-24..2027-12-31.")
+    holidays = fields.text("A public calendar, such as US, DE-BY or NYSE.")
+    paused_until = fields.Moment("Paused until", "It is disabled now, and enabled then.")
     timezone = fields.text(
         "Empty is this server's.", label="Time zone", widget=forms.TextInput({"list": "zones"})
     )
@@ -76,6 +95,7 @@ class ScheduleForm(OperationForm):
     timeout_secs = fields.whole("Empty is the default of its kind.", label="Timeout (seconds)")
     max_attempts = fields.whole("0 is unlimited.", label="Attempts", min_value=0)
     retry_delay_secs = fields.whole(label="Retry delay (seconds)", initial=30)
+    retry_backoff = forms.FloatField(help_text="Multiplies the delay each time.", required=False, initial=1)
     max_cost_usd = fields.Dollars("Cost limit of a run")
     daily_budget_usd = fields.Dollars("Daily budget")
     monthly_budget_usd = fields.Dollars("Monthly budget")
@@ -124,7 +144,9 @@ class ScheduleForm(OperationForm):
             "metadata": fields.json_text(job.metadata or None),
             **{name: job.agent.name if shown[name] else "" for name in AGENT_FIELDS},
             "headers": dict.fromkeys(job.headers or (), MASK),
-            **{name: shown[name] or [] for name in ("watch", "deliver_to", "alert_to")},
+            **{name: shown[name] or [] for name in ("watch", "deliver_to", "alert_to", "skip_dates")},
+            "after": self.row.after and self.row.after.name,
+            "webhook_secret": "",
             "max_attempts": job.max_attempts or 0,
         }
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from horus.core.text import as_text, cut
 from tasks_app.lifecycle.work import Work
 from tasks_app.models import Agent, Report, Trigger
+from tasks_app.targets.agent.web.marking import as_data
 
 MAX_GATE_CHARACTERS = 100_000
 
@@ -28,8 +29,10 @@ def instructions(agent: Agent, work: Work, now: datetime) -> str:
 
 
 def prompt(work: Work, reports: Sequence[Report], gate_data: Any, watched: Sequence[str]) -> str:
-    """Reports and a gate's data may hold outsiders' text, so they go here and not into the instructions."""
+    """What may hold outsiders' text goes here, and not into the instructions."""
     parts = [work.job.prompt]
+    if work.input_json:
+        parts += ["The input of this run:", as_data(as_text(work.input))]
     if reports:
         parts.append("Your last reports, oldest first:")
         parts += [f"[{_spelt(report.created_at, _zone(work))}]\n{report.text}" for report in reports]
