@@ -77,6 +77,20 @@ EMAIL_USE_TLS, EMAIL_USE_SSL = _mail["EMAIL_USE_TLS"], _mail["EMAIL_USE_SSL"]
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "horus@localhost")
 
+# Telemetry. Its SDKs read their other variables themselves.
+
+SENTRY_DSN = env.text("SENTRY_DSN")
+# As OpenTelemetry specifies, a value other than "true" is false, and no error.
+HORUS_TRACING = (
+    bool(env.text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or env.text("OTEL_EXPORTER_OTLP_ENDPOINT"))
+    and "otlp" in env.text("OTEL_TRACES_EXPORTER", "otlp").lower()
+    and env.text("OTEL_SDK_DISABLED").lower() != "true"
+)
+HORUS_TRACING_PROTOCOL = env.text(
+    "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", env.text("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+)
+HORUS_TRACING_CONTENT = env.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").lower() == "true"
+
 # Rights and limits
 
 SCHEDULE_ROLES = env.names("SCHEDULE_ROLES")

@@ -5,6 +5,7 @@ from django.core.wsgi import get_wsgi_application
 from django.db import InterfaceError, OperationalError, connection
 
 from horus import settings_module
+from horus.core import sentry
 from horus.core.db import storage
 
 
@@ -17,6 +18,7 @@ def _check_database() -> None:
 settings_module.choose()
 
 application = get_wsgi_application()
+sentry.start()
 
 # Some servers import this inside an event loop, where Django refuses to query.
 with ThreadPoolExecutor() as _thread:

@@ -8,9 +8,9 @@ import tempfile
 DATABASE_VENDOR = os.environ.get("HORUS_TEST_DATABASE", "sqlite")
 
 for name in list(os.environ):
-    ours = name.startswith(("HORUS_", "SCHEDULE_", "OPENAI_", "ANTHROPIC_")) and not name.startswith(
-        "HORUS_TEST_"
-    )
+    ours = name.startswith(
+        ("HORUS_", "SCHEDULE_", "OPENAI_", "ANTHROPIC_", "OTEL_", "SENTRY_")
+    ) and not name.startswith("HORUS_TEST_")
     if ours or name in ("DATABASE_URL", "REDIS_URL", "DEBUG"):
         del os.environ[name]
 

@@ -13,7 +13,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from horus.accounts.models import Tenant
-from horus.core import clock, encryption
+from horus.core import clock, encryption, sentry
 from horus.core.db import reencryption, storage
 from horus.core.text import one_line
 from horus_server.processes import boot
@@ -22,6 +22,7 @@ from schedules.models import Schedule
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.model_calls.providers.variable_names import key_secrets, key_variables
 from tasks_app.models import Agent, Job, Kind, Role, Run, Stage
+from tasks_app.telemetry.observer import tracing_fault
 
 MAX_SKEW_SECONDS = 5
 OVERDUE = timedelta(minutes=1)
@@ -40,6 +41,7 @@ class Finding(NamedTuple):
 def findings() -> Iterator[Finding]:
     yield _find("broker", _broker)
     yield _find("code", _code)
+    yield _find("telemetry", _telemetry)
     # The rest would only repeat that there is no database, or no schema.
     for subject, check in (("database", _database), ("migrations", _migrations)):
         yield (finding := _find(subject, check))
@@ -84,6 +86,13 @@ def _code() -> str:
         )
     boot.load_users_code()
     return "The handlers' modules and the plug-ins load."
+
+
+def _telemetry() -> str:
+    if faults := [*filter(None, (tracing_fault(), sentry.fault()))]:
+        raise Problem(" ".join(faults))
+    tracing, errors = ("on" if is_on else "off" for is_on in (settings.HORUS_TRACING, settings.SENTRY_DSN))
+    return f"OpenTelemetry is {tracing}, and Sentry is {errors}."
 
 
 def _database() -> str:

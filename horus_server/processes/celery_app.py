@@ -9,6 +9,7 @@ from django.conf import settings
 from kombu import Exchange, Queue
 
 from horus import cli
+from horus.core import sentry
 from horus.core.broker_tls import tls_options
 from horus.core.redis import TIMEOUT_SECONDS
 from horus_server.processes import boot
@@ -68,3 +69,4 @@ def _check_stock_command(**signal: Any) -> None:
     if threading.current_thread() is threading.main_thread():
         with cli.one_line_errors():
             boot.check_scaled_out()
+        sentry.start()

@@ -10,6 +10,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import connection
 
+from horus.core import sentry
 from horus.core.redis import wake_beat_now
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,12 @@ class Service(threading.Thread):
     def __init__(self, name: str, serve: Callable[[], object], ask_to_stop: Callable[[], object]) -> None:
         super().__init__(name=name, target=serve, daemon=True)
         self.ask_to_stop = ask_to_stop
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except Exception:
+            logger.exception("The %s failed.", self.name)
 
 
 def web(listener: socket.socket) -> Service:
@@ -53,6 +60,7 @@ def worker(queues: Sequence[str] | None = None, concurrency: int | None = None) 
 
 def run(*services: Service) -> None:
     """Run until SIGTERM or Ctrl-C, then stop the services in order. A second signal ends the process."""
+    sentry.start()
     stopping = threading.Event()
 
     def on_signal(number: int, frame: object) -> None:

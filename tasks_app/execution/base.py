@@ -74,6 +74,8 @@ class Execution:
         self.call_id: str | None = None
         # The text of `ctx.state`, once the run has changed it.
         self.new_state: str | None = None
+        # Hears of each step, with its details, while the run is traced.
+        self.on_step: Callable[[Step, dict[str, Any]], None] | None = None
         self._journal = journal
         self._last_write: asyncio.Future[bool] | None = None
         self._not_stored: NotStored | None = None
@@ -181,23 +183,25 @@ class Execution:
         input: Any = None,
         output: Any = None,
         error: str | None = None,
+        **details: Any,
     ) -> None:
         """Add a step that began at `since` and ends now to the trace. It is cleaned and cut here."""
         now = self.now()
         since = since or now
-        self.record(
-            Step(
-                id=new_id(now),
-                run_id=self.work.run_id,
-                type=type,
-                name=clean(cut(name, 300)),
-                started_at=since,
-                duration_ms=round((now - since).total_seconds() * 1000),
-                input=self.storable(input),
-                output=self.storable(output),
-                error=self.storable(error),
-            )
+        step = Step(
+            id=new_id(now),
+            run_id=self.work.run_id,
+            type=type,
+            name=clean(cut(name, 300)),
+            started_at=since,
+            duration_ms=round((now - since).total_seconds() * 1000),
+            input=self.storable(input),
+            output=self.storable(output),
+            error=self.storable(error),
         )
+        self.record(step)
+        if self.on_step:
+            self.on_step(step, details)
 
     def record_usage(
         self, model: str, cost_usd: Decimal | None, tokens: dict[str, int], id: UUID | None = None

@@ -20,16 +20,19 @@ def trace_call(
     sent: ModelMessage,
     response: ModelResponse | None,
     error: str | None,
+    operation: str = "chat",
     **remarks: Any,
 ) -> None:
     text = "\n\n".join(as_text(getattr(part, "content", "")) for part in sent.parts)
+    usage = {name: getattr(response.usage, name) for name in TOKENS} if response else {}
     output = response and {
         "text": response.text,
         "tool_calls": [{"name": call.tool_name, "arguments": call.args} for call in response.tool_calls],
-        "usage": {name: getattr(response.usage, name) for name in TOKENS},
+        "usage": usage,
         **remarks,
     }
-    execution.step(StepType.MODEL, model, since, input=text, output=output, error=error or None)
+    details = {"operation": operation, "usage": usage, **remarks}
+    execution.step(StepType.MODEL, model, since, input=text, output=output, error=error or None, **details)
 
 
 class ConversationWriter:

@@ -6,7 +6,8 @@ A test holds the two together.
 
 import os
 from dataclasses import dataclass
-from importlib.util import find_spec
+
+from horus.core.extras import how_to_install, is_installed
 
 
 @dataclass(frozen=True)
@@ -100,16 +101,6 @@ def fault_in(model: str) -> str | None:
             f"Write PROVIDER:NAME, or give a base URL for {model}. "
             f"The providers are {', '.join(sorted(PROVIDERS))}."
         )
-    if (extra := PROVIDERS[provider].extra) and not _is_installed(EXTRAS[extra]):
-        return (
-            f"Models of {provider} need the {extra} extra. Install it beside Horus, then restart Horus: "
-            f"pip install 'horus-scheduler[{extra}]' (in a checkout: uv sync --inexact --extra {extra})"
-        )
+    if (extra := PROVIDERS[provider].extra) and not is_installed(EXTRAS[extra]):
+        return f"Models of {provider} need the {extra} extra. {how_to_install(extra)}"
     return None
-
-
-def _is_installed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:  # The package that would hold it is missing too.
-        return False

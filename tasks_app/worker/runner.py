@@ -21,6 +21,7 @@ from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
 from tasks_app.targets.registry import QUEUES
+from tasks_app.telemetry.observer import Observer
 from tasks_app.worker import authorization
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import Lease
@@ -50,12 +51,14 @@ class Runner:
         self._received: dict[UUID, asyncio.Task[None]] = {}
         self._executions: dict[UUID, Execution] = {}
         self._lease = Lease(self.lanes, self._executions.values, self._database)
+        self._observer: Observer | None = None
         self._closing = False
         self._out_of_time = False
 
     # These block, and are called from other threads.
 
     def open(self) -> None:
+        self._observer = Observer.if_needed()
         threading.Thread(target=self._loop.run_forever, name="horus-runner", daemon=True).start()
         self._wait(self._open())
 
@@ -69,6 +72,8 @@ class Runner:
     def close(self, grace_seconds: float) -> None:
         self._wait(self._close(grace_seconds))
         self._loop.call_soon_threadsafe(self._loop.stop)
+        if self._observer:
+            self._observer.close()
 
     def _wait(self, coroutine: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
@@ -120,6 +125,8 @@ class Runner:
         self._executions[work.run_id] = execution
         if self._closing:
             execution.drain()
+        if self._observer:
+            self._observer.begin(execution)
         try:
             result = await execution.within_limits(self._work(execution))
         except KeyMissing as error:
@@ -141,6 +148,8 @@ class Runner:
             error=execution.storable(result.error),
             question=execution.storable(result.question, MAX_OUTPUT_CHARACTERS),
         )
+        if self._observer:
+            self._observer.end(result)
         return Ending(work.run_id, work.job.pk, work.lease, result, worked_ms)
 
     async def _work(self, execution: Execution) -> Result:

@@ -34,7 +34,7 @@ def serve(kinds=Kind.values):
 def test_a_sound_deployment_passes_every_check(horus):
     serve()
     lines = horus("doctor").out.splitlines()
-    assert len(lines) == 11 and all(line.startswith("ok ") for line in lines)
+    assert len(lines) == 12 and all(line.startswith("ok ") for line in lines)
 
 
 def test_it_says_what_to_start(problems):
@@ -46,6 +46,12 @@ def test_the_sdk_beside_the_scheduler_is_a_problem(problems, tmp_path, monkeypat
     (tmp_path / "horus_sdk-0.1.0.dist-info").mkdir()
     monkeypatch.syspath_prepend(tmp_path)
     assert "Uninstall horus-sdk, then reinstall horus-scheduler" in problems()["code"]
+
+
+def test_telemetry_that_cannot_work_is_a_problem(problems, settings):
+    settings.SENTRY_DSN, settings.HORUS_TRACING, settings.HORUS_TRACING_PROTOCOL = "nonsense", True, "grpc"
+    found = problems()["telemetry"]
+    assert "SENTRY_DSN must be" in found and "not grpc" in found
 
 
 def test_a_beat_that_does_not_fire_is_a_problem(problems):

@@ -19,6 +19,8 @@ _FOREIGN = (
     "HORUS_",
     "SCHEDULE_",
     "DJANGO_",
+    "OTEL_",
+    "SENTRY_",
     "DATABASE_URL",
     "REDIS_URL",
     "SECRET_KEY",

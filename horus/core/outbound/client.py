@@ -6,6 +6,7 @@ import ssl
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -25,6 +26,9 @@ MAX_RETRY_AFTER = 3600.0
 # A request written just as the server closes an idle connection is lost, and cannot safely be sent again.
 # So let go first: gunicorn waits 2 seconds, and uvicorn, Node and Apache 5.
 KEEPALIVE_SECONDS = 1.5
+
+# Wraps the requests of the task that sets it, as a traced run does.
+around_requests: ContextVar[aiohttp.ClientMiddlewareType | None] = ContextVar("around_requests", default=None)
 
 
 class Unreachable(Exception):
@@ -87,10 +91,11 @@ class Client:
         """
         target = reach.check_url(url)
         session = self._session(reach)
+        middlewares = (outer, _send_once) if (outer := around_requests.get()) else (_send_once,)
         try:
             async with asyncio.timeout(timeout) if timeout else nullcontext():
                 response = await session.request(
-                    method, target, headers=headers, data=body, allow_redirects=False
+                    method, target, headers=headers, data=body, allow_redirects=False, middlewares=middlewares
                 )
                 return await _read(response, limit)
         except Forbidden:
@@ -130,7 +135,6 @@ def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
         max_field_size=MAX_REPLY_HEADER_BYTES,
         max_line_size=MAX_REPLY_HEADER_BYTES,
         response_class=_Response,
-        middlewares=[_send_once],
     )
 
 

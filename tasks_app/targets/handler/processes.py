@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.db import DatabaseError
 
+from horus.core import sentry
 from horus.core.encryption import KeyMissing
 from horus.sdk.context import Model
 from horus.sdk.protocol import Message
@@ -79,6 +80,8 @@ class HandlerProcesses:
             seconds = execution.seconds_left + (settings.HORUS_PROVIDER_WAIT_SECONDS if model else 0)
             request |= {"context": context.as_json(), "seconds": seconds}
             answer = await child.call(context.run_id, request, take_note, partial(_find_secret, execution))
+            if "exceptions" in answer:
+                sentry.report(answer["exceptions"], request)
             execution.new_state = answer.get("state", execution.new_state)
             reason = child.reason_to_replace()
             if model and not reason and await asyncio.to_thread(child.has_offspring):

@@ -34,6 +34,8 @@ class Exchange:
 
     # Whose format of usage it has, and which, as genai-prices names them.
     usage_format: ClassVar[tuple[str, str]]
+    # As OpenTelemetry names it.
+    operation = "chat"
 
     def __init__(self, request: Json, sent: bytes) -> None:
         self.request = request
@@ -220,6 +222,7 @@ class Response(Exchange):
 
 class Embedding(Exchange):
     usage_format = "openai", "embeddings"
+    operation = "embeddings"
     output_tokens = 0
 
     def read_event(self, event: Json) -> Json | None:

@@ -144,7 +144,15 @@ class MeteredRun:
             if is_answered:
                 await self._record(exchange, permit, since)
             else:
-                trace_call(self._execution, permit.call.endpoint.model, since, exchange.asked(), None, error)
+                trace_call(
+                    self._execution,
+                    permit.call.endpoint.model,
+                    since,
+                    exchange.asked(),
+                    None,
+                    error,
+                    exchange.operation,
+                )
                 await admission.give_up(permit, may_be_billed=may_be_billed)
 
     async def _repeat(
@@ -163,7 +171,16 @@ class MeteredRun:
         )
         if exchange.is_estimated:
             error = "The reply broke off before its tokens were counted, so they are estimated."
-        trace_call(self._execution, permit.call.endpoint.model, since, asked, answer, error, **remarks)
+        trace_call(
+            self._execution,
+            permit.call.endpoint.model,
+            since,
+            asked,
+            answer,
+            error,
+            exchange.operation,
+            **remarks,
+        )
         if messages := [message for message in (asked, answer) if message.parts]:
             self._conversation.append(messages)
         # A replayed call has its first usage's id, so it adds a row only if a crash lost that one.
