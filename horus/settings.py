@@ -197,6 +197,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "horus_server.throttling.SignInThrottle",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "horus_server.console.viewer_zone.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -248,6 +249,9 @@ SPECTACULAR_SETTINGS = {
 # Tailwind's blue.
 _BLUE = "eff6ff dbeafe bfdbfe 93c5fd 60a5fa 3b82f6 2563eb 1d4ed8 1e40af 1e3a8a 172554"
 _SHADES = (50, *range(100, 1000, 100), 950)
+# For the console's sign-in. The members' page names its own.
+LOGIN_REDIRECT_URL = "admin:index"
+
 UNFOLD = {
     "SITE_TITLE": "Horus",
     "SITE_HEADER": "Horus",

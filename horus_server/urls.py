@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from horus_server import demo
+from horus_server.console.admin.spending import budgets_page
 from horus_server.member import views as member
 from horus_server.monitoring import health, metrics
 
@@ -15,6 +16,7 @@ urlpatterns = [
     path("login", member.sign_in, name="login"),
     path("logout", member.sign_out, name="logout"),
     path("admin", RedirectView.as_view(url="/admin/")),
+    path("admin/budgets/", admin.site.admin_view(budgets_page.view), name="budgets"),
     path("admin/", admin.site.urls),
     path("api/", include("schedules.api.urls")),
     path("api/", include("tasks_app.api.urls")),

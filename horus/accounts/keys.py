@@ -5,11 +5,13 @@ import secrets
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from horus.accounts import rights
 from horus.accounts.models import Account, ApiKey
 from horus.core import clock
 from horus.core.errors import ValidationError
+from horus.core.ids import new_id
 from horus.core.inputs import Input, Moment, Name
 
 KEY_PREFIX = "horus_"
@@ -25,12 +27,13 @@ class KeyInput(Input):
         return moment
 
 
-def create(account: Account, data: Mapping[str, Any]) -> tuple[ApiKey, str]:
+def create(account: Account, data: Mapping[str, Any], id: UUID | None = None) -> tuple[ApiKey, str]:
     """The stored row, and the key itself, which cannot be had again."""
     fields = KeyInput.check(data)
     rights.refuse_if_erased(account)
     key = KEY_PREFIX + secrets.token_urlsafe(32)
-    return ApiKey.objects.create(account=account, prefix=key[:12], digest=_digest(key), **fields), key
+    fields |= {"id": id or new_id(), "prefix": key[:12], "digest": _digest(key)}
+    return ApiKey.objects.create(account=account, **fields), key
 
 
 def issue(account: Account, **fields: Any) -> str:

@@ -1,24 +1,28 @@
-"""The dashboard's bar charts. The database does the counting, and a template draws the bars."""
+"""Bar charts. The database does the counting, and a template draws the bars."""
 
+import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Case, Count, F, FloatField, Func, IntegerField, QuerySet, Sum, When
 
 from horus.core.ids import new_id
-from horus_server.console.formats import counted, dollars
-from tasks_app.models import Run, RunStatus, Usage
+from horus_server.console.formats import cost, counted
+from tasks_app.models import Run, RunStatus, Total
+from tasks_app.spending.totals import Holder
+from tasks_app.spending.usage import Overview
 
-HOUR, DAY = 3600, 86_400
+HOUR = 3600
 # What the charts of runs read at most, so that their cost has a bound.
 MOST_RUNS = 50_000
 SPEND_DAYS = 31
+MOST_BARS = 62
 
 _OUTCOMES = {
     RunStatus.SUCCEEDED: "good",
@@ -48,6 +52,11 @@ class SecondsBetween(Func):
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         template = "(julianday(%(expressions)s)) * 86400"
         return self.as_sql(compiler, connection, template=template, arg_joiner=") - julianday(", **context)
+
+
+class Spend(NamedTuple):
+    usd: Decimal = Decimal()
+    unpriced_calls: int = 0
 
 
 @dataclass(frozen=True)
@@ -127,23 +136,41 @@ def _lateness(counts: Counter[int], scope: str) -> Chart:
 
 
 def of_spend(now: datetime) -> Chart:
-    days = range((today := int(now.timestamp()) // DAY) - SPEND_DAYS + 1, today + 1)
-    calls = Usage.objects.filter(created_at__gte=datetime.fromtimestamp(days[0] * DAY, UTC))
-    groups = calls.values_list(Period("created_at", seconds=DAY)).annotate(
-        cost=Sum("cost_usd", default=0), unpriced=Count("*") - Count("cost_usd")
-    )
-    sums = {day: (cost, unpriced) for day, cost, unpriced in groups}
-    bars, month, unknown = [], Decimal(), 0
-    for day in days:
-        date = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(days=day)
-        cost, unpriced = sums.get(day, (Decimal(), 0))
-        name = f"{date.day} {date:%b}"
-        bars.append(
-            Bar(name if (today - day) % 7 == 3 else "", f"{name}: {dollars(cost)}", {"busy": float(cost)})
-        )
-        if today - day < now.astimezone(UTC).day:
-            month, unknown = month + cost, unknown + unpriced
-    caption = "By day (UTC)" + (f"; {counted(unknown, 'call')} this month had no price" if unknown else "")
-    return Chart(
-        "Spend", f"{dollars(month)} this month", caption, bars, f"Nothing spent in {SPEND_DAYS} days."
-    )
+    """From the tenants' running totals, so it costs the same however many calls there were."""
+    today = now.astimezone(UTC).date()
+    first = today - timedelta(days=SPEND_DAYS - 1)
+    # A range, because an index cannot serve LIKE under every collation.
+    rows = Total.objects.filter(holder__range=(Holder.TENANT, f"{Holder.TENANT}z"), day__gte=first)
+    sums = rows.values("day").annotate(cost_usd=Sum("spent_usd"), unpriced=Sum("unpriced_calls"))
+    days = {row["day"]: Spend(row["cost_usd"], int(row["unpriced"])) for row in sums}
+    month = _sum(spend for day, spend in days.items() if day >= today.replace(day=1))
+    return _of_days({first: Spend(), today: Spend()} | days, f"{cost(*month)} this month")
+
+
+def of_usage(found: Overview) -> Chart:
+    days = {each["day"]: Spend(each["cost_usd"] or Decimal(), each["unpriced_calls"]) for each in found.days}
+    # A lone day would be one bar as wide as the page.
+    days.setdefault(max(days) - timedelta(days=6), Spend())
+    return _of_days(days, f"{cost(*_sum(days.values()))} in {counted(found.total['calls'], 'call')}")
+
+
+def _of_days(days: Mapping[date, Spend], headline: str) -> Chart:
+    first, count = min(days), (max(days) - min(days)).days + 1
+    width = math.ceil(count / MOST_BARS)
+    starts = [first + timedelta(days=offset) for offset in range(0, count, width)]
+    labelled = math.ceil(len(starts) / 5)
+    bars = []
+    for number, start in enumerate(starts):
+        spend = _sum(each for day, each in days.items() if 0 <= (day - start).days < width)
+        name = f"{start.day} {start:%b}"
+        label = name if number % labelled == labelled // 2 else ""
+        bars.append(Bar(label, f"{name}: {cost(*spend)}", {"busy": float(spend.usd)}))
+    caption = "By day (UTC)" if width == 1 else f"Each bar is {width} days (UTC)"
+    if unpriced := _sum(days.values()).unpriced_calls:
+        caption += f"; {counted(unpriced, 'call')} had no price"
+    return Chart("Spend", headline, caption, bars, "No priced calls." if unpriced else "Nothing was spent.")
+
+
+def _sum(spends: Iterable[Spend]) -> Spend:
+    every = list(spends)
+    return Spend(sum((each.usd for each in every), Decimal()), sum(each.unpriced_calls for each in every))

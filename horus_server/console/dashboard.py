@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 
+from horus.accounts.models import Account
 from horus.core import clock
 from horus_server.console import charts, outcomes
 from horus_server.console.admin.schedules.filters import FAILING, SUSPENDED
@@ -13,10 +14,12 @@ from horus_server.console.formats import address
 from schedules.models import Schedule
 from tasks_app.leases import liveness
 from tasks_app.management.display import zone_of
-from tasks_app.models import ACTIVE, Process, Run, RunStatus, Stage
+from tasks_app.models import ACTIVE, Process, Run, RunStatus, Stage, Task, TaskStatus, Trigger
 
 SHOWN = 5
 PROCESSES_SHOWN = 20
+# How many of the latest are searched for failures, so that the cost has a bound.
+MOST_DELIVERIES = 50_000
 
 
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
@@ -24,9 +27,11 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     failing, asking = Schedule.objects.filter(FAILING), Run.objects.filter(outcomes.ASKING)
     suspended, running = Schedule.objects.filter(SUSPENDED), Run.objects.filter(status=RunStatus.RUNNING)
     due = Run.objects.filter(ACTIVE, stage__in=(Stage.READY, Stage.SENT))
+    undelivered = _undelivered()
     tiles = [
         ("Failing", failing.count(), "bad", address(Schedule, state="failing")),
         ("Suspended", suspended.count(), "bad", address(Schedule, state="suspended")),
+        ("Failed deliveries", undelivered.count(), "bad", address(Task, kind="delivery", state="error")),
         ("Waiting for a person", asking.count(), "ask", address(Run, state="asking")),
         ("Running", running.count(), "busy", address(Run, state="running")),
         ("Due, not started", due.count(), "busy", address(Run, state="queued")),
@@ -35,6 +40,8 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     describe_processes(processes)
     questions = list(asking.select_related("job__owner").defer("checkpoint").order_by("paused_at")[:SHOWN])
     outcomes.describe_runs(questions)
+    deliveries = list(undelivered.select_related("job__owner").order_by("-created_at")[:SHOWN])
+    outcomes.describe_tasks(deliveries)
     return page | {
         "title": "Dashboard",
         "stalled": liveness.why_stalled(now),
@@ -43,6 +50,7 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         "tiles": tiles,
         "charts": [*charts.of_runs(now), charts.of_spend(now)],
         "failing": _failing(failing),
+        "deliveries": deliveries,
         "questions": questions,
         "upcoming": _upcoming(),
         "processes": processes,
@@ -67,8 +75,20 @@ def _failing(failing: QuerySet[Schedule]) -> list[Any]:
     return found
 
 
+def _undelivered() -> QuerySet[Task]:
+    """Those that have no attempt left."""
+    deliveries = Task.objects.filter(trigger=Trigger.DELIVERY)
+    times = deliveries.order_by("-created_at").values_list("created_at", flat=True)
+    if oldest := times[MOST_DELIVERIES - 1 : MOST_DELIVERIES].first():
+        deliveries = deliveries.filter(created_at__gte=oldest)
+    return deliveries.filter(status=TaskStatus.ERROR)
+
+
 def _upcoming() -> list[Any]:
-    found: list[Any] = list(_first(Schedule.objects.filter(wake_at__isnull=False).order_by("wake_at")))
+    # An inactive owner's schedule is suspended only when its slot comes.
+    inactive = Account.objects.exclude(is_active=True, tenant__is_active=True).values("pk")
+    due = Schedule.objects.filter(wake_at__isnull=False).exclude(owner_id__in=inactive)
+    found: list[Any] = list(_first(due.order_by("wake_at")))
     for schedule in found:
         schedule.zone = zone_of(schedule.job)
     return found

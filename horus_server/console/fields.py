@@ -9,6 +9,8 @@ from django import forms
 from django.utils.html import escape
 from unfold.widgets import UnfoldAdminTextInputWidget
 
+from horus.accounts.models import DEFAULT_TENANT, Tenant
+
 
 def text(help_text: str = "", **options: Any) -> forms.CharField:
     return forms.CharField(help_text=help_text, **{"required": False, **options})
@@ -20,6 +22,16 @@ def whole(help_text: str = "", **options: Any) -> forms.IntegerField:
 
 def flag(help_text: str = "", **options: Any) -> forms.BooleanField:
     return forms.BooleanField(help_text=help_text, required=False, **options)
+
+
+def tenant(**options: Any) -> forms.ChoiceField:
+    """Chosen from a list, so that a slip of the finger cannot make a new one."""
+
+    def choices() -> list[tuple[str, str]]:
+        names = Tenant.objects.filter(erasure=None).order_by("name").values_list("name", flat=True)
+        return [(name, name) for name in names]
+
+    return forms.ChoiceField(choices=choices, initial=DEFAULT_TENANT, **options)
 
 
 def offer(names: Iterable[str], lead: str = "Available") -> str:

@@ -1,29 +1,33 @@
 """Values as the console shows them. Every function that returns markup escapes what it is given."""
 
 import json
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
 
 from django.db.models import Model
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
 from horus.core import clock
 from horus.core.api import markdown
 from horus.core.text import printable
+from horus_server.console import viewer_zone
 from tasks_app.models import WaitingFor
+from tasks_app.spending.totals import Sums
 
 NOTHING = "—"
+_NEAR = timedelta(hours=2)
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _TONES = {
     "good": ("active", "alive", "completed", "succeeded"),
-    "bad": ("error", "failed", "interrupted", "silent", "suspended"),
-    "ask": ("needs answer", "needs approval"),
+    "bad": ("error", "failed", "interrupted", "silent", "suspended", "used up"),
+    "ask": ("needs answer", "needs approval", "unpriced"),
     "busy": (
         "answered",
+        "erasing",
         "pending",
         "queued",
         "running",
@@ -89,43 +93,69 @@ def _roughly(seconds: float) -> str:
     return f"{seconds / size:,.0f} {unit}"
 
 
-def exact(moment: datetime, zone: tzinfo = UTC) -> str:
-    local = moment.astimezone(zone)
+def exact(moment: datetime, zone: tzinfo | None = None) -> str:
+    """In the viewer's zone, unless another is given."""
+    local = moment.astimezone(zone or viewer_zone.current())
     return local.strftime(f"%a {local.day} %b %Y, %H:%M{':%S' if local.second else ''} %Z")
 
 
-def relative(moment: datetime | None, zone: tzinfo = UTC) -> str:
+def relative(moment: datetime | None, zone: tzinfo | None = None) -> str:
+    """A near time by its distance, and any other by its date: "in 3 days" suggests the wrong day.
+
+    The tooltip is in `zone`.
+    """
     if moment is None:
         return NOTHING
-    ahead = (moment - timezone.now()).total_seconds()
-    words = "now" if abs(ahead) < 1 else f"in {_roughly(ahead)}" if ahead > 0 else f"{_roughly(-ahead)} ago"
+    now, local = timezone.now(), moment.astimezone(viewer_zone.current())
+    date = local.strftime(f"%a {local.day} %b{'' if local.year == now.year else ' %Y'}, %H:%M %Z")
+    words = _distance(moment) if abs(moment - now) < _NEAR else date
     return format_html(
         '<time datetime="{}" title="{}">{}</time>', clock.iso(moment), exact(moment, zone), words
     )
 
 
-def dated(moment: datetime | None, zone: tzinfo = UTC) -> str | None:
-    return stacked(exact(moment, zone), relative(moment, zone)) if moment else None
+def _distance(moment: datetime) -> str:
+    ahead = (moment - timezone.now()).total_seconds()
+    days, hours = divmod(int(abs(ahead)) // 3600, 24)
+    length = f"{days} d {hours} h" if 2 <= days < 7 and hours else _roughly(abs(ahead))
+    return "now" if abs(ahead) < 1 else f"in {length}" if ahead > 0 else f"{length} ago"
+
+
+def dated(moment: datetime | None, zone: tzinfo | None = None) -> str | None:
+    return stacked(exact(moment, zone), _distance(moment)) if moment else None
 
 
 def dollars(amount: Decimal | float | None) -> str:
     if amount is None:
-        return "unknown"
+        return "Unpriced"
     if 0 < amount < Decimal("0.0001"):
         return "<$0.0001"
     return f"${amount:.4f}" if 0 < amount < Decimal("0.1") else f"${amount:,.2f}"
 
 
-def spending(spent: Decimal | None, budget: Decimal | None) -> str:
-    if budget is None:
-        return dollars(spent) if spent else NOTHING
-    spent = spent or Decimal()
-    meter = format_html(
-        '<span class="h-meter h-{}"><i style="width:{}%"></i></span>',
-        "bad" if spent >= budget else "busy",
-        100 if spent >= budget else round(100 * spent / budget),
-    )
-    return stacked(f"{dollars(spent)} of {dollars(budget)}", meter)
+def cost(known: Decimal | int | None, unpriced_calls: int) -> str:
+    """A sum that leaves calls out says so."""
+    if not unpriced_calls:
+        return dollars(known or 0)
+    return f"{dollars(known)} + unpriced" if known else dollars(None)
+
+
+def meter(sums: Sums, limit: Decimal) -> str:
+    parts = {"busy": sums.spent, "ask": sums.written_off, "idle": sums.reserved}
+    whole = max(limit, sum(parts.values()))
+    widths = ((tone, f"{100 * part / whole:.1f}") for tone, part in parts.items() if part)
+    bars = format_html_join("", '<i class="h-{}" style="width:{}%"></i>', widths)
+    return format_html('<span class="h-meter">{}</span>', bars)
+
+
+def spending(sums: Sums, limit: Decimal | None) -> str:
+    """For a cell. Under a budget, what is written off or reserved is shown apart from what is spent."""
+    spent = cost(sums.spent, sums.unpriced_calls)
+    if limit is None:
+        return spent if sums.spent or sums.unpriced_calls else NOTHING
+    others = {"written off": sums.written_off, "reserved": sums.reserved}
+    aside = ", ".join(f"{dollars(amount)} {what}" for what, amount in others.items() if amount)
+    return stacked(f"{spent} of {dollars(limit)}", format_html("{}{}", meter(sums, limit), aside))
 
 
 def counted(number: int, noun: str) -> str:

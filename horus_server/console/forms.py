@@ -4,8 +4,8 @@ An edit form carries fingerprints of the row as it was when the page was made. T
 edited, and which of those someone else has changed since. Every other field takes the value that is stored.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, ClassVar
 
 from django import forms
@@ -17,6 +17,7 @@ from unfold import widgets
 from horus.accounts.models import Account
 from horus.core.db.row_edits import lock_and_reread
 from horus.core.errors import Refusal, errors_by_field
+from horus.core.ids import new_id
 from horus.core.text import cut
 
 _FINGERPRINTS = "fingerprints"
@@ -44,7 +45,9 @@ class OperationForm(forms.Form):
     sections: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     folded: ClassVar[tuple[str, ...]] = ()
     fixed_once_made: ClassVar[tuple[str, ...]] = ()
+    linkable: ClassVar[tuple[str, ...]] = ()
     title = "Edit"
+    verb, style = "Save", "primary"
     page_template = "console/form.html"
     # A template asks whether a screen has a form, and would otherwise try to make one.
     do_not_call_in_templates = True
@@ -80,11 +83,19 @@ class OperationForm(forms.Form):
     def perform(self, actor: Account) -> Model:
         raise NotImplementedError
 
+    def warnings(self, saved: Any) -> Iterable[str]:
+        """What its user should know of the row that was saved."""
+        return ()
+
     def changes(self) -> dict[str, Any]:
         """Only what was edited, so that a secret which is shown masked is not written back."""
         if self.row:
             return {name: self.cleaned_data[name] for name in self.changed_data if name in self.cleaned_data}
         return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+
+    @classmethod
+    def atomic(cls) -> AbstractContextManager[Any]:
+        return transaction.atomic()
 
     def submit(self, actor: Account) -> Model | None:
         if self._conflicts:
@@ -92,7 +103,7 @@ class OperationForm(forms.Form):
         if not self.is_valid():
             return None
         try:
-            with transaction.atomic():
+            with self.atomic():
                 return self.perform(actor)
         except Refusal as refusal:
             for path, messages in errors_by_field(refusal).items():
@@ -152,3 +163,43 @@ class OperationForm(forms.Form):
             shown = self._shown(name)
             theirs = "" if shown in (None, "") else f" to: {cut(str(shown), 200)}"
             self.add_error(name, f"Someone else changed this{theirs or '.'}")
+
+
+class Confirmation(OperationForm):
+    """Says what a grave step will do before it is taken. Its operation locks what it needs."""
+
+    style = "danger"
+    page_template = "console/consequences.html"
+
+    def consequences(self) -> Mapping[str, Iterable[str]]:
+        """Headings, each with its sentences."""
+        raise NotImplementedError
+
+    def outcome(self) -> str:
+        raise NotImplementedError
+
+    @classmethod
+    def atomic(cls) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    @classmethod
+    def lock(cls, actor: Account, row: Any) -> Any:
+        return row
+
+    def stored(self) -> dict[str, Any]:
+        return {}
+
+    def _merge_with_stored(self) -> None:
+        pass
+
+
+class SecretMakingForm(OperationForm):
+    """Creates a row whose secret is shown once, on the page that answers it.
+
+    The form carries the row's id, so that reloading that page cannot create another.
+    """
+
+    id = forms.UUIDField(initial=new_id, widget=forms.HiddenInput)
+
+    secret: str
+    advice: str

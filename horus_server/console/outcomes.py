@@ -7,11 +7,12 @@ from uuid import UUID
 
 from django.db.models import F, OuterRef, Q, Subquery, Window
 from django.db.models.functions import RowNumber
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from horus.core.cli.terminal import brief
 from horus_server.console import formats
-from tasks_app.models import Awaiting, Outcome, Run, RunStatus, SkipReason, Task
+from tasks_app.models import Awaiting, Job, Outcome, Run, RunStatus, SkipReason, Task
 from tasks_app.spending import usage
 from tasks_app.targets.registry import PAID_KINDS
 
@@ -46,13 +47,21 @@ def task_state(task: Task, latest: Run | None) -> str:
     return run_state(latest) if latest and task.status in Task.UNFINISHED else task.status
 
 
-def why_skipped(task: Task) -> str | None:
+def why_skipped(task: Task) -> str:
     if not task.reason:
-        return None
+        return ""
     why = WHY_SKIPPED[SkipReason(task.reason)]
+    if task.budget and task.budget_lifts_at:
+        lifts = "lifts" if task.budget_lifts_at > timezone.now() else "lifted"
+        why = f"The {task.budget} was used up. It {lifts} on {formats.exact(task.budget_lifts_at)}."
     if task.missed_slots <= 1:
         return why
     return f"{why} {'' if task.missed_slots_exact else 'At least '}{task.missed_slots:,} slots were skipped."
+
+
+def destination(job: Job) -> str:
+    """A delivery's description, but for an event's, which holds its subscription's id."""
+    return "To a subscription" if job.subscription_id else job.description
 
 
 def outcome(run: Run | None) -> str | None:
@@ -102,7 +111,7 @@ def describe_tasks(tasks: Sequence[Any]) -> None:
         task.state = task_state(task, task.latest)
         task.summary = why_skipped(task) or summary(task.latest and main_text(task.latest))
         paid = costs[task.pk]
-        task.cost = formats.dollars(None if None in paid else sum(paid)) if paid else formats.NOTHING
+        task.cost = formats.cost(sum(filter(None, paid)), paid.count(None)) if paid else formats.NOTHING
 
 
 def history_strips(job_ids: Collection[UUID]) -> dict[UUID, str]:

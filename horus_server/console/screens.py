@@ -3,7 +3,7 @@
 Django's own add, change and delete views save models directly, so none of them is reachable.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from django.contrib import messages
 from django.contrib.admin import ShowFacets
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.db import IntegrityError
 from django.db.models import Model, OneToOneField, QuerySet, UUIDField
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect
@@ -27,7 +27,7 @@ from unfold.admin import ModelAdmin
 from horus.accounts.models import Account
 from horus.core.errors import NotFound, Refusal, explain
 from horus_server.console.formats import NOTHING, address
-from horus_server.console.forms import OperationForm
+from horus_server.console.forms import Confirmation, OperationForm, SecretMakingForm
 from horus_server.console.lists import KeysFirstPaginator, Listing
 
 
@@ -49,9 +49,12 @@ class Screen(ModelAdmin):  # type: ignore[misc]
     row_forms: ClassVar[Mapping[str, type[OperationForm]]] = {}
     # Methods that take a POST for a row, and return a message or a page.
     commands: ClassVar[tuple[str, ...]] = ()
+    # Filters across a relation, which other pages' links use.
+    linked_lookups: ClassVar[tuple[str, ...]] = ()
     # What deleting a row takes with it. A screen that says so implements `remove`.
     deletion_warning = ""
-    when_empty = ""
+    # Above the list, and in place of an empty one.
+    introduction = when_empty = ""
     page_template = "console/page.html"
 
     change_list_template = "console/list.html"
@@ -67,6 +70,10 @@ class Screen(ModelAdmin):  # type: ignore[misc]
     def plural(self) -> str:
         return str(self.opts.verbose_name_plural)
 
+    @property
+    def noun(self) -> str:
+        return str(self.opts.verbose_name)
+
     def prepare(self, rows: Sequence[Any]) -> None:
         """Load, for all of a page's rows at once, what their cells need."""
 
@@ -81,12 +88,16 @@ class Screen(ModelAdmin):  # type: ignore[misc]
         """Longer text or JSON, each under its heading."""
         return {}
 
+    def notices(self, row: Any) -> Iterable[tuple[str, str]]:
+        """What must be read first, each with its tone."""
+        return ()
+
     def details(self, request: HttpRequest, row: Any) -> Mapping[str, Any]:
         """Whatever else `page_template` shows."""
         return {}
 
     def buttons(self, row: Any) -> list[Button]:
-        found = [Button(form.title, self.address(name, row)) for name, form in self.row_forms.items()]
+        found = [self.form_button(name, row) for name in self.row_forms]
         return found + [Button("Delete", self.address("delete", row), style="danger")] * bool(
             self.deletion_warning
         )
@@ -99,6 +110,10 @@ class Screen(ModelAdmin):  # type: ignore[misc]
 
     def command(self, label: str, name: str, row: Model, style: str = "") -> Button:
         return Button(label, self.address(name, row), posts=True, style=style)
+
+    def form_button(self, name: str, row: Model) -> Button:
+        form = self.row_forms[name]
+        return Button(form.title, self.address(name, row), style="danger" * issubclass(form, Confirmation))
 
     def render(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
         section = {"title": self.plural, "url": self.address()}
@@ -115,6 +130,9 @@ class Screen(ModelAdmin):  # type: ignore[misc]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return lookup in self.linked_lookups or bool(super().lookup_allowed(lookup, value, request))
 
     def get_changelist(self, request: HttpRequest, **options: Any) -> type[Listing]:
         return Listing
@@ -152,9 +170,8 @@ class Screen(ModelAdmin):  # type: ignore[misc]
         self.prepare([row])
         facts = {label: value for label, value in self.facts(row).items() if value not in (None, "", NOTHING)}
         context = {"row": row, "facts": facts, "texts": self.texts(row), "buttons": self.buttons(row)}
-        return self.render(
-            request, self.page_template, self.heading(row), **context, **self.details(request, row)
-        )
+        context |= {"notices": list(self.notices(row)), **self.details(request, row)}
+        return self.render(request, self.page_template, self.heading(row), **context)
 
     def add_view(self, request: HttpRequest, *more: Any, **extra: Any) -> HttpResponse:
         if self.add_form is None:
@@ -173,6 +190,8 @@ class Screen(ModelAdmin):  # type: ignore[misc]
             return self.render(request, "console/confirm.html", f"Delete {name}?", **context)
         try:
             self.remove(request, row)
+        except NotFound:
+            return self._gone(request)
         except Refusal as refusal:
             messages.error(request, explain(refusal))
             return redirect(page)
@@ -189,23 +208,42 @@ class Screen(ModelAdmin):  # type: ignore[misc]
         if object_id and row is None:
             return self._gone(request)
         # Worked out first, because a refused edit may leave its values on the row.
-        title = f"{kind.title}: {self.heading(row)}" if row else f"New {self.opts.verbose_name}"
+        title = f"{kind.title}: {self.heading(row)}" if row else f"New {self.noun}"
         if request.method == "POST":
             try:
-                with transaction.atomic():
+                with kind.atomic():
                     form = kind(request.POST, row and kind.lock(actor(request), row))
                     saved = form.submit(actor(request))
             except NotFound:
                 return self._gone(request)
+            except IntegrityError:
+                if not (isinstance(form, SecretMakingForm) and (made := self._made_by(request, form))):
+                    raise
+                return made
             if saved:
                 return self.saved(request, form, saved)
         else:
             form = kind(None, row)
+            # A link may fill in a new row's choices, such as the account of a key.
+            form.initial.update({name: request.GET[name] for name in kind.linkable if name in request.GET})
         back = self.address("change", row) if row else self.address()
         return self.render(request, form.page_template, title, form=form, back=back)
 
     def saved(self, request: HttpRequest, form: Any, row: Any) -> HttpResponse:
-        messages.success(request, f"{'Saved' if form.row else 'Created'} {self.heading(row)}.")
+        page = self.address("change", row)
+        if isinstance(form, SecretMakingForm):
+            # It goes straight into the answer: a message would store it in a cookie or a session.
+            return self.render(request, "console/shown_once.html", f"New {self.noun}", form=form, back=page)
+        saved = f"{'Saved' if form.row else 'Created'} {self.heading(row)}."
+        messages.success(request, form.outcome() if isinstance(form, Confirmation) else saved)
+        for warning in form.warnings(row):
+            messages.warning(request, warning)
+        return redirect(page)
+
+    def _made_by(self, request: HttpRequest, form: SecretMakingForm) -> HttpResponse | None:
+        if (row := self.get_object(request, str(form.cleaned_data["id"]))) is None:
+            return None
+        messages.warning(request, f"This {self.noun} was made already. Its secret cannot be shown again.")
         return redirect(self.address("change", row))
 
     def _command_view(self, name: str, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -216,6 +254,8 @@ class Screen(ModelAdmin):  # type: ignore[misc]
             return self._gone(request)
         try:
             outcome = getattr(self, name)(request, row)
+        except NotFound:
+            return self._gone(request)
         except Refusal as refusal:
             messages.error(request, explain(refusal))
         else:
@@ -227,5 +267,6 @@ class Screen(ModelAdmin):  # type: ignore[misc]
         return redirect(origin if is_ours else self.address("change", row))
 
     def _gone(self, request: HttpRequest) -> HttpResponse:
-        messages.warning(request, f"That {self.opts.verbose_name} does not exist. It may have been deleted.")
-        return redirect(self.address())
+        page = self.render(request, "console/gone.html", "Not found", noun=self.noun)
+        page.status_code = 404
+        return page

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.exceptions import BadRequest
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from horus.accounts.models import Account
-from horus.core.errors import Refusal, explain
+from horus.core.errors import NotFound, Refusal, explain
 from horus_server.console.formats import counted
 from horus_server.console.screens import actor
 
@@ -35,17 +35,28 @@ def among(model: Any, ids: Iterable[str]) -> QuerySet[Any]:
 
 
 def apply(
-    request: HttpRequest, rows: QuerySet[Any], done: str, act: Callable[[Account, UUID], object]
+    request: HttpRequest,
+    rows: QuerySet[Any],
+    done: str,
+    act: Callable[[Account, UUID], object],
+    unless: tuple[Q, str] | None = None,
 ) -> None:
-    noun, ids = str(rows.model._meta.verbose_name), selected(request, rows)
-    causes = []
+    """`unless` picks the rows for which `act` would succeed and change nothing, and says why."""
+    screen: Any = admin.site.get_model_admin(rows.model)
+    ids, causes = selected(request, rows), []
+    idle = set(rows.filter(unless[0], pk__in=ids).values_list("pk", flat=True)) if unless else set()
     for id in ids:
         try:
-            act(actor(request), id)
+            if unless and id in idle:
+                causes.append(unless[1])
+            else:
+                act(actor(request), id)
+        except NotFound:
+            causes.append("Deleted meanwhile.")
         except Refusal as refusal:
             causes.append(explain(refusal))
     if len(ids) > len(causes):
-        messages.success(request, f"{done} {counted(len(ids) - len(causes), noun)}.")
+        messages.success(request, f"{done} {counted(len(ids) - len(causes), screen.noun)}.")
     if causes:
         distinct = " ".join(list(dict.fromkeys(causes))[:_CAUSES_SHOWN])
-        messages.error(request, f"Left {counted(len(causes), noun)} unchanged. {distinct}")
+        messages.error(request, f"Left {counted(len(causes), screen.noun)} unchanged. {distinct}")

@@ -47,6 +47,11 @@ class FormatQuery(fields.Serializer[Any]):
     format = fields.ChoiceField(["json", "csv"], default="json", help_text="Errors are always JSON.")
 
 
+def csv_response(report: dict[str, Any]) -> HttpResponse:
+    download = {"Content-Disposition": 'attachment; filename="usage.csv"'}
+    return HttpResponse(as_csv(report), "text/csv; charset=utf-8", headers=download)
+
+
 class UsageReport(APIView):
     @extend_schema(
         parameters=[usage.UsageQuery, FormatQuery],
@@ -59,10 +64,7 @@ class UsageReport(APIView):
         given = request.query_params.items()
         query = {name: value for name, value in given if name != "format" and (value or name in FILTERS)}
         report = usage.report(caller(request), query)
-        if not wants_csv:
-            return Response(UsageReportSerializer(report).data)
-        download = {"Content-Disposition": 'attachment; filename="usage.csv"'}
-        return HttpResponse(as_csv(report), "text/csv; charset=utf-8", headers=download)
+        return csv_response(report) if wants_csv else Response(UsageReportSerializer(report).data)
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # Whoever asks for CSV may accept nothing else, and DRF's only renderer is JSON's.

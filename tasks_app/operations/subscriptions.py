@@ -44,7 +44,7 @@ def subscriptions_for(actor: Account) -> QuerySet[Subscription]:
     return Subscription.objects.filter(rights.visible_to(actor)).select_related("owner")
 
 
-def create_subscription(actor: Account, data: Mapping[str, Any]) -> Subscription:
+def create_subscription(actor: Account, data: Mapping[str, Any], id: UUID | None = None) -> Subscription:
     _require_right(actor)
     fields = SubscriptionInput.check(data)
     rights.check_url(fields["url"], actor, "url")
@@ -54,7 +54,8 @@ def create_subscription(actor: Account, data: Mapping[str, Any]) -> Subscription
         if actor.subscriptions.count() >= MOST:
             raise ValidationError(f"The account {actor.name} may have at most {MOST} subscriptions.")
         now = clock.now()
-        return actor.subscriptions.create(id=new_id(now), url=fields["url"], types=types, created_at=now)
+        id = id or new_id(now)
+        return actor.subscriptions.create(id=id, url=fields["url"], types=types, created_at=now)
 
 
 def delete_subscription(actor: Account, id: UUID) -> None:

@@ -12,7 +12,6 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from horus.core import clock
 from horus.core.db import bulk, sql
 from tasks_app.models import Reservation, Total, Usage
 from tasks_app.spending.usage import start_of_day, start_of_month
@@ -91,13 +90,6 @@ def read(keys: Collection[str], now: datetime, but: UUID | None = None) -> Mappi
 
 def ever_charged(keys: Collection[str]) -> set[str]:
     return {key for (key,) in sql.rows(_EVER_CHARGED, keys=json.dumps(list(keys)))}
-
-
-def month_costs(schedule_ids: Iterable[UUID]) -> dict[UUID, Decimal]:
-    """What each schedule has spent in this UTC month. Those that have spent nothing are left out."""
-    keys = {id: Holder.SCHEDULE.key(id) for id in schedule_ids}
-    used = read(keys.values(), clock.now())
-    return {id: spent for id, key in keys.items() if (spent := used[key].monthly.spent)}
 
 
 def as_decimal(usd: Decimal | float) -> Decimal:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Sum, Value
@@ -87,6 +87,16 @@ class UsageQuery(Input):
         return query
 
 
+class Overview(NamedTuple):
+    by: list[By]
+    groups: list[dict[str, Any]]
+    days: list[dict[str, Any]]
+    total: dict[str, Any]
+    calls: QuerySet[Usage]
+    # Earlier calls were left out.
+    cut_at: datetime | None
+
+
 def usage_for(actor: Account) -> QuerySet[Usage]:
     scheduled = Q(schedule_id__isnull=False)
     return Usage.objects.filter(rights.visible_to(actor, owner="owner_id", scheduled=scheduled))
@@ -97,6 +107,21 @@ def report(actor: Account, data: Mapping[str, Any]) -> dict[str, Any]:
     query = UsageQuery.check(data)
     groups = _groups(usage_for(actor).filter(*_conditions(query)), query["by"])
     return {"by": query["by"], "usage": groups, "total": _total(groups)}
+
+
+def overview(actor: Account, data: Mapping[str, Any], most_groups: int, most_calls: int | None) -> Overview:
+    """A report at a bounded cost, however long the ledger: the first groups, of the latest calls."""
+    query = UsageQuery.check(data)
+    # No index finds an agent's calls, so the bound is on all that have to be read to find them.
+    of_agent = {"agent": query.pop("agent")} if "agent" in query else {}
+    calls, cut_at = usage_for(actor).filter(*_conditions(query)), None
+    if most_calls:
+        times = list(calls.order_by("-created_at").values_list("created_at")[most_calls - 1 : most_calls + 1])
+        if len(times) > 1:
+            calls = calls.filter(created_at__gte=(cut_at := times[0][0]))
+    calls = calls.filter(**of_agent)
+    days = _groups(calls, [By.DAY])
+    return Overview(query["by"], _groups(calls, query["by"], most_groups), days, _total(days), calls, cut_at)
 
 
 def labels(by: Sequence[By]) -> list[str]:
@@ -173,7 +198,7 @@ def _of_schedule(column: str) -> NullIf:
     return NullIf(Max(column, filter=Q(schedule_id__isnull=False)), Value(""))
 
 
-def _groups(calls: QuerySet[Usage], by: Sequence[By]) -> list[dict[str, Any]]:
+def _groups(calls: QuerySet[Usage], by: Sequence[By], most: int | None = None) -> list[dict[str, Any]]:
     """The newest day comes first, and otherwise the dearest group."""
     keys = ["tenant_id" if key == By.TENANT else key.value for key in by if key != By.SCHEDULE]
     worked_out = {"owner": NullIf("owner_name", Value("")), "day": TruncDate("created_at")}
@@ -187,7 +212,7 @@ def _groups(calls: QuerySet[Usage], by: Sequence[By]) -> list[dict[str, Any]]:
         *(["schedule"] if By.SCHEDULE in by else []),
         *keys,
     ]
-    groups = list(map(_named, rows.annotate(**_SUMS).order_by(*order)))
+    groups = list(map(_named, rows.annotate(**_SUMS).order_by(*order)[:most]))
     if By.TENANT in by:
         _name_tenants(groups)
     return groups

@@ -1,4 +1,4 @@
-"""What several tests do on the members' page."""
+"""What several tests do on the members' page and in the console."""
 
 from playwright.sync_api import expect
 
@@ -30,3 +30,13 @@ def work(page, worker):
     """Waits until the page shows that a run is queued, then executes it."""
     shows(page, "Queued")
     worker.drain()
+
+
+def link(page, name):
+    """One in the page's own content, and not in the console's sidebar."""
+    return page.locator("#main").get_by_role("link", name=name, exact=True)
+
+
+def fact(page, label):
+    """The value under a label, on a page of the console."""
+    return page.locator(f'dt:text-is("{label}") + dd').first

@@ -1,11 +1,14 @@
 from django.template import Library
 
-from horus_server.console import formats
+from horus_server.console import formats, outcomes
 
 register = Library()
 
-for _format in ("badge", "block", "counted", "dollars", "exact", "link", "prose", "relative"):
+_FORMATS = ("badge", "block", "cost", "counted", "dollars", "exact", "link", "meter", "prose", "relative")
+
+for _format in _FORMATS:
     register.filter(_format, getattr(formats, _format))
+register.filter(outcomes.destination)
 
 
 @register.filter

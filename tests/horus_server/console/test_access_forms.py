@@ -4,6 +4,7 @@ from horus.accounts import rights
 from horus.accounts.models import Account, ApiKey, Tenant
 from horus.accounts.operations import create_account, named
 from horus_server.console.formats import address
+from tasks_app.models import Secret
 from tests.horus_server.console.rows import send_back
 
 
@@ -12,10 +13,29 @@ def submit(console, page, **typed):
 
 
 def test_a_tenant_is_stopped_but_not_ones_own(console, operator, outsider):
-    submit(console, address(Tenant, "edit", outsider.tenant_id), is_active=False)
-    refused = submit(console, address(Tenant, "edit", operator.tenant_id), is_active=False)
-    assert "lock you out" in refused.text
+    submit(console, address(Tenant, "deactivate", outsider.tenant_id))
+    for row in (operator, operator.tenant):
+        assert "lock you out" in submit(console, address(type(row), "deactivate", row.pk)).text
+        assert "lock you out" in submit(console, address(type(row), "erase", row.pk), name=row.name).text
     assert dict(Tenant.objects.values_list("name", "is_active")) == {"default": True, "elsewhere": False}
+
+
+def test_a_mistyped_tenant_makes_no_new_one(console):
+    assert (
+        "valid choice"
+        in submit(console, address(Account, "add"), name="ann", kind="app", tenant="defualt").text
+    )
+    assert Tenant.objects.count() == 1
+
+
+def test_a_secret_is_not_overwritten_by_accident_nor_echoed(console, operator):
+    page = address(Secret, "add")
+    submit(console, page, name="KEY", value="first")
+    refused = submit(console, page, name="KEY", value="second-value")
+    assert "has this secret already" in refused.text and "second-value" not in refused.text
+    pasted = "gsk_abc123DEF456ghi789JKL012mno345PQR678"
+    assert pasted not in submit(console, page, name=pasted, value="KEY").text
+    assert Secret.objects.get().value == "first"
 
 
 def test_a_kind_is_changed_but_not_ones_own(console, operator, owner):

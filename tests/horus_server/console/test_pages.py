@@ -54,12 +54,21 @@ def test_only_operators_are_let_in(client, manager):
         assert client.get(page).url.startswith("/admin/login/"), page
 
 
-def test_a_ranking_of_spend_says_when_it_leaves_calls_out(console, monkeypatch):
+def test_usage_says_when_it_leaves_calls_out_and_can_count_them_all(console, monkeypatch):
     add_rows("shop")
-    assert "<strong>$0.0300" in read(console, address(Usage))
+    monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 3)
+    assert "only the calls since" not in read(console, address(Usage))
     monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 2)
     text = read(console, address(Usage))
-    assert "the latest 2 calls" in text and "<strong>$0.0200" in text
+    assert "only the calls since" in text and "$0.0200 in 2 calls" in text
+    assert "$0.0300 in 3 calls" in read(console, address(Usage, all=""))
+    assert ",0.0300000000" in read(console, address(Usage, by="agent", format="csv"))
+
+
+def test_usage_names_what_is_wrong_with_its_address(console):
+    assert "since: Give a period" in read(console, address(Usage, since="soon"))
+    assert "by: Give one or more" in read(console, address(Usage, by="colour", format="csv"))
+    assert "schedule: " in read(console, address(Usage, schedule="\0"))
 
 
 def test_schedules_are_filtered_by_tenant_and_state(console):

@@ -1,1 +1,1 @@
-"""The screens for tenants, accounts, roles and keys."""
+"""The screens for tenants, accounts, roles, keys and secrets."""

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 
 from horus.accounts import operations
-from horus.accounts.models import DEFAULT_TENANT, Account, AccountKind, GrantingRoles
+from horus.accounts.models import Account, AccountKind, GrantingRoles
 from horus.core.errors import ValidationError
 from horus_server.console import fields
 from horus_server.console.admin.spending.budgets import BudgetForm
@@ -14,17 +14,17 @@ from horus_server.console.forms import OperationForm
 
 class AccountForm(BudgetForm):
     sections = {
-        "Account": ("name", "kind", "tenant", "email", "is_active"),
+        "Account": ("name", "kind", "tenant", "email"),
         "Rights": ("roles", "callback_prefixes"),
         "Budgets": ("daily_budget_usd", "monthly_budget_usd"),
     }
     fixed_once_made = ("name", "tenant")
+    linkable = ("tenant",)
 
     name = fields.text(required=True)
     kind = forms.ChoiceField(choices=AccountKind.choices, help_text="An operator may do everything.")
-    tenant = fields.text("A new name makes a new tenant.", initial=DEFAULT_TENANT)
+    tenant = fields.tenant()
     email = fields.text()
-    is_active = fields.flag("An inactive account's keys and schedules stop.", label="Active", initial=True)
     roles = fields.Lines()
     callback_prefixes = fields.Lines("Its callbacks must lie under one of these URLs.")
 
@@ -36,7 +36,7 @@ class AccountForm(BudgetForm):
         self.fields["roles"].help_text += (
             fields.offer(scheduling, "These let a person schedule")
             if scheduling
-            else "No role lets a person schedule yet. Define one with horus role create."
+            else "No role lets a person schedule yet. Define one under Roles."
         )
 
     def clean_roles(self) -> list[str]:
@@ -54,9 +54,8 @@ class AccountForm(BudgetForm):
     def perform(self, actor: Account) -> Account:
         if self.row is None:
             return operations.create_account(self.changes())
-        for name, needed in {"is_active": True, "kind": AccountKind.OPERATOR}.items():
-            if self.row == actor and self.cleaned_data[name] != needed:
-                raise ValidationError({name: "That would lock you out. Ask another operator to do it."})
+        if self.row == actor and self.cleaned_data["kind"] != AccountKind.OPERATOR:
+            raise ValidationError({"kind": "That would lock you out. Ask another operator to do it."})
         return operations.update_account(self.row, self.changes())
 
 

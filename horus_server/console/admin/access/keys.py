@@ -4,13 +4,13 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q
 from django.db.models.functions import Now
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from horus.accounts import keys, operations
 from horus.accounts.models import Account, ApiKey
 from horus.core import clock
 from horus_server.console import fields, formats
-from horus_server.console.forms import OperationForm
+from horus_server.console.forms import SecretMakingForm
 from horus_server.console.lists import States
 from horus_server.console.screens import Button, Screen
 
@@ -23,16 +23,20 @@ class KeyStates(States):
     }
 
 
-class KeyForm(OperationForm):
+class KeyForm(SecretMakingForm):
+    linkable = ("account",)
+    verb = "Issue key"
+    advice = "Send it in the header Authorization: Bearer KEY. Horus stores only a digest of it."
+
     account = fields.text("The name of the account that the key acts as.", required=True)
     label = fields.text("What the key is for.")
     expires_at = fields.Moment("Expires", "Empty is never.")
 
-    def perform(self, actor: Account) -> Account:
+    def perform(self, actor: Account) -> ApiKey:
         given = self.changes()
-        account = operations.named(given.pop("account"))
-        self.key = keys.issue(account, **given)
-        return account
+        account, id = operations.named(given.pop("account")), given.pop("id")
+        key, self.secret = keys.create(account, given, id)
+        return key
 
 
 @admin.register(ApiKey)
@@ -83,10 +87,6 @@ class KeyAdmin(Screen):
 
     def buttons(self, key: ApiKey) -> list[Button]:
         return [] if key.revoked_at else [self.command("Revoke", "revoke", key, "danger")]
-
-    def saved(self, request: HttpRequest, form: KeyForm, account: Account) -> HttpResponse:
-        title = f"New key for {account.name}"
-        return self.render(request, "console/key.html", title, key=form.key, back=self.address())
 
     def revoke(self, request: HttpRequest, key: ApiKey) -> str:
         keys.revoke(key)

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.http import HttpRequest
 
 from horus.accounts import roles
 from horus.accounts.models import Account
@@ -18,6 +19,9 @@ admin.site.unregister(Group)
 
 
 class RoleForm(OperationForm):
+    fixed_once_made = ("name",)
+
+    name = fields.text(required=True)
     can_schedule = fields.flag("Its holders may have schedules. SCHEDULE_ROLES may grant this too.")
     can_manage_tenant = fields.flag(
         "Its holders may also manage their tenant's schedules. SCHEDULE_ADMIN_ROLES may grant this too."
@@ -27,20 +31,21 @@ class RoleForm(OperationForm):
         return {name: self.unmasked(name) for name in self.base_fields}
 
     def unmasked(self, name: str) -> Any:
-        return getattr(roles.rights_of(self.row), name)
+        return getattr(roles.rights_of(self.row), name, None)
 
     def perform(self, actor: Account) -> Group:
-        return roles.update_role(self.row, self.changes())
+        return roles.update_role(self.row, self.changes()) if self.row else roles.create_role(self.changes())
 
 
 @admin.register(Group)
 class RoleAdmin(Screen):
     list_display = ("name", "grants", "holders")
     ordering = ("name",)
-    plural = "roles"
+    noun, plural = "role", "roles"
     list_select_related = ("rights",)
-    row_forms = {"edit": RoleForm}
-    when_empty = "A role is made when an account is given it. Edit it then, to let its holders schedule."
+    add_form, row_forms = RoleForm, {"edit": RoleForm}
+    deletion_warning = "Its holders lose it. If it gave them the right to schedule, their schedules stop."
+    when_empty = "A role lets the people who hold it schedule, or use the agents that name it."
 
     def prepare(self, rows: Sequence[Any]) -> None:
         count_accounts(rows, "groups")
@@ -56,3 +61,6 @@ class RoleAdmin(Screen):
 
     def facts(self, role: Group) -> Mapping[str, Any]:
         return {"Grants": self.grants(role), "Holders": self.holders(role)}
+
+    def remove(self, request: HttpRequest, role: Group) -> None:
+        roles.delete_role(role)

@@ -1,1 +1,1 @@
-"""The screens for what operators define and schedules name: agents and channels."""
+"""The screens for what operators define: agents, channels and subscriptions."""

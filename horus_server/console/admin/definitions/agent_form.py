@@ -13,6 +13,7 @@ from horus_server.console import fields
 from horus_server.console.forms import OperationForm
 from tasks_app.model_calls.providers.variable_names import mask_key, mask_keys, mask_secret_name
 from tasks_app.models import Agent
+from tasks_app.spending import unpriced
 from tasks_app.targets.agent import profiles
 from tasks_app.targets.handler import catalog
 
@@ -116,6 +117,9 @@ class AgentForm(OperationForm):
                 for item in data[name] if isinstance(data[name], list) else ():
                     self._unmask(item, key, name)
         return profiles.update_agent(self.row, data) if self.row else profiles.create_agent(data)
+
+    def warnings(self, saved: Agent) -> list[str]:
+        return unpriced.warnings_about_agent(saved)
 
     def _unmask(self, item: Any, key: str, field: str) -> None:
         if isinstance(item, dict) and str(item.get(key)).endswith(MASK):

@@ -1,19 +1,24 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import Count
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.html import format_html
 
 from horus.core import money
 from horus.core.outbound.rules import mask
 from horus_server.console import formats, outcomes
 from horus_server.console.admin.definitions.agent_form import AgentForm, masked
-from horus_server.console.admin.spending import budgets
-from horus_server.console.screens import Screen
+from horus_server.console.admin.spending import usage
+from horus_server.console.screens import Button, Screen, actor
 from schedules.models import Schedule
+from tasks_app import operations
+from tasks_app.management.waiting import why_nothing_runs
 from tasks_app.model_calls.providers.variable_names import mask_key
-from tasks_app.models import Agent, Job, Origin
+from tasks_app.models import Agent, Job, Kind, Origin, Task
+from tasks_app.spending import prices
 from tasks_app.targets.agent import profiles
 
 _PRICES = {
@@ -26,26 +31,27 @@ _PRICES = {
 
 @admin.register(Agent)
 class AgentAdmin(Screen):
-    list_display = ("agent", "state", "model_used", "uses", "schedules", "month")
+    list_display = ("agent", "state", "model_used", "uses", "schedules")
     search_fields = ("name",)
     search_help_text = "Search by name"
     ordering = ("name",)
     add_form, row_forms = AgentForm, {"edit": AgentForm}
+    commands = ("test",)
     deletion_warning = "Its conversations stay, but cannot be continued."
     when_empty = "An agent is a model with instructions and tools. Schedules and chats name one."
 
     def prepare(self, rows: Sequence[Any]) -> None:
         jobs = Job.objects.filter(agent__in=rows, origin=Origin.SCHEDULE)
         counts = dict(jobs.values_list("agent").annotate(Count("pk")))
-        costs = budgets.spent("agent", [agent.name for agent in rows])
         for agent in rows:
-            agent.schedule_count, agent.spent = counts.get(agent.pk, 0), costs[agent.name]
+            agent.schedule_count, agent.unpriced = counts.get(agent.pk, 0), prices.unpriced_models(agent)
 
     def agent(self, agent: Agent) -> str:
         return formats.stacked(agent.name, outcomes.summary(agent.description))
 
-    def state(self, agent: Agent) -> str:
-        return formats.badge("active" if agent.active else "inactive")
+    def state(self, agent: Any) -> str:
+        state = formats.badge("active" if agent.active else "inactive")
+        return format_html("{} {}", state, formats.badge("unpriced")) if agent.unpriced else state
 
     @admin.display(description="Model")
     def model_used(self, agent: Agent) -> str:
@@ -59,12 +65,13 @@ class AgentAdmin(Screen):
     def schedules(self, agent: Any) -> str:
         return formats.anchor(formats.address(Schedule, agent=agent.name), f"{agent.schedule_count:,}")
 
-    @admin.display(description="This month")
-    def month(self, agent: Any) -> str:
-        return formats.spending(agent.spent.month, None)
+    def notices(self, agent: Any) -> Iterator[tuple[str, str]]:
+        if agent.unpriced:
+            effect = "Its calls show no cost, and under a budget they are refused. Edit it to set prices."
+            yield "ask", f"No price is known for {' and '.join(agent.unpriced)}. {effect}"
 
     def facts(self, agent: Agent) -> Mapping[str, Any]:
-        prices = {label: getattr(agent, name) for label, name in _PRICES.items()}
+        own_prices = {label: getattr(agent, name) for label, name in _PRICES.items()}
         return {
             "State": self.state(agent),
             "Model": self.model_used(agent),
@@ -83,10 +90,10 @@ class AgentAdmin(Screen):
             "Context window": agent.context_tokens,
             "After losing its worker": "A run resumes" if agent.resume else "A run is interrupted",
             "Per million tokens": "\n".join(
-                f"{money.as_usd(price)} {label}" for label, price in prices.items() if price is not None
+                f"{money.as_usd(price)} {label}" for label, price in own_prices.items() if price is not None
             ),
             "Schedules": self.schedules(agent),
-            "This month": self.month(agent),
+            "Spending": usage.link("Its usage", agent=agent.name),
             "Applied from": agent.applied_from,
         }
 
@@ -98,6 +105,15 @@ class AgentAdmin(Screen):
             "MCP servers": masked(agent, "mcp_servers"),
             "Fallbacks": masked(agent, "fallbacks"),
         }
+
+    def buttons(self, agent: Agent) -> list[Button]:
+        return [self.command("Test", "test", agent, "primary"), *super().buttons(agent)]
+
+    def test(self, request: HttpRequest, agent: Agent) -> HttpResponse:
+        run = operations.try_agent(actor(request), agent.name)
+        if obstacle := why_nothing_runs(Kind.AGENT):
+            self.message_user(request, f"The test waits for a worker. {obstacle}", "warning")
+        return redirect(formats.address(Task, "change", run.task_id))
 
     def remove(self, request: HttpRequest, agent: Agent) -> None:
         profiles.delete_agent(agent)

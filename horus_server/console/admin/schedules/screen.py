@@ -3,7 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
@@ -14,12 +14,13 @@ from horus_server.console import formats, outcomes, selections
 from horus_server.console.admin.schedules import changes, facts, preview
 from horus_server.console.admin.schedules.filters import ByAgent, ByTenant, ScheduleStates
 from horus_server.console.admin.schedules.form import ScheduleForm
+from horus_server.console.admin.spending import budgets
 from horus_server.console.screens import Button, Screen, actor
 from schedules import operations
 from schedules.models import Change, Schedule
 from tasks_app.management.display import zone_of
 from tasks_app.models import Task
-from tasks_app.spending import totals
+from tasks_app.spending.totals import Holder
 from tasks_app.targets.handler.built_in import shell_env
 
 TASKS_SHOWN, CHANGES_SHOWN = 20, 10
@@ -41,6 +42,7 @@ class ScheduleAdmin(Screen):
     list_select_related = ("job__owner", "job__agent")
     search_fields = ("job__name", "job__owner__name")
     search_help_text = "Search by name, owner or id"
+    linked_lookups = ("job__owner",)
     ordering = ("-job_id",)
     actions = ("run_selected", "pause_selected", "resume_selected", "delete_chosen")
     add_form, row_forms = ScheduleForm, {"edit": ScheduleForm}
@@ -52,14 +54,12 @@ class ScheduleAdmin(Screen):
     def get_urls(self) -> list[URLPattern]:
         return [self.route("preview/", preview.view, "preview"), *super().get_urls()]
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        return lookup == "job__owner" or bool(super().lookup_allowed(lookup, value, request))
-
     def prepare(self, rows: Sequence[Any]) -> None:
         ids = [schedule.pk for schedule in rows]
-        strips, costs = outcomes.history_strips(ids), totals.month_costs(ids)
+        strips = outcomes.history_strips(ids)
+        budgets.add_sums(rows, Holder.SCHEDULE)
         for schedule in rows:
-            schedule.strip, schedule.cost = strips.get(schedule.pk), costs.get(schedule.pk)
+            schedule.strip = strips.get(schedule.pk)
 
     @admin.display(description="Schedule", ordering="job__name")
     def title(self, schedule: Schedule) -> str:
@@ -84,7 +84,7 @@ class ScheduleAdmin(Screen):
 
     @admin.display(description="This month")
     def month(self, schedule: Any) -> str:
-        return formats.spending(schedule.cost, schedule.job.monthly_budget_usd)
+        return formats.spending(schedule.sums.monthly, schedule.job.monthly_budget_usd)
 
     @admin.display(description="")
     def controls(self, schedule: Schedule) -> str:
@@ -105,8 +105,7 @@ class ScheduleAdmin(Screen):
         return [run, self.command("Trial run", "trial", schedule), switch, *super().buttons(schedule)]
 
     def facts(self, schedule: Any) -> Mapping[str, Any]:
-        month = self.month(schedule) if schedule.job.agent_id or schedule.cost else None
-        return {**facts.facts(schedule), "This month": month}
+        return {**facts.facts(schedule), "This month": self.month(schedule)}
 
     def texts(self, schedule: Schedule) -> Mapping[str, Any]:
         job = schedule.job
@@ -152,11 +151,11 @@ class ScheduleAdmin(Screen):
 
     @admin.action(description="Pause")
     def pause_selected(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
-        selections.apply(request, schedules, "Paused", _pause)
+        selections.apply(request, schedules, "Paused", _pause, (Q(enabled=False), "Stopped already."))
 
     @admin.action(description="Resume")
     def resume_selected(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
-        selections.apply(request, schedules, "Resumed", _resume)
+        selections.apply(request, schedules, "Resumed", _resume, (Q(enabled=True), "Not paused."))
 
     @admin.action(description="Delete")
     def delete_chosen(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> HttpResponse | None:

@@ -1,1 +1,1 @@
-"""The screens for usage and budgets."""
+"""The screens for budgets, usage and write-offs."""

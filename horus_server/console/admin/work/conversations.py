@@ -9,7 +9,7 @@ from horus_server.console import formats, outcomes
 from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
 from horus_server.console.screens import Screen
-from tasks_app.models import Conversation, Report
+from tasks_app.models import Conversation, Report, Run
 from tasks_app.operations import conversations
 from tasks_app.targets.agent import transcript
 
@@ -47,6 +47,7 @@ class ConversationAdmin(Screen):
         outcomes.describe_runs(runs)
         return {
             "runs": runs,
+            "is_live": any(run.status in Run.UNFINISHED for run in runs),
             "run": transcript.open_question(runs),
             "transcript": transcript.messages_of(conversation.messages, runs),
         }

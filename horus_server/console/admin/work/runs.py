@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -10,7 +10,6 @@ from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
 from horus_server.console.screens import Button, Screen, actor
 from tasks_app import operations
-from tasks_app.management.display import zone_of
 from tasks_app.models import Origin, Process, Run, RunStatus, Step
 
 
@@ -67,19 +66,20 @@ class RunAdmin(Screen):
             run.get_stage_display() if run.stage else outcomes.summary(outcomes.main_text(run))
         )
 
+    def notices(self, run: Run) -> Iterable[tuple[str, str]]:
+        return attempts.notices(run)
+
     def facts(self, run: Any) -> Mapping[str, Any]:
-        zone = zone_of(run.job)
         worker = Process.objects.filter(pk=run.lease).first()
         return {
             "State": self.state(run),
             "Outcome": outcomes.outcome(run),
-            "Stage": run.stage and run.get_stage_display(),
-            "Resumes": run.resumes or None,
+            "Waited for providers": formats.span(waited / 1000) if (waited := run.provider_wait_ms) else None,
             "Task": formats.link(run.task, run.job.name),
             "From": attempts.source(run.job),
-            "Due": formats.dated(run.due_at, zone),
-            "Started": formats.dated(run.started_at, zone),
-            "Finished": formats.dated(run.finished_at, zone),
+            "Due": formats.dated(run.due_at),
+            "Started": formats.dated(run.started_at),
+            "Finished": formats.dated(run.finished_at),
             "Worker": worker and formats.link(worker),
             "Cost": self.cost(run),
         }

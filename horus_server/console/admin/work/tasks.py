@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.contrib import admin
@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from horus.core.errors import Conflict
 from horus_server.console import formats, outcomes, selections
 from horus_server.console.admin.work import attempts
 from horus_server.console.lists import States
@@ -13,8 +14,10 @@ from horus_server.console.screens import Button, Screen, actor
 from tasks_app import operations
 from tasks_app.management.display import zone_of
 from tasks_app.metadata import as_lines
-from tasks_app.models import Job, Origin, Task, TaskKind, TaskStatus
+from tasks_app.models import Job, Origin, Subscription, Task, TaskKind, TaskStatus
 from tasks_app.targets.handler.built_in import shell_env
+
+_HAS_ENDED = ~Q(status__in=Task.UNFINISHED), "Ended already."
 
 
 class TaskStates(States):
@@ -35,6 +38,7 @@ class TaskAdmin(Screen):
     list_select_related = ("job__owner",)
     search_fields = ("job__name",)
     search_help_text = "Search by name or id"
+    linked_lookups = ("job__subscription_id",)
     actions = ("cancel_selected", "retry_selected")
     commands = ("cancel", "retry")
     deletion_warning = "Its runs and their traces go with it. What it cost stays in the usage records."
@@ -49,7 +53,7 @@ class TaskAdmin(Screen):
 
     @admin.display(description="Task")
     def title(self, task: Task) -> str:
-        how = task.job.description if task.kind == TaskKind.DELIVERY else task.get_trigger_display()
+        how = outcomes.destination(task.job) if task.kind == TaskKind.DELIVERY else task.get_trigger_display()
         return formats.stacked(task.job.name, f"{task.get_kind_display()} · {how} · {task.job.owner.name}")
 
     def state(self, task: Any) -> str:
@@ -67,12 +71,14 @@ class TaskAdmin(Screen):
     def result(self, task: Any) -> str:
         return formats.muted(task.summary)
 
+    def notices(self, task: Any) -> Iterable[tuple[str, str]]:
+        return [("ask", outcomes.why_skipped(task))] if task.reason else attempts.notices(task.latest)
+
     def facts(self, task: Any) -> Mapping[str, Any]:
         zone = zone_of(task.job)
         return {
             "State": self.state(task),
             "Outcome": outcomes.outcome(task.latest),
-            "Why": outcomes.why_skipped(task),
             "From": attempts.source(task.job),
             "Delivers the result of": task.parent_id
             and formats.anchor(formats.address(Task, "change", task.parent_id), "its task"),
@@ -82,9 +88,11 @@ class TaskAdmin(Screen):
             "Trial": "It sends nothing, and leaves memory alone." if task.trial else None,
             "Slot": task.slot and formats.exact(task.slot, zone),
             "Last skipped slot": formats.exact(task.last_slot, zone) if task.missed_slots > 1 else None,
-            "Created": formats.dated(task.created_at, zone),
+            "Created": formats.dated(task.created_at),
             "Cost": self.cost(task),
-            "Description": task.job.description,
+            "Subscription": task.job.subscription_id
+            and formats.anchor(formats.address(Subscription, "change", task.job.subscription_id), "Open it"),
+            "Description": outcomes.destination(task.job),
             "Metadata": as_lines(task.job.metadata),
         }
 
@@ -106,6 +114,8 @@ class TaskAdmin(Screen):
         return attempts.task_buttons(task) + ([] if task.status in Task.UNFINISHED else super().buttons(task))
 
     def cancel(self, request: HttpRequest, task: Task) -> str:
+        if task.status not in Task.UNFINISHED:
+            raise Conflict(f"{task.job.name} has ended already.")
         stopping = operations.cancel_task(actor(request), task.pk).status in Task.UNFINISHED
         return f"Asked {task.job.name} to stop." if stopping else f"Cancelled {task.job.name}."
 
@@ -119,7 +129,7 @@ class TaskAdmin(Screen):
 
     @admin.action(description="Cancel")
     def cancel_selected(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
-        selections.apply(request, tasks, "Cancelled", operations.cancel_task)
+        selections.apply(request, tasks, "Cancelled", operations.cancel_task, _HAS_ENDED)
 
     @admin.action(description="Retry")
     def retry_selected(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:

@@ -1,5 +1,8 @@
 // Keeps #live up to date, and lets a keyboard reach the controls that unfold draws as plain elements.
 
+// The server shows times in this zone. The sign-in page has set it before any time is shown.
+document.cookie = `horus_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/admin; max-age=31536000; samesite=lax`;
+
 document.addEventListener("DOMContentLoaded", () => {
   for (const control of document.querySelectorAll(":is(div, span, a:not([href]))[x-on\\:click]")) {
     control.tabIndex = 0;
