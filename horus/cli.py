@@ -31,6 +31,7 @@ COMMANDS = {
     "schedule": "Create, change, run and preview schedules",
     "import": "Turn a crontab or django-celery-beat's jobs into a file to apply",
     "apply": "Make agents and schedules match a YAML file",
+    "sync": "Make the schedules that are declared beside the code",
     "export": "Print agents and schedules as such a file",
     "task": "List, cancel and answer tasks",
     "trace": "Show what happened in a run",

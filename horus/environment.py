@@ -66,6 +66,12 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def program(name: str) -> str:
+    """A path, or a name on the PATH. Links stay, since a virtual environment's Python is one."""
+    value = text(name)
+    return str(Path(value).expanduser().absolute()) if os.sep in value else value
+
+
 def parsed(name: str, default: str, parse: Callable[[str], T], expected: str, *, secret: bool = False) -> T:
     value = text(name, default)
     try:

@@ -1,14 +1,13 @@
 """Calls a handler from a test, in the test's own process. It needs no server, database or settings."""
 
-import asyncio
-import inspect
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 from uuid import uuid4
 
+from horus.sdk import calls, results
 from horus.sdk.context import NOTHING, Context, encode_state
 from horus.sdk.declarations import HANDLERS
 
@@ -52,10 +51,8 @@ def run(
         on_usage=usage.append,
         on_secret=lambda name: _secret(secrets or {}, name),
     )
-    output = _function(handler)(context, _as_sent("payload", payload))
-    if inspect.isawaitable(output):
-        output = asyncio.run(_awaited(output))
-    stored = output if output is NOTHING else json.loads(json.dumps(output))
+    output = calls.resolved(_function(handler)(context, _as_sent("payload", payload)))
+    stored = output if output is NOTHING else results.encoded(output)
     return Result(stored, logs, json.loads(encode_state(context.state)), usage)
 
 
@@ -79,7 +76,3 @@ def _secret(secrets: Mapping[str, str], name: str) -> str:
     if name not in secrets:
         raise LookupError(f"There is no secret named {name}. Give it to `run` in `secrets`.")
     return secrets[name]
-
-
-async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result

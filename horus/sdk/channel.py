@@ -48,7 +48,7 @@ class Channel:
     def serve(self, perform: Callable[[Message, Send], Message]) -> NoReturn:
         """Answer each request with what `perform` returns."""
         baseline = Baseline()
-        self._socket.sendall(protocol.encode({"protocol": protocol.VERSION}))
+        self._socket.sendall(protocol.encode({"ready": True}))
         while True:
             self._unanswered = request = self._requests.get()
             signal.alarm(math.ceil(request["seconds"]) + ALARM_MARGIN_SECONDS)

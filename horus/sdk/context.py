@@ -112,6 +112,8 @@ class Context:
     def from_json(cls, values: dict[str, Any], on_log: Callable[[str], None], **more: Any) -> "Context":
         times = {name: values[name] and datetime.fromisoformat(values[name]) for name in _TIMES}
         model = values.get("model") and Model(**values["model"])
+        # A newer worker may send more.
+        values = {name: value for name, value in values.items() if name in cls.__dataclass_fields__}
         return cls(**{**values, **times, "model": model, "on_log": on_log, **more})
 
 

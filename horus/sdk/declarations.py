@@ -1,27 +1,44 @@
 """How users' modules declare handlers and tools."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar, overload
 
 from horus.sdk.context import Context
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class Schedule(NamedTuple):
+    fields: dict[str, Any]
+    module: str
+    line: int
+
+
 @dataclass(frozen=True)
-class Handler:
-    function: Callable[[Context, Any], Any]
+class Access:
+    """Who may use a handler."""
+
     accounts: frozenset[str]
     # Raises PermissionDenied, with the way to turn the handler on, while it is off.
-    require_on: Callable[[], None] = lambda: None
+    require_on: Callable[[], None] = field(default=lambda: None, kw_only=True)
+
+    def admits(self, account: str, is_operator: bool) -> bool:
+        return is_operator or account in self.accounts
 
     def usable_by(self, account: str, is_operator: bool) -> bool:
         """Raises where only a setting is in the way: that is no lost right, and must suspend no schedule."""
-        if allowed := is_operator or account in self.accounts:
+        if allowed := self.admits(account, is_operator):
             self.require_on()
         return allowed
+
+
+@dataclass(frozen=True)
+class Handler(Access):
+    function: Callable[[Context, Any], Any]
+    schedule: Schedule | None = None
 
 
 HANDLERS: dict[str, Handler] = {}
@@ -29,14 +46,19 @@ TOOLS: dict[str, Callable[..., Any]] = {}
 REPEATABLE_TOOLS: set[str] = set()
 
 
-def task(name: str, *, accounts: Iterable[str] = ()) -> Callable[[F], F]:
-    """Declare `function(ctx, payload)` as a handler. Operators may schedule it, and the named accounts."""
+def task(name: str, *, accounts: Iterable[str] = (), **schedule: Any) -> Callable[[F], F]:
+    """Declare `function(ctx, payload)` as a handler. Operators may schedule it, and the named accounts.
+
+    Any other argument, such as `cron`, is a field of a schedule of the same name, which `horus sync` makes.
+    """
     if not isinstance(name, str) or isinstance(accounts, str):
         raise TypeError('Write @horus.task("name"), or @horus.task("name", accounts=["shop"]).')
+    caller = sys._getframe(1)
+    declared = Schedule(schedule, caller.f_globals.get("__name__", ""), caller.f_lineno) if schedule else None
 
     def declare(function: F) -> F:
         _refuse_second("handler", name, function, HANDLERS[name].function if name in HANDLERS else None)
-        HANDLERS[name] = Handler(function, frozenset(accounts))
+        HANDLERS[name] = Handler(frozenset(accounts), function, declared)
         return function
 
     return declare
@@ -46,7 +68,7 @@ def switched_task(name: str, require_on: Callable[[], None]) -> Callable[[F], F]
     """Declare a built-in handler for operators that a setting must turn on."""
 
     def declare(function: F) -> F:
-        HANDLERS[name] = Handler(function, frozenset(), require_on)
+        HANDLERS[name] = Handler(frozenset(), function, require_on=require_on)
         return function
 
     return declare

@@ -18,10 +18,14 @@ from horus.core.db import reencryption, storage
 from horus.core.text import one_line
 from horus_server.processes import boot
 from schedules.beat import clock_jumps
+from schedules.files import syncing
+from schedules.files.errors import FileError
+from schedules.files.progress import Bar
 from schedules.models import Schedule
 from tasks_app.leases import heartbeats, liveness
 from tasks_app.model_calls.providers.variable_names import key_secrets, key_variables
 from tasks_app.models import Agent, Job, Kind, Role, Run, Stage
+from tasks_app.targets.handler import catalog, published
 from tasks_app.telemetry.observer import tracing_fault
 
 MAX_SKEW_SECONDS = 5
@@ -50,6 +54,9 @@ def findings() -> Iterator[Finding]:
     yield _find("clock", _clock)
     yield _find("beats", _beats)
     yield _find("workers", _workers)
+    yield _find("handlers", _handlers)
+    if settings.HORUS_TASK_MODULES and not catalog.why_not_loaded():
+        yield _find("declarations", _declarations)
     yield _find("provider keys", _provider_keys)
     yield _find("encryption", _encryption)
     yield _find("tenants' keys", _tenants_keys)
@@ -84,7 +91,8 @@ def _code() -> str:
             "horus-sdk is installed beside horus-scheduler, and each overwrites the other's files. "
             "Uninstall horus-sdk, then reinstall horus-scheduler, which includes all of it."
         )
-    boot.load_users_code()
+    catalog.load_modules()
+    boot.load_plugins()
     return "The handlers' modules and the plug-ins load."
 
 
@@ -147,6 +155,31 @@ def _workers() -> str:
                 f"Runs of kind {run.kind} have been due for over five minutes. Add workers, or raise a cap."
             )
     return f"{heartbeats.alive(Role.WORKER, now).count()} alive, for the queues {', '.join(sorted(served))}."
+
+
+def _handlers() -> str:
+    if not (publications := published.of_live_workers()):
+        return "No worker has published any."
+    known = {*catalog.built_in_handlers(), *(name for each in publications for name in each.handlers)}
+    enabled = Job.objects.filter(schedule__enabled=True)
+    for column in ("handler", "gate"):
+        if job := enabled.exclude(**{column: None}).exclude(**{f"{column}__in": [*known, ""]}).first():
+            raise Problem(
+                f"No live worker has the handler {getattr(job, column)}, which the schedule {job.name} "
+                "needs. Check the workers' HORUS_TASK_MODULES, and restart them."
+            )
+    return "Live workers have those that enabled schedules need."
+
+
+def _declarations() -> str:
+    try:
+        with Bar() as bar:
+            report = syncing.sync(bar, dry_run=True)
+    except FileError as error:
+        raise Problem(f"`horus sync` would be refused. {error}") from None
+    if report.lines:
+        return f"`horus sync` has work to do: {report.summary()}."
+    return "The schedules are as they are declared."
 
 
 def _provider_keys() -> str:

@@ -1,6 +1,7 @@
 """What is checked before a server process starts, so that a mistake is one line and not a traceback."""
 
 import fcntl
+import logging
 import os
 
 from django.conf import settings
@@ -9,10 +10,13 @@ from django.core.exceptions import ImproperlyConfigured
 from horus.accounts import plugins
 from horus.core import redis
 from horus.core.db import storage
+from horus.core.text import one_line
 from tasks_app.targets.handler import catalog
 
+logger = logging.getLogger(__name__)
 
-def check_scaled_out() -> None:
+
+def check_scaled_out(*, needs_modules: bool = False) -> None:
     missing = [
         name
         for name, present in (
@@ -26,13 +30,17 @@ def check_scaled_out() -> None:
         raise ImproperlyConfigured(
             f"This command needs {', '.join(missing)}. On one machine, use: horus serve"
         )
-    check_surroundings()
+    check_surroundings(needs_modules=needs_modules)
     storage.require_schema()
 
 
-def check_surroundings() -> None:
+def check_surroundings(*, needs_modules: bool) -> None:
     check_redis()
-    load_users_code()
+    load_plugins()
+    if needs_modules:
+        catalog.load_modules()
+    elif failure := catalog.why_not_loaded():
+        logger.warning("This process goes by what the workers publish. %s", one_line(failure))
 
 
 def check_redis() -> None:
@@ -44,8 +52,7 @@ def check_redis() -> None:
         raise ImproperlyConfigured(f"REDIS_URL: Redis cannot be used: {error}") from None
 
 
-def load_users_code() -> None:
-    catalog.load_modules()
+def load_plugins() -> None:
     plugins.resolver()
     plugins.provider()
 

@@ -14,6 +14,7 @@ from horus.core.broker_tls import tls_options
 from horus.core.redis import TIMEOUT_SECONDS
 from horus_server.processes import boot
 from tasks_app.models import Kind
+from tasks_app.targets.handler.interpreters import FOR_THE_PROJECT
 
 # Celery's Django fix-up would put the current folder on the import path.
 app = Celery("horus", fixups=[])
@@ -31,7 +32,8 @@ app.conf.update(
 )
 # These would outrank the settings below, and most likely belong to another Celery app.
 for _variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
-    os.environ.pop(f"CELERY_{_variable}", None)
+    if _value := os.environ.pop(f"CELERY_{_variable}", None):
+        os.environ.setdefault(f"{FOR_THE_PROJECT}CELERY_{_variable}", _value)
 if settings.REDIS_URL:
     app.conf.update(
         broker_url=settings.REDIS_URL,
@@ -64,9 +66,9 @@ def _configure_worker(sender: Any, **signal: Any) -> None:
 
 @signals.celeryd_init.connect
 @signals.beat_init.connect
-def _check_stock_command(**signal: Any) -> None:
+def _check_stock_command(signal: Any, **arguments: Any) -> None:
     """Horus's own commands have checked, and run beat on a thread. Celery swallows all but an exit."""
     if threading.current_thread() is threading.main_thread():
         with cli.one_line_errors():
-            boot.check_scaled_out()
+            boot.check_scaled_out(needs_modules=signal is signals.celeryd_init)
         sentry.start()

@@ -20,6 +20,7 @@ from tasks_app import lifecycle
 from tasks_app.lifecycle.erasing import delete_history
 from tasks_app.models import Job, Origin, Report
 from tasks_app.targets.delivery import destinations
+from tasks_app.targets.handler import published
 from tasks_app.targets.registry import TARGETS
 
 BATCH = 250
@@ -59,6 +60,10 @@ def _try_for(heir: Account, schedule: Schedule, trial: EditBatch) -> None:
     # An edit asks only about the rights for what it changes.
     if reason := TARGETS[job.kind].lost_right(job):
         raise PermissionDenied(reason)
+    # This process may lack the modules.
+    for handler in filter(None, (job.handler, job.gate)):
+        if published.may_use(handler, heir) is False:
+            raise PermissionDenied(f"The account {heir.name} may not use the handler {handler}.")
     if job.handler_url:
         rights.check_url(job.handler_url, heir, "handler_url")
     destinations.checked(job.deliver_to, None, heir, "deliver_to")

@@ -66,6 +66,8 @@ class Consumer(CeleryConsumer):
     def start(self: Any) -> None:
         runner = Consumer.runner = Runner(self.controller.capacities)
         runner.open()
+        if settings.HORUS_TASK_MODULES:
+            runner.start_children()
         freeze_gc()
         self.update_strategies()
         stopping = threading.Event()

@@ -3,7 +3,7 @@ from tasks_app.models.agents import Agent, Report, Sighting
 from tasks_app.models.channels import Channel
 from tasks_app.models.conversations import Conversation, ConversationMessage
 from tasks_app.models.jobs import Job, JobState, Kind, Origin
-from tasks_app.models.processes import Process, Role
+from tasks_app.models.processes import Process, Publication, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.secrets import Secret
 from tasks_app.models.subscriptions import EventType, SentEvent, Subscription
@@ -34,6 +34,7 @@ __all__ = [
     "Origin",
     "Outcome",
     "Process",
+    "Publication",
     "RecordedCall",
     "Report",
     "Reservation",

@@ -1,5 +1,7 @@
 from django.db import models
 
+from horus.core.db.encrypted_fields import EncryptedJSONField
+
 
 class Role(models.TextChoices):
     BEAT = "beat"
@@ -23,3 +25,19 @@ class Process(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role} {self.host}:{self.pid}"
+
+
+class Publication(models.Model):
+    """What the modules of a worker declare, or those of a `horus sync`. It outlives its process a while."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    kinds = models.JSONField(help_text="The queues that its worker takes.")
+    project = models.TextField(blank=True, help_text="Its HORUS_TASK_SETTINGS.")
+    handlers = models.JSONField()
+    tools = models.JSONField()
+    # Their fields may hold secrets, as in a URL to deliver to.
+    schedules = EncryptedJSONField()
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.id)

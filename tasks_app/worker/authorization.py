@@ -11,6 +11,7 @@ from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import RunStatus, SkipReason, Trigger
 from tasks_app.targets.registry import TARGETS
+from tasks_app.worker import rollout
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,9 @@ async def refusal(execution: Execution) -> Result | None:
             why = str(unavailable) or f"The host did not answer within {HOST_TIMEOUT_SECONDS} s."
             logger.warning("The owner of run %s could not be resolved: %s", work.run_id, why)
             return Result.skipped(SkipReason.OWNER_UNAVAILABLE, why)
+    # A worker with other code must not take its own lack for the owner's.
+    if deferred := await rollout.deferral(execution):
+        return deferred
     reason = _lost_right(work, work.job.owner)
     return Result.skipped(SkipReason.SUSPENDED, reason) if reason else None
 

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.conf import settings
 
 from horus.core.db.outages import log_failure
+from horus.sdk.manifest import Manifest
 from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, Execution
 from tasks_app.execution.database import Database
@@ -17,6 +18,7 @@ from tasks_app.leases import expiry, heartbeats
 from tasks_app.lifecycle.verdicts import CANCELLED
 from tasks_app.lifecycle.work import Work
 from tasks_app.models import Role, Run, RunStatus
+from tasks_app.targets.handler import published
 
 logger = logging.getLogger(__name__)
 
@@ -39,12 +41,14 @@ class Lease:
         self._good_until = 0.0
         self._duties: list[asyncio.Task[None]] = []
 
-    async def take(self) -> None:
+    async def take(self, manifest: Manifest) -> None:
         await self._register()
+        await self._shared.call(self._publish, manifest)
         self._duties = [
             asyncio.create_task(_repeat(duty, seconds))
             for duty, seconds in (
                 (self._renew, heartbeats.RENEW_SECONDS),
+                (partial(self._shared.once, self._publish, manifest), heartbeats.RENEW_SECONDS),
                 (self._extend_deadlines, heartbeats.RENEW_SECONDS),
                 (partial(self._shared.once, expiry.interrupt_lost_runs), heartbeats.RENEW_SECONDS),
                 (self._stop_unwanted, WATCH_SECONDS),
@@ -67,6 +71,10 @@ class Lease:
         asked_at = asyncio.get_running_loop().time()
         self.id = await self._database.call(heartbeats.register, Role.WORKER, self._kinds)
         self._good_until = asked_at + settings.SCHEDULE_CLAIM_SECONDS - SAFETY_SECONDS
+
+    def _publish(self, manifest: Manifest) -> None:
+        published.publish(self.id, manifest, self._kinds)
+        published.forget_stale()
 
     async def _renew(self) -> None:
         asked_at = asyncio.get_running_loop().time()

@@ -14,12 +14,15 @@ from django.utils.module_loading import import_string
 from horus.core.encryption import KeyMissing
 from horus.core.redis import wake_beat
 from horus.core.text import one_line
+from horus.sdk.manifest import Manifest
 from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
 from tasks_app.execution.database import Batcher, Database, DeferringBatcher
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
+from tasks_app.models import Kind
+from tasks_app.targets.handler import catalog, launcher
 from tasks_app.targets.registry import QUEUES
 from tasks_app.telemetry.observer import Observer
 from tasks_app.worker import authorization
@@ -60,7 +63,12 @@ class Runner:
     def open(self) -> None:
         self._observer = Observer.if_needed()
         threading.Thread(target=self._loop.run_forever, name="horus-runner", daemon=True).start()
-        self._wait(self._open())
+        self._wait(self._open(catalog.manifest()))
+
+    def start_children(self) -> None:
+        """Ahead of need, and in the background. Otherwise each starts when a run needs it."""
+        if lane := self.lanes.get(Kind.TASK):
+            self._wait(launcher.prepare(lane.capacity))
 
     def perform(self, kind: str, run_ids: Sequence[UUID]) -> None:
         if not self._out_of_time:
@@ -80,9 +88,9 @@ class Runner:
 
     # The rest runs on the loop.
 
-    async def _open(self) -> None:
+    async def _open(self, manifest: Manifest) -> None:
         self._executors = {kind: import_string(QUEUES[kind].executor)() for kind in self.lanes}
-        await self._lease.take()
+        await self._lease.take(manifest)
 
     async def _perform_all(self, lane: Lane, run_ids: Sequence[UUID]) -> None:
         mine = []
@@ -185,6 +193,7 @@ class Runner:
         await self._until_idle(1)
         for executor in self._executors.values():
             await executor.close()
+        await launcher.close()
         try:
             await self._lease.give_up()
         except Exception as error:

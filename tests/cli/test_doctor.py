@@ -34,7 +34,7 @@ def serve(kinds=Kind.values):
 def test_a_sound_deployment_passes_every_check(horus):
     serve()
     lines = horus("doctor").out.splitlines()
-    assert len(lines) == 12 and all(line.startswith("ok ") for line in lines)
+    assert len(lines) == 14 and all(line.startswith("ok ") for line in lines)
 
 
 def test_it_says_what_to_start(problems):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import cache
 
 import pytest
 from django.apps import apps
@@ -16,6 +17,7 @@ from tests.support import engine
 from tests.support.agents import Assistant
 from tests.support.deployment import Embedded, Scaled
 from tests.support.host import Host
+from tests.support.projects import Project
 from tests.support.servers.mailbox import Mailbox
 from tests.support.servers.model_server import ModelServer
 from tests.support.servers.receiver import Receiver
@@ -108,10 +110,23 @@ def host(settings):
 def schedule_tools(settings, monkeypatch):
     """Turns HORUS_SCHEDULE_TOOLS on for one test, and returns the declared tools."""
     settings.HORUS_SCHEDULE_TOOLS = True
-    monkeypatch.setattr(declarations, "TOOLS", dict(catalog.tools()))
+    monkeypatch.setattr(declarations, "TOOLS", catalog.tools())
     sys.modules.pop("schedules.agent_tools", None)
     apps.get_app_config("schedules").ready()
     return catalog.tools()
+
+
+@pytest.fixture
+def project(tmp_path, settings, monkeypatch):
+    """Handlers come from the module `jobs` of a project. After changing it, call `project.reload`."""
+    # The built-in handlers, and those of the tests, stay declared here.
+    catalog.load_modules()
+    monkeypatch.setattr(catalog, "_loaded", cache(catalog._loaded.__wrapped__))
+    project = Project(tmp_path)
+    project.reload = catalog._loaded.cache_clear
+    settings.HORUS_TASK_PYTHON, settings.HORUS_TASK_PATH = str(project.python), [str(project.folder)]
+    settings.HORUS_TASK_MODULES = ["jobs"]
+    return project
 
 
 @pytest.fixture

@@ -21,5 +21,5 @@ class Command(commands.Command):
         chosen = [queue.strip() for queue in queues.split(",")]
         if not set(chosen) <= set(Kind.values):
             raise CommandError(f"--queues takes any of {', '.join(Kind.values)}, not {queues!r}.")
-        boot.check_scaled_out()
+        boot.check_scaled_out(needs_modules=True)
         services.run(services.worker(chosen, concurrency))

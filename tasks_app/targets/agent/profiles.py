@@ -27,7 +27,7 @@ from tasks_app.spending import provider_catalog
 from tasks_app.spending.endpoints import PRICES, endpoints_of
 from tasks_app.targets.agent.renaming import follow_rename
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import catalog, published
 
 BUILT_IN_TOOLS = ("ask_human", "fetch_url")
 
@@ -217,11 +217,10 @@ def _save(agent: Agent, fields: Mapping[str, Any]) -> Agent:
 
 def _check_tools(names: list[str]) -> None:
     for name in names:
-        if name not in (known := (*BUILT_IN_TOOLS, *catalog.tools())):
+        if name not in (known := (*BUILT_IN_TOOLS, *published.tool_names())):
             hint = "HORUS_SCHEDULE_TOOLS" if name.startswith("schedule_") else "HORUS_TASK_MODULES"
-            raise ValidationError(
-                {"tools": f"There is no tool named {name} (see {hint}), only {', '.join(known)}."}
-            )
+            cause = f"There is no tool named {name} (see {hint}), only {', '.join(known)}."
+            raise ValidationError({"tools": f"{cause} {catalog.why_not_loaded() or ''}".strip()})
 
 
 def _check_endpoints(agent: Agent) -> None:

@@ -1,82 +1,97 @@
-"""The handlers and tools that exist: the built-in ones, and those of HORUS_TASK_MODULES."""
+"""The handlers and tools that this process can find by itself: the built-in ones, and HORUS_TASK_MODULES'.
 
-import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+A project's modules are never imported here. Its interpreter describes them. What other processes have
+found is in `published.py`.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
+from tempfile import TemporaryFile
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from horus.sdk import declarations
+from horus.core.text import cut
+from horus.sdk import declarations, loading
+from horus.sdk.declarations import Access
+from horus.sdk.manifest import Manifest, ToolDescription, describe
+from tasks_app.targets.handler import interpreters
+from tasks_app.targets.handler.interpreters import Crashed
 
-_BUILT_IN_MODULES = (
-    "tasks_app.targets.handler.built_in.summary",
-    "tasks_app.targets.handler.built_in.shell",
-    "tasks_app.targets.handler.built_in.celery_relay",
-)
+
+@dataclass(frozen=True)
+class _Loaded:
+    failure: str | None = None
+    # The rest is what a project's interpreter has said.
+    manifest: Manifest = field(default_factory=lambda: Manifest(handlers={}, tools=[], schedules=[]))
+    handlers: Mapping[str, Access] = field(default_factory=dict)
+    tools: Mapping[str, ToolDescription] = field(default_factory=dict)
 
 
-def handlers() -> Mapping[str, declarations.Handler]:
+def handlers() -> Mapping[str, Access]:
+    projects = _loaded().handlers
+    return {**projects, **declarations.HANDLERS} if projects else declarations.HANDLERS
+
+
+def built_in_handlers() -> set[str]:
+    _loaded()
+    return declarations.HANDLERS.keys() - describe()["handlers"].keys()
+
+
+def tools() -> Mapping[str, Callable[..., Any] | ToolDescription]:
+    return {**_loaded().tools, **declarations.TOOLS}
+
+
+def manifest() -> Manifest:
+    """Raises ImproperlyConfigured unless everything has loaded, so a part is never taken for the whole."""
     load_modules()
-    return declarations.HANDLERS
+    projects, here = _loaded().manifest, describe()
+    return {**projects, "tools": [*projects["tools"], *here["tools"]]} if interpreters.has_project() else here
 
 
-def tools() -> Mapping[str, Callable[..., Any]]:
-    load_modules()
-    return declarations.TOOLS
-
-
-@cache
 def load_modules() -> None:
-    for module in (*_BUILT_IN_MODULES, *settings.HORUS_TASK_MODULES):
-        try:
-            _import(module)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise ImproperlyConfigured(f"HORUS_TASK_MODULES: {module} cannot be imported: {cause}") from error
+    if failure := why_not_loaded():
+        raise ImproperlyConfigured(failure)
+
+
+def why_not_loaded() -> str | None:
+    return _loaded().failure
 
 
 def preload(name: object) -> None:
     """A validator for fields that name a handler or a tool, since input is checked before any transaction.
 
-    SDKs can take longer to import than a transaction may be idle. The look-up reports a broken module.
+    Modules can take longer to import than a transaction may be idle.
     """
-    with suppress(ImproperlyConfigured):
-        load_modules()
+    _loaded()
 
 
-def _import(module: str) -> None:
-    """A module may make a metered handler's client as it loads, and SDKs refuse to do that without a key.
+def interpreter_of(*, handler: str | None = None) -> interpreters.Interpreter:
+    """Of a handler, or else of the tools."""
+    return interpreters.own() if handler in declarations.HANDLERS else interpreters.for_users_code()
 
-    It is tried without placeholders first, since they would hide a key that the module loads by itself.
-    """
-    tables: list[dict[str, Any]] = [declarations.HANDLERS, declarations.TOOLS]
-    before = [set(table) for table in tables]
+
+@cache
+def _loaded() -> _Loaded:
     try:
-        import_module(module)
-    except Exception as error:
-        if "api_key" not in str(error).lower():
-            raise
-        # The module declares its own again. Those that it has imported do not.
-        declared = [
-            {name: table.pop(name) for name in table.keys() - old}
-            for table, old in zip(tables, before, strict=True)
-        ]
-        with _placeholder_keys():
-            import_module(module)
-        for table, first in zip(tables, declared, strict=True):
-            table.update(first | table)
+        loading.import_modules(interpreters.own().modules)
+        return asyncio.run(_ask_the_project()) if interpreters.has_project() else _Loaded()
+    except (loading.Failure, Crashed) as failure:
+        return _Loaded(str(failure))
 
 
-@contextmanager
-def _placeholder_keys() -> Iterator[None]:
-    missing = [name for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if name not in os.environ]
-    os.environ.update(dict.fromkeys(missing, "only-a-metered-handler-gets-a-key"))
-    try:
-        yield
-    finally:
-        for name in missing:
-            os.environ.pop(name, None)
+async def _ask_the_project() -> _Loaded:
+    # What the modules print must not end up in a command's output.
+    with TemporaryFile() as output:
+        try:
+            started = await interpreters.for_users_code().start("describe", output=output)
+        except interpreters.EndedSilently as crash:
+            output.seek(0)
+            last = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise Crashed(f"{crash} Its last words: {cut(last, 500)}" if last else crash) from None
+    await started.kill()
+    described: Manifest = started.reply["manifest"]
+    access = {name: Access(frozenset(accounts)) for name, accounts in described["handlers"].items()}
+    return _Loaded(None, described, access, started.reply["tools"])

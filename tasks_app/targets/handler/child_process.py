@@ -1,12 +1,9 @@
-"""The worker's side of one handler's process: it starts it, speaks the protocol, and watches for leaks."""
+"""The worker's side of one handler's process: it speaks the protocol, and watches for leaks."""
 
 import asyncio
 import contextlib
 import logging
 import os
-import signal
-import socket
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
@@ -15,19 +12,15 @@ from django.conf import settings
 
 from horus.sdk import protocol
 from horus.sdk.protocol import Message
+from tasks_app.targets.handler.forking import Fork
+from tasks_app.targets.handler.interpreters import Crashed, Interpreter, how_it_ended, kill_group
 
 MAX_LEAKED_FILES = 200
 MAX_LEAKED_THREADS = 200
 
-_COMMAND = (sys.executable, "-P", "-u", "-m", "tasks_app.targets.handler.child_main")
-
 logger = logging.getLogger(__name__)
 
 FindSecret = Callable[[str], Awaitable[Message]]
-
-
-class Crashed(Exception):
-    pass
 
 
 class _Call(NamedTuple):
@@ -43,10 +36,13 @@ class _ResourceUse(NamedTuple):
 
 
 class Child:
-    """A process that runs one handler at a time."""
+    """A process that has loaded the modules, and runs one handler at a time."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self,
+        process: asyncio.subprocess.Process | Fork,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
     ) -> None:
         self._process = process
         self._reader = reader
@@ -54,41 +50,21 @@ class Child:
         self._calls = 0
         self._unanswered: _Call | None = None
         self._damage: str | None = None
-        self._when_ready: _ResourceUse | None = None
-        # The greeting, then each answer, and last the reason why there will be no more.
+        self._when_ready = self._resource_use()
+        # Each answer, and last the reason why there will be no more.
         self._replies: asyncio.Queue[Message | Crashed] = asyncio.Queue()
         self._exited = asyncio.create_task(self._kill_group_on_exit())
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
-    async def spawn(cls, environment: Mapping[str, str] | None = None) -> "Child":
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, writer = await asyncio.open_connection(sock=ours, limit=protocol.MAX_LINE_BYTES)
-            process = await asyncio.create_subprocess_exec(
-                *_COMMAND,
-                str(theirs.fileno()),
-                # Whatever the worker can import, as from the folder of manage.py, its child must too.
-                *sys.path,
-                env=environment,
-                stdin=asyncio.subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                # Its own group: Ctrl-C does not reach it, and one signal ends whatever it has started.
-                start_new_session=True,
-            )
-        return cls(process, reader, writer)
+    async def spawn(cls, interpreter: Interpreter, environment: Mapping[str, str] | None = None) -> "Child":
+        """One that imports the modules by itself."""
+        started = await interpreter.start("serve", environment)
+        return cls(started.process, started.reader, started.writer)
 
     @property
     def is_alive(self) -> bool:
         return self._process.returncode is None and not self._listening.done()
-
-    async def ready(self) -> None:
-        if (version := (await self._reply()).get("protocol")) != protocol.VERSION:
-            raise Crashed(
-                f"The handler's process speaks protocol {version}, and its worker {protocol.VERSION}. "
-                "Restart the worker after an upgrade."
-            )
-        self._when_ready = self._resource_use()
 
     async def call(
         self,
@@ -149,12 +125,10 @@ class Child:
     async def _listen(self) -> None:
         """Between calls too, so that a process which speaks then is gone before a run can be given to it."""
         try:
-            self._replies.put_nowait(protocol.decode(await self._reader.readuntil()))
             while True:
                 await self._accept(protocol.decode(await self._reader.readuntil()))
         except (asyncio.IncompleteReadError, ConnectionError):
-            code = await self._process.wait()
-            how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+            how = how_it_ended(await self._process.wait())
         except (ValueError, RecursionError, asyncio.LimitOverrunError):
             # What it said may belong to another owner, so it is not repeated.
             how = "sent a message out of turn, and was killed"
@@ -185,12 +159,8 @@ class Child:
 
     async def _kill_group_on_exit(self) -> None:
         await self._process.wait()
-        self._kill_group()
+        kill_group(self._process.pid)
 
     def _kill_if_running(self) -> None:
         if self._process.returncode is None:
-            self._kill_group()
-
-    def _kill_group(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            kill_group(self._process.pid)

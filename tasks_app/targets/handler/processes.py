@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,26 +19,29 @@ from tasks_app.execution.base import Execution
 from tasks_app.execution.secrets import NoSecret, secret_of
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Outcome, RunStatus, StepType
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import catalog, launcher
 from tasks_app.targets.handler.built_in import shell_env
-from tasks_app.targets.handler.child_process import Child, Crashed
+from tasks_app.targets.handler.child_process import Child
+from tasks_app.targets.handler.interpreters import Crashed, Interpreter
 from tasks_app.targets.handler.reported_usage import ReportedUsage
-
-BOOT_SECONDS = 120
 
 logger = logging.getLogger(__name__)
 
 
 class HandlerProcesses:
-    """Processes that share an environment. Each does one call at a time, and is then used again."""
+    """Processes that share an environment. Each does one call at a time, and is then used again.
+
+    With an environment of their own they are not forked, since the modules may read it as they load.
+    """
 
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self._environment = environment
-        self._idle: list[Child] = []
+        # By `Interpreter.is_projects`.
+        self._idle: dict[bool, list[Child]] = defaultdict(list)
 
     @property
     def has_idle(self) -> bool:
-        return bool(self._idle)
+        return any(self._idle.values())
 
     async def call(self, execution: Execution, name: str, payload: Any) -> Result:
         return result_of(await self.call_traced(execution, name, payload))
@@ -66,6 +70,7 @@ class HandlerProcesses:
     ) -> Message:
         """Call a `handler` or a `tool` with a `payload`. The answer holds its `output` or an `error`."""
         child, usage = None, ReportedUsage(execution)
+        interpreter = catalog.interpreter_of(handler=request.get("handler"))
 
         def take_note(note: Message) -> None:
             if "usage" in note:
@@ -74,7 +79,7 @@ class HandlerProcesses:
                 execution.step(StepType.LOG, "log", output=note["log"])
 
         try:
-            child = await self._ready_child(execution)
+            child = await self._ready_child(execution, interpreter)
             context = replace(execution.context(on_log=print), model=model)
             # The process cannot know that its run's clock stops while the meter waits.
             seconds = execution.seconds_left + (settings.HORUS_PROVIDER_WAIT_SECONDS if model else 0)
@@ -89,7 +94,7 @@ class HandlerProcesses:
             if reason:
                 logger.info("A handler's process is replaced after run %s: %s.", context.run_id, reason)
             else:
-                self._idle.append(child)
+                self._idle[interpreter.is_projects].append(child)
                 child = None
             return answer
         except Crashed as crash:
@@ -100,34 +105,20 @@ class HandlerProcesses:
             await usage.recorded()
 
     async def boot(self, execution: Execution) -> None:
-        """Have a process ready for the next call, or raise Crashed."""
-        self._idle.append(await self._ready_child(execution))
+        """Have a process ready for the next call of a tool, or raise Crashed."""
+        interpreter = catalog.interpreter_of()
+        self._idle[interpreter.is_projects].append(await self._ready_child(execution, interpreter))
 
-    async def _ready_child(self, execution: Execution) -> Child:
+    async def _ready_child(self, execution: Execution, interpreter: Interpreter) -> Child:
         with execution.not_working():
-            if idle := await self._take_idle():
+            if idle := await launcher.take_alive(self._idle[interpreter.is_projects]):
                 return idle
-            child = await Child.spawn(self._environment)
-            try:
-                async with asyncio.timeout(BOOT_SECONDS):
-                    await child.ready()
-            except BaseException as error:
-                await child.kill()
-                if isinstance(error, TimeoutError):
-                    raise Crashed(f"The handler's process did not start within {BOOT_SECONDS} s.") from None
-                raise
-            return child
-
-    async def _take_idle(self) -> Child | None:
-        while self._idle:
-            child = self._idle.pop()
-            if child.is_alive:
-                return child
-            await child.kill()
-        return None
+            if self._environment is not None:
+                return await Child.spawn(interpreter, self._environment)
+            return await launcher.launcher_of(interpreter).child()
 
     async def close(self) -> None:
-        await asyncio.gather(*(child.kill() for child in self._idle))
+        await asyncio.gather(*(child.kill() for idle in self._idle.values() for child in idle))
 
 
 async def _find_secret(execution: Execution, name: str) -> Message:

@@ -11,7 +11,7 @@ from horus.core.text import MASK
 from tasks_app.models import Agent, Job
 from tasks_app.spending.endpoints import endpoints_of, why_not_meterable
 from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import catalog, published
 from tasks_app.targets.handler.built_in import shell_env
 
 
@@ -65,14 +65,15 @@ def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_handler(name: str, owner: Account, field: str) -> None:
-    handler = catalog.handlers().get(name)
-    if handler is None:
-        raise ValidationError({field: f"No handler named {name} is declared in HORUS_TASK_MODULES."})
-    if not handler.usable_by(owner.name, owner.is_operator):
+    if (allowed := published.may_use(name, owner)) is None:
+        cause = f"No handler named {name} is declared in HORUS_TASK_MODULES, here or by a worker."
+        raise ValidationError({field: f"{cause} {catalog.why_not_loaded() or ''}".strip()})
+    if not allowed:
         raise PermissionDenied({field: f"The account {owner.name} may not use the handler {name}."})
 
 
 def lost_handler(name: str | None, owner: Account) -> str | None:
+    """By this process's own modules, so that it needs no query."""
     handler = catalog.handlers().get(name) if name else None
     if handler and not handler.usable_by(owner.name, owner.is_operator):
         return f"The account {owner.name} may no longer use the handler {name}."

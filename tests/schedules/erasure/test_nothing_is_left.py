@@ -32,6 +32,8 @@ NOBODYS = {
     *("django_migrations", "django_content_type", "auth_permission", "auth_group", "auth_group_permissions"),
     *("schedules_clockgap", "schedules_clockmark", "tasks_app_process", "tasks_app_reservation"),
     *("tasks_app_agent", "tasks_app_channel", "accounts_erasure", "accounts_rolerights"),
+    # What workers' code declares.
+    "tasks_app_publication",
     # Hashes of events' ids, which expire.
     "tasks_app_sentevent",
 }
@@ -131,7 +133,8 @@ def platform(api, operator, worker, model_server, receiver, settings):
 def changed_since(before):
     """The tables that lost or changed a row, and those that gained one."""
     # The worker renews its lease whatever happens.
-    after = {table: rows for table, rows in contents().items() if table != "tasks_app_process"}
+    renewed = "tasks_app_process", "tasks_app_publication"
+    after = {table: rows for table, rows in contents().items() if table not in renewed}
     lost = {table for table in after if before[table] - after[table]}
     return lost, {table for table in after if len(after[table]) > len(before[table])}
 

@@ -15,7 +15,7 @@ from tasks_app.model_calls.providers.variable_names import mask_key, mask_keys, 
 from tasks_app.models import Agent
 from tasks_app.spending import unpriced
 from tasks_app.targets.agent import profiles
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import published
 
 # The lists whose items hold an address, and the key that it is under.
 _ADDRESSES = {"fallbacks": "base_url", "mcp_servers": "url"}
@@ -84,7 +84,7 @@ class AgentForm(OperationForm):
 
     def __init__(self, data: Any, row: Agent | None) -> None:
         super().__init__(data, row)
-        self.fields["tools"].help_text += fields.offer([*profiles.BUILT_IN_TOOLS, *catalog.tools()])
+        self.fields["tools"].help_text += fields.offer([*profiles.BUILT_IN_TOOLS, *published.tool_names()])
 
     def stored(self) -> dict[str, Any]:
         lists = {name: fields.json_text(masked(self.row, name) or None) for name in _ADDRESSES}

@@ -16,7 +16,7 @@ from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.webhook.signatures import Scheme
 from tasks_app.models import Agent, Kind
 from tasks_app.targets.callback.target import METHODS
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import published
 from tasks_app.targets.inputs import AGENT_FIELDS, FIELDS_OF, FOREIGN_FIELDS
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
@@ -113,7 +113,7 @@ class ScheduleForm(OperationForm):
     def __init__(self, data: Any, row: Schedule | None) -> None:
         super().__init__(data, row)
         agents = list(Agent.objects.filter(active=True).values_list("name", flat=True))
-        handlers = list(catalog.handlers())
+        handlers = published.handler_names()
         for name, offered in {"agent": agents, "meter": agents, "task": handlers, "gate": handlers}.items():
             # What is stored stays on offer, even if it could not be chosen today.
             names = sorted({*offered, self.initial.get(name) or ""} - {""})

@@ -6,7 +6,7 @@ import sys
 import pytest
 from django.db import connection
 
-from horus.sdk import declarations
+from horus.sdk import declarations, loading
 from tasks_app.targets.agent.profiles import create_agent, update_agent
 from tasks_app.targets.handler import catalog
 from tests.support.plans import Plan
@@ -15,7 +15,7 @@ DECLARES = "import horus, os\nhorus.task(__name__)(lambda ctx, payload: None)\n"
 
 
 @pytest.fixture
-def load(settings, monkeypatch, tmp_path):
+def load(monkeypatch, tmp_path):
     catalog.load_modules()
     monkeypatch.setattr(declarations, "HANDLERS", {})
     monkeypatch.syspath_prepend(tmp_path)
@@ -26,8 +26,7 @@ def load(settings, monkeypatch, tmp_path):
 
     def load(source):
         (tmp_path / "makes_a_client.py").write_text(f"import imported_first\n{DECLARES}{source}")
-        settings.HORUS_TASK_MODULES = ["makes_a_client"]
-        catalog.load_modules.__wrapped__()
+        loading.import_modules(["makes_a_client"])
         return sys.modules["makes_a_client"]
 
     yield load
@@ -50,8 +49,8 @@ def test_a_module_keeps_the_key_that_it_loads_itself(load):
 @pytest.mark.parametrize("field", ["task", "gate", "tools"])
 def test_modules_are_first_loaded_before_a_transaction_begins(operator, monkeypatch, field):
     agent, depths = create_agent({"name": "helper", "model": "openai:tiny"}), []
-    catalog.load_modules()
-    monkeypatch.setattr(catalog, "load_modules", lambda: depths.append(len(connection.atomic_blocks)))
+    loaded = catalog._loaded()
+    monkeypatch.setattr(catalog, "_loaded", lambda: depths.append(len(connection.atomic_blocks)) or loaded)
     if field == "tools":
         update_agent(agent, {"tools": ["fetch_url"]})
     elif field == "gate":

@@ -7,8 +7,9 @@ from collections import Counter
 
 import pytest
 
-from tasks_app.targets.handler import child_process
-from tasks_app.targets.handler.child_process import Child, Crashed
+from tasks_app.targets.handler import interpreters
+from tasks_app.targets.handler.child_process import Child
+from tasks_app.targets.handler.interpreters import Crashed
 from tests.tasks_app.targets.handler.test_handlers import target
 
 
@@ -106,6 +107,8 @@ def perform(request, send):
     return {"output": "django" in sys.modules}
 
 kept = []
+say({"protocol": protocol.VERSION})
+os.read(int(sys.argv[1]), 2**20)
 Channel(int(sys.argv[1])).serve(perform)
 """
 
@@ -115,10 +118,9 @@ def converse(monkeypatch):
     """Runs each piece of code in one process. Returns the answers, the log, and the process's wear."""
 
     async def converse(codes, until_killed):
-        child, log = await Child.spawn(), []
+        child, log = await Child.spawn(interpreters.own()), []
         try:
             async with asyncio.timeout(30):
-                await child.ready()
                 answers = [await child.call("mine", {"payload": c, "seconds": 30}, log.append) for c in codes]
                 while until_killed and child.is_alive:
                     await asyncio.sleep(0.01)
@@ -127,7 +129,7 @@ def converse(monkeypatch):
             await child.kill()
 
     def start(*codes, until_killed=False, program=BARE_PROCESS):
-        monkeypatch.setattr(child_process, "_COMMAND", (sys.executable, "-c", program))
+        monkeypatch.setattr(interpreters, "_PROGRAM", program)
         return asyncio.run(converse(codes, until_killed))
 
     return start
@@ -185,7 +187,7 @@ def test_a_process_that_answers_twice_is_killed_while_idle(converse):
 
 
 def test_another_version_of_the_protocol_is_refused(converse):
-    with pytest.raises(Crashed, match="speaks protocol 99, and its worker 3"):
+    with pytest.raises(Crashed, match=r"too new .* speaks protocol 99, and the worker 4"):
         converse(program=BARE_PROCESS.replace("kept = []", "protocol.VERSION = 99"))
 
 
@@ -212,4 +214,4 @@ def test_wear_is_named(converse, settings, code, cause):
 
 
 def test_the_processs_side_needs_only_the_standard_library():
-    subprocess.run([sys.executable, "-S", "-c", "import horus.sdk.channel"], check=True)
+    subprocess.run([sys.executable, "-S", "-c", "import horus.sdk.main"], check=True)

@@ -6,7 +6,7 @@ import pytest
 
 import horus
 from horus.sdk import declarations
-from tasks_app.targets.handler import catalog, processes
+from tasks_app.targets.handler import catalog, interpreters
 from tests.support import engine
 from tests.support.waiting import wait_for
 
@@ -168,7 +168,7 @@ def test_a_handler_imports_whatever_its_worker_can(tasks, worker, tmp_path, monk
 
 
 def test_a_process_that_does_not_start_fails_the_run_with_the_cause(tasks, worker, monkeypatch):
-    monkeypatch.setattr(processes, "BOOT_SECONDS", 0)
+    monkeypatch.setattr(interpreters, "BOOT_SECONDS", 0)
     id = tasks.add(task="echo")
     worker.drain()
 
@@ -180,7 +180,7 @@ def test_access_is_checked_on_creation_and_again_before_the_run(tasks, worker, a
     assert api(shop).post("/tasks", {"task": "undeclared"}).status_code == 400
     id = api(shop).post("/tasks", {"task": "echo", "max_attempts": 1}).json()["task_id"]
     echo = catalog.handlers()["echo"]
-    monkeypatch.setitem(catalog.handlers(), "echo", declarations.Handler(echo.function, frozenset()))
+    monkeypatch.setitem(catalog.handlers(), "echo", declarations.Handler(frozenset(), echo.function))
     worker.drain()
 
     assert "may no longer use the handler" in tasks.run(id)["error"]

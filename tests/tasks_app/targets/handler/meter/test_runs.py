@@ -35,7 +35,7 @@ def test_an_unchanged_program_has_a_transcript_and_a_cost_and_stops_at_its_budge
         monkeypatch.setenv("HORUS_SHELL_HANDLER", "true")
         fields = {"task": "horus.shell", "payload": {"command": f"cd {ROOT} && {sys.executable} -m {module}"}}
     else:
-        monkeypatch.setenv("HORUS_TASK_MODULES", f"tests.support.handlers,{module}")
+        settings.HORUS_TASK_MODULES = ["tests.support.handlers", module]
         fields = {"task": "python", "payload": f"from {module} import main\nhandle = lambda ctx: main()"}
     id = tasks.add(**fields, meter=meter, max_cost_usd=0.06)
     worker.drain()
@@ -63,8 +63,8 @@ def test_an_unchanged_program_has_a_transcript_and_a_cost_and_stops_at_its_budge
 
 
 @pytest.fixture
-def asks_with_one_client(agents, monkeypatch):
-    monkeypatch.setenv("HORUS_TASK_MODULES", "tests.support.handlers,tests.support.programs.with_openai")
+def asks_with_one_client(agents, settings):
+    settings.HORUS_TASK_MODULES = ["tests.support.handlers", "tests.support.programs.with_openai"]
 
 
 def test_a_hundred_runs_pass_a_shared_budget_by_less_than_one_call(

@@ -1,48 +1,34 @@
-"""The child process that runs handlers and tools for a worker, with Horus's own Django set up."""
+"""Calls a handler, a gate or a tool, and makes the answer to the worker."""
 
-import dataclasses
+import asyncio
 import inspect
 import itertools
 import json
-import sys
 from collections.abc import Awaitable, Callable, Collection
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
-import django
-from asgiref.sync import async_to_sync
-from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connections
-
-from horus.core.text import MAX_STORED_CHARACTERS, cut, excerpt, spellings
-from horus.sdk import declarations, errors
+from horus.sdk import declarations, django_project, errors, results
 from horus.sdk.channel import Channel, Send, forks_end_here
 from horus.sdk.context import NOTHING, Context, encode_state
 from horus.sdk.damage import leaves_a_task, leaves_a_thread, threads_at_work
 from horus.sdk.protocol import Message
-from tasks_app.targets.handler import catalog
+from horus.sdk.text import MAX_STORED_CHARACTERS, cut, spellings
 
 MAX_LOG_LINES = 1000
-MAX_RESULT_CHARACTERS = 512 * 1024
 
 
-class ResultEncoder(DjangoJSONEncoder):
-    def default(self, o: Any) -> Any:
-        if dataclasses.is_dataclass(o) and not isinstance(o, type):
-            return dataclasses.asdict(o)
-        if hasattr(o, "model_dump"):
-            return o.model_dump(mode="json")
-        return o.decode(errors="replace") if isinstance(o, bytes) else super().default(o)
+def import_ahead() -> None:
+    """What each child of a fork server would otherwise import at its first call."""
+    if declarations.TOOLS:
+        # A tool's call reports a pydantic that is missing.
+        with suppress(ImportError):
+            from pydantic import validate_call
+
+            validate_call(lambda: None)
 
 
-def serve(channel: Channel) -> None:
-    with forks_end_here():
-        django.setup()
-        catalog.load_modules()
-    channel.serve(partial(_perform, channel))
-
-
-def _perform(channel: Channel, request: Message, send: Send) -> Message:
+def perform(channel: Channel, keeps_connections: bool, request: Message, send: Send) -> Message:
     secrets: dict[str, str] = {}
     to_mask: set[str] = set()
 
@@ -67,11 +53,36 @@ def _perform(channel: Channel, request: Message, send: Send) -> Message:
     # Its calls would be charged to the next run.
     if is_metered and (leaves_a_thread(threads) or leaves_a_task()):
         answer["damage"] = "a metered run left a thread or a task at work"
-    # Django does not connect again from inside an atomic block.
-    if any(connection.in_atomic_block for connection in connections.all(initialized_only=True)):
-        answer["damage"] = "a transaction was left open"
-    connections.close_all()
+    if damage := _tidy_connections(keeps_connections):
+        answer["damage"] = damage
     return answer
+
+
+def resolved(output: Any) -> Any:
+    """The result of a function that may be async."""
+    if not inspect.isawaitable(output):
+        return output
+    if not django_project.is_in_use():
+        return asyncio.run(_awaited(output))
+    from asgiref.sync import async_to_sync
+
+    # Unlike asyncio.run, this brings the ORM's work to this thread, whose connections are looked after.
+    return async_to_sync(_awaited)(output)
+
+
+def _tidy_connections(keeps_connections: bool) -> str | None:
+    """Returns the damage, if any. The run's work is done, so this must not cost it its result."""
+    try:
+        # Django does not connect again from inside an atomic block.
+        if django_project.is_in_transaction():
+            return "a transaction was left open"
+        if keeps_connections:
+            django_project.check_connections()
+        else:
+            django_project.close_connections()
+    except Exception as error:
+        return f"its connections could not be closed ({type(error).__name__})"
+    return None
 
 
 def _limited_log(send: Send) -> Callable[[str], None]:
@@ -87,21 +98,24 @@ def _limited_log(send: Send) -> Callable[[str], None]:
 
 
 def _call(request: Message, context: Context, secrets: Collection[str]) -> Message:
+    is_tool = "tool" in request
+    name = request["tool" if is_tool else "handler"]
+    if name not in (declarations.TOOLS if is_tool else declarations.HANDLERS):
+        return {"error": f"The modules no longer declare {name}. Restart the worker after changing them."}
     try:
+        django_project.check_connections()
         with forks_end_here():
-            if "tool" in request:
-                output = _call_tool(catalog.tools()[request["tool"]], context, request["payload"])
+            if is_tool:
+                output = _call_tool(declarations.TOOLS[name], context, request["payload"])
             else:
-                output = catalog.handlers()[request["handler"]].function(context, request["payload"])
-        if inspect.isawaitable(output):
-            # Unlike asyncio.run, this brings the ORM's work to this thread, whose connection gets closed.
-            output = async_to_sync(_awaited)(output)
+                output = declarations.HANDLERS[name].function(context, request["payload"])
+        output = resolved(output)
     except BaseException as error:
         return errors.answer_for(error, secrets)
     if output is NOTHING:
         return {"output": None, "nothing": True}
     try:
-        return {"output": excerpt(json.loads(json.dumps(output, cls=ResultEncoder)), MAX_RESULT_CHARACTERS)}
+        return {"output": results.encoded(output)}
     except (TypeError, ValueError, RecursionError) as error:
         return {"error": f"The handler's result is not JSON: {errors.describe(error, secrets)}"}
 
@@ -113,11 +127,6 @@ def _call_tool(function: Callable[..., Any], context: Context, arguments: dict[s
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:
-    # This is another thread, and the only one that a fork made here has.
+    # This may be another thread, and then is the only one that a fork made here has.
     with forks_end_here():
         return await result
-
-
-if __name__ == "__main__":
-    sys.path[:] = sys.argv[2:]
-    serve(Channel(int(sys.argv[1])))

@@ -1,0 +1,10 @@
+"""A gym's Django project, whose jobs run under Horus. docs/django.md walks through it."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+if __name__ == "__main__":
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gym.settings")
+    execute_from_command_line(sys.argv)

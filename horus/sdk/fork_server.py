@@ -1,0 +1,98 @@
+"""A process that has imported the modules and runs none of them, so that a child is one fork away."""
+
+import fcntl
+import gc
+import os
+import select
+import signal
+import socket
+import stat
+import sys
+import threading
+from contextlib import suppress
+
+from horus.sdk import protocol
+
+
+def open_files() -> set[int]:
+    # The listing holds its own descriptor too, which is closed by now.
+    return {descriptor for descriptor in map(int, os.listdir("/dev/fd")) if _mode(descriptor)}  # noqa: PTH208
+
+
+def why_unforkable(files_before: set[int]) -> str | None:
+    """Forks would lack the threads that the modules have started, and share the connections."""
+    if sys.platform == "darwin":
+        return "macOS's own libraries do not survive a fork"
+    if others := [thread for thread in threading.enumerate() if thread is not threading.current_thread()]:
+        return f"importing the modules starts a thread ({others[0].name})"
+    gc.collect()
+    if not all(map(_can_be_shared, open_files() - files_before)):
+        return "importing the modules leaves a connection or a file open"
+    return None
+
+
+def serve(worker: socket.socket) -> None:
+    """Returns only in a child, in which `worker` has become that child's own socket."""
+    woken, wake = socket.socketpair()
+    wake.setblocking(False)
+    users_wakeup = signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
+    users_handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    # Or each child's collector would write to every page, and so copy it.
+    gc.freeze()
+    try:
+        worker.sendall(protocol.encode({"ready": True}))
+        while True:
+            readable, _, _ = select.select([worker, woken], [], [])
+            if woken in readable:
+                woken.recv(4096)
+                _report_exits(worker)
+            if worker in readable and _fork(worker):
+                break
+    except (EOFError, ConnectionError):
+        # The worker is gone. Each child sees that on its own socket.
+        os.killpg(0, signal.SIGKILL)
+    signal.signal(signal.SIGCHLD, users_handler)
+    signal.set_wakeup_fd(users_wakeup)
+    woken.close()
+    wake.close()
+
+
+def _fork(worker: socket.socket) -> bool:
+    """True in the child."""
+    asked, descriptors, _, _ = socket.recv_fds(worker, 1, 1)
+    if not asked:
+        raise EOFError
+    (theirs,) = descriptors
+    try:
+        if not (pid := os.fork()):
+            # Its own group, so that one signal ends whatever it has started.
+            os.setsid()
+            os.dup2(theirs, worker.fileno(), inheritable=False)
+            return True
+        answer: protocol.Message = {"forked": pid}
+    except OSError as error:
+        answer = {"failure": f"The handler's process could not be forked: {error.strerror}."}
+    finally:
+        os.close(theirs)
+    worker.sendall(protocol.encode(answer))
+    return False
+
+
+def _report_exits(worker: socket.socket) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            worker.sendall(protocol.encode({"exited": ended[0], "code": os.waitstatus_to_exitcode(ended[1])}))
+
+
+def _can_be_shared(descriptor: int) -> bool:
+    """A log file can, and a device such as /dev/null."""
+    mode = _mode(descriptor)
+    is_log = stat.S_ISREG(mode) and bool(fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND)
+    return is_log or stat.S_ISCHR(mode)
+
+
+def _mode(descriptor: int) -> int:
+    try:
+        return os.fstat(descriptor).st_mode
+    except OSError:
+        return 0
