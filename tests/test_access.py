@@ -385,7 +385,7 @@ def test_anyone_else_with_horus_account_is_refused(route_outcomes, signed, opera
 
 def needs_a_key(cells):
     """The other routes ignore the header."""
-    return cells["nobody"] == "401"
+    return cells["nobody"] == "401" != cells["operator"]
 
 
 def test_every_command_that_takes_an_owner_has_a_row():

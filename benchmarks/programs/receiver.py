@@ -68,7 +68,7 @@ class Connection(asyncio.Protocol):
 
     def receive(self, body: bytes) -> None:
         callback = orjson.loads(body)
-        self.book.arrivals[callback["slot"]][callback["name"]].append(time.time())
+        self.book.arrivals[callback["slot"] or 0][callback["name"]].append(time.time())
         self.transport.write(_OK)
 
 

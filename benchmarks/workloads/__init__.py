@@ -5,7 +5,18 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.workloads import agents, erasure, herds, ledger, managing, meter, million, rate_limit, single
+from benchmarks.workloads import (
+    agents,
+    erasure,
+    herds,
+    hooks,
+    ledger,
+    managing,
+    meter,
+    million,
+    rate_limit,
+    single,
+)
 
 HORUS = "horus"
 FLOOR = "aiohttp"
@@ -69,6 +80,18 @@ WORKLOADS = {
         (
             Target("Time for each slot", "each_s", 0.05),
             Target("Missing or out of order", "disordered", 0, worst=True),
+        ),
+    ),
+    "hooks": Workload(
+        "Signed webhooks, to 20 schedules",
+        hooks.received,
+        (
+            Target("Time to accept each of 2,000, from 16 senders", "each_s", 0.005),
+            Target("From a lone hook to its callback, median", "lone_s", 0.1),
+            Target("Runs for 100 hooks inside batch_secs", "batch_runs", 1, worst=True),
+            Target("An API request beside a flood of forged hooks, against without", "times_quiet", 1.25),
+            Target("Forged hooks accepted", "forged", 0, worst=True),
+            Target("Refused, missing or repeated", "faults", 0, worst=True),
         ),
     ),
     "embedded": Workload(

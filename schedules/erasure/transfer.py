@@ -21,7 +21,7 @@ from tasks_app.lifecycle.erasing import delete_history
 from tasks_app.models import Job, Origin, Report
 from tasks_app.targets.delivery import destinations
 from tasks_app.targets.handler import published
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import lost_right
 
 BATCH = 250
 MOST_REFUSALS = 10
@@ -58,7 +58,7 @@ def _try_for(heir: Account, schedule: Schedule, trial: EditBatch) -> None:
     job.owner, schedule.enabled = heir, False
     trial.edit(schedule, {"enabled": True})
     # An edit asks only about the rights for what it changes.
-    if reason := TARGETS[job.kind].lost_right(job):
+    if reason := lost_right(job):
         raise PermissionDenied(reason)
     # This process may lack the modules.
     for handler in filter(None, (job.handler, job.gate)):

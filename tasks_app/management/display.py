@@ -87,6 +87,7 @@ def task_page(task: Task, runs: list[Shape]) -> str:
         "status": task.status,
         "skipped": _skipped(task, zone),
         "slot": when(task.slot, zone),
+        "input": task.input,
         "created": when(task.created_at, zone),
     }
     if not runs:

@@ -6,14 +6,16 @@ from typing import Any
 from rest_framework import serializers
 
 from horus.accounts.models import AccountKind
-from horus.core.cli.options import LIMITS, RESULTS
+from horus.core.cli.options import LIMITS, RESULTS, TARGET, optional
 from horus.core.errors import ValidationError
-from horus.core.inputs import Input, Number, Whole, option
+from horus.core.inputs import Input, Name, Number, Whole, option
 from tasks_app.metadata import Metadata
 from tasks_app.models import Job, Kind
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.base import AgentFinder, CostLimit
 from tasks_app.targets.delivery.destinations import Destinations, checked
+from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler.target import check_handler
 from tasks_app.targets.registry import TARGETS
 
 MAX_PERSON_ATTEMPTS = 3
@@ -44,6 +46,13 @@ def _read_attempts(text: str) -> int | None:
 
 class TargetInput(*(target.input for target in TARGETS.values()), Input):  # type: ignore[misc]
     kind = serializers.ChoiceField(list(FIELDS_OF), required=False, help_text="Follows from the target.")
+    gate = Name(
+        allow_null=True,
+        validators=[catalog.preload],
+        **option(
+            TARGET, "A handler run first. A false result ends the task.", value="HANDLER", read=optional
+        ),
+    )
     deliver_to = Destinations(**option(RESULTS, 'Where results go: "email", URLs and names of channels.'))
     metadata = Metadata(
         allow_null=True, **option(RESULTS, "Up to 20 pairs of your own text, which events carry.")
@@ -75,6 +84,8 @@ def apply_target(
         _reset(job, kind)
     values = {name: value for name, value in fields.items() if name not in FOREIGN_FIELDS[kind]}
     values |= TARGETS[kind].check(job, fields, find_agent) | _checked_limits(job, fields, long_timeouts)
+    if (gate := fields.get("gate")) and gate != job.gate:
+        check_handler(gate, job.owner, "gate")
     if "deliver_to" in fields:
         values["deliver_to"] = checked(fields["deliver_to"], job.deliver_to, job.owner, "deliver_to")
     for name in values.keys() & COLUMNS.keys():
@@ -105,7 +116,7 @@ def _chosen_limits(job: Job) -> dict[str, Any]:
 def _reset(job: Job, kind: Kind) -> None:
     for name in FOREIGN_FIELDS[kind].intersection(FIELDS_OF.get(job.kind, ())):
         setattr(job, COLUMNS[name], Job._meta.get_field(COLUMNS[name]).get_default())  # type: ignore[union-attr]
-    job.kind, job.is_metered = kind, False
+    job.kind, job.is_metered, job.gate = kind, False, None
     job.timeout_secs = DEFAULT_LIMITS[job.kind]["timeout_secs"]
     job.max_attempts = DEFAULT_LIMITS[job.kind]["max_attempts"]
 

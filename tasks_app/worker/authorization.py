@@ -10,7 +10,7 @@ from horus.accounts.models import Account
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import RunStatus, SkipReason, Trigger
-from tasks_app.targets.registry import TARGETS
+from tasks_app.targets.registry import lost_right
 from tasks_app.worker import rollout
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ async def refusal(execution: Execution) -> Result | None:
     # A worker with other code must not take its own lack for the owner's.
     if deferred := await rollout.deferral(execution):
         return deferred
-    reason = _lost_right(work, work.job.owner)
+    reason = _why_not(work, work.job.owner)
     return Result.skipped(SkipReason.SUSPENDED, reason) if reason else None
 
 
@@ -62,8 +62,8 @@ async def _resolve_owner(execution: Execution) -> None:
         execution.secrets += [value, value.rpartition(" ")[2]]
 
 
-def _lost_right(work: Work, owner: Account) -> str | None:
+def _why_not(work: Work, owner: Account) -> str | None:
     # Chatting needs no right to schedule.
     if (work.trigger != Trigger.CHAT or owner.why_inactive) and (reason := rights.why_not_schedule(owner)):
         return reason
-    return TARGETS[work.kind].lost_right(work.job)
+    return lost_right(work.job)

@@ -67,6 +67,14 @@ def test_watch(shell, model_server):
     assert "Version 1.1" in second.text
 
 
+def test_triggers(shell, model_server):
+    model_server.script("tiny", Say("The cafe spent 42."))
+    printed = shell(f"examples/triggers/run.sh tiny {model_server.openai_url}")
+    assert "Delivered report: 'The cafe spent 42.'" in printed
+    (only_call,) = model_server.requests
+    assert '"output": {"customer": "Corner Cafe", "total": 42}' in only_call.body["messages"][-1]["content"]
+
+
 def test_meter(shell, model_server):
     model_server.script("tiny", Say("Test them."))
     printed = shell(f"examples/meter/run.sh tiny {model_server.openai_url}")

@@ -123,3 +123,19 @@ def test_run_now_is_refused_while_a_run_is_about_to_start_or_running(plan):
     with pytest.raises(Conflict, match="already running"):
         plan.run_now()
     assert plan.statuses == ["running"]
+
+
+@pytest.mark.parametrize(
+    ("delay", "backoff", "waits"),
+    [(600, 1, [600] * 4), (600, 2.5, [600, 1500, 3600, 3600]), (7200, 2, [7200] * 4), (0, 100, [0] * 4)],
+)
+def test_backoff_multiplies_the_delay_up_to_an_hour(time, operator, delay, backoff, waits):
+    plan = Plan(operator, cron=None, max_attempts=None, retry_delay_secs=delay, retry_backoff=backoff)
+    plan.run_now()
+    for wait in waits:
+        engine.work(FAILURE)
+        assert (plan.runs.last().due_at - time.now).total_seconds() == wait
+        time.advance(seconds=wait)
+    plan.runs.filter(status="queued").update(attempt=100_000)
+    engine.work(FAILURE)
+    assert (plan.runs.last().due_at - time.now).total_seconds() == waits[-1]

@@ -19,6 +19,7 @@ from tests.soak.agent_user import TOOL_AGENT, AgentUser
 from tests.soak.cluster import LEASE_SECONDS, Cluster
 from tests.soak.evidence import Evidence
 from tests.soak.subscriber import Subscriber
+from tests.soak.trigger_user import TriggerUser
 from tests.soak.witness import KEY_VARIABLE, MODEL, Witness
 from tests.soak.workload import AGENT, KINDS, Workload
 from tests.support.deployment import Scaled
@@ -39,7 +40,9 @@ def main():
     parser.add_argument("--minutes", type=float, default=20, help="how long faults strike (20)")
     parser.add_argument("--seed", type=int, default=1, help="chooses the schedules, edits and faults (1)")
     parser.add_argument("--schedules", type=int, default=1000, help="fewer keeps the most frequent (1000)")
-    parser.add_argument("--without", choices=snapshot.SAFEGUARDS, help="remove this safeguard from Horus")
+    parser.add_argument(
+        "--without", choices=snapshot.SAFEGUARDS, nargs="+", default=[], help="remove these safeguards"
+    )
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="horus-soak-"))
@@ -51,8 +54,8 @@ def main():
     violations = checker.violations(evidence)
     for name, found in violations.items():
         print(f"{name:<14}{f'FAILED {len(found)} times' if found else 'ok'}", *found[:5], sep="\n    ")
-    if options.without:
-        print(f"Without {options.without}, {snapshot.SAFEGUARDS[options.without].check} should fail.")
+    for name in options.without:
+        print(f"Without {name}, {snapshot.SAFEGUARDS[name].check} should fail.")
     if any(violations.values()):
         (folder / "evidence.txt").write_text(pformat((violations, evidence), width=200))
         sys.exit(1)
@@ -75,15 +78,17 @@ def soak(options, folder, cleanup):
     agent_user = cleanup.enter_context(AgentUser(workload, options.seed))
     warm_up(cluster, witness)
     workload.populate(options.schedules)
+    trigger_user = TriggerUser(workload, witness, options.seed, options.minutes)
 
-    with ThreadPoolExecutor(1) as user:
+    with ThreadPoolExecutor(2) as users:
         over = threading.Event()
-        meddling = user.submit(workload.meddle, until=over)
+        meddling, sending = (users.submit(act, until=over) for act in (workload.meddle, trigger_user.send))
         try:
             storm(cluster, options)
         finally:
             over.set()
         meddling.result()
+        sending.result()
     agent_user.starts_tasks = False
     workload.enable_all()
     while any(member.relief for member in cluster.members):
@@ -95,7 +100,7 @@ def soak(options, folder, cleanup):
     recovery = round(time.time() - faults_end)
     drain(horus, cluster)
 
-    workload.histories += agent_user.finish()
+    workload.histories += agent_user.finish() + trigger_user.histories
     audit.fill_in(workload.histories, horus, witness, subscriber)
     mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
     mishaps += [
@@ -106,7 +111,10 @@ def soak(options, folder, cleanup):
         )
     ]
     mishaps += [
-        f"{log.name} has a traceback." for log in folder.glob("*.log") if "Traceback" in log.read_text()
+        f"{log.name} has a {sign.lower()}."
+        for log in folder.glob("*.log")
+        for sign in ("Traceback", "deadlock")
+        if sign in log.read_text()
     ]
     return Evidence(workload.histories, faults_end, cluster.freezes, mishaps, cluster.losses), {
         "faults": {"in all": cluster.struck.total(), **dict(sorted(cluster.struck.items()))},
@@ -137,7 +145,7 @@ def install(horus, witness, without):
     tools += [f"--needs-approval={tool}" for tool in plans.NEED_APPROVAL]
     horus.horus("agent", "create", AGENT, *model)
     horus.horus("agent", "create", TOOL_AGENT, *model, *tools)
-    if without and (sql := snapshot.SAFEGUARDS[without].sql):
+    for sql in filter(None, (snapshot.SAFEGUARDS[name].sql for name in without)):
         rows(horus, sql)
 
 
@@ -168,9 +176,13 @@ def recover(horus, cluster, faults_end):
 
     def is_behind():
         owed = f"status IN ('pending', 'running') AND created_at < {since}"
-        return count(horus, f"next_run_at < {since}", "schedules_schedule") or count(
-            horus, owed, "tasks_app_task"
-        )
+        signs = {
+            "schedules_schedule": f"next_run_at < {since}",
+            "tasks_app_task": owed,
+            "schedules_inboxitem": f"created_at < {since}",
+            "schedules_backfill": "next_slot IS NOT NULL",
+        }
+        return any(count(horus, sign, table) for table, sign in signs.items())
 
     while time.time() < faults_end + RECOVERY_SECONDS and (is_behind() or any(map(is_idle, cluster.members))):
         cluster.tend(1)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.soak import agent_checks
 from tests.soak.checker import current_deliveries
-from tests.soak.evidence import Run, Task
+from tests.soak.evidence import Run, Task, Waiting
 from tests.support.ledger import rows
 
 _NEXT_SLOTS = """
@@ -12,9 +12,15 @@ _NEXT_SLOTS = """
     FROM schedules_schedule JOIN tasks_app_job job ON job.id = job_id
 """
 _TASKS = """
-    SELECT name, task.id::text, status, extract(epoch FROM slot)::bigint,
-        extract(epoch FROM last_slot)::bigint, missed_slots, reason
+    SELECT name, task.id::text, status, CASE WHEN backfill = 0 THEN extract(epoch FROM slot)::bigint END,
+        extract(epoch FROM last_slot)::bigint, missed_slots, reason, trigger,
+        CASE WHEN backfill = 0 THEN input_json::json ELSE to_json(extract(epoch FROM slot)::bigint) END
     FROM tasks_app_task task JOIN tasks_app_job job ON job.id = job_id WHERE origin <> 'delivery'
+    ORDER BY task.id
+"""
+_WAITING = """
+    SELECT name, trigger, input_json::json, extract(epoch FROM item.created_at)::float
+    FROM schedules_inboxitem item JOIN tasks_app_job job ON job.id = job_id ORDER BY item.id
 """
 _RUNS = """
     SELECT name, task_id::text, attempt, run.kind, status, lease::text,
@@ -31,6 +37,8 @@ def fill_in(histories, horus, witness, subscriber):
         named[name].tasks.append(Task(*columns))
     for name, *columns in rows(horus, _RUNS):
         named[name].runs.append(Run(*columns))
+    for name, *columns in rows(horus, _WAITING):
+        named[name].waiting.append(Waiting(*columns))
     for name, arrived in witness.log().items():
         named[name].deliveries = arrived
     for name, effects in witness.effects.items():
@@ -55,6 +63,8 @@ def figures(evidence):
     )
     return {
         "tasks": Counter(task.status for task in tasks.values() if not task.missed_slots),
+        "tasks by trigger": Counter(task.trigger for task in tasks.values() if not task.missed_slots),
+        "hooks": {"accepted": sum(len(history.hooks or ()) for history in histories)},
         "skipped slots": +skipped,
         "runs by status": Counter(run.status for run in runs),
         "runs by kind": Counter(run.kind for run in runs),

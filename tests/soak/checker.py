@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.soak import agent_checks, event_checks
+from tests.soak import agent_checks, event_checks, trigger_checks
 from tests.soak.evidence import THAW_SECONDS
 
 
@@ -158,8 +158,9 @@ def drained(history, evidence):
     if history.eras and history.next_slot < evidence.faults_end:
         yield f"it is stuck at the slot {history.next_slot}"
     ending = "error" if agent_checks.was_given_up(history) else "completed"
-    if not history.eras and [task.status for task in history.tasks] != [ending]:
+    if not history.eras and history.hooks is None and [task.status for task in history.tasks] != [ending]:
         yield f"the one-off became {history.tasks}"
+    yield from (f"{item} is left" for item in history.waiting if item.since < evidence.faults_end)
     yield from (f"{run} is left" for run in history.runs if run.status in ("queued", "running"))
     yield from (f"{task} is left" for task in history.tasks if task.status in ("pending", "running"))
 
@@ -179,4 +180,8 @@ CHECKS = {
     "whole": agent_checks.whole,
     "announced": event_checks.announced,
     "same-event": event_checks.same_event,
+    "hooked": trigger_checks.hooked,
+    "chained": trigger_checks.chained,
+    "backfilled": trigger_checks.backfilled,
+    "same-input": trigger_checks.same_input,
 }

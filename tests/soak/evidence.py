@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A thawed worker may send what it was about to send before it notices that its lease is gone.
 THAW_SECONDS = 5
@@ -40,6 +40,9 @@ class Task(NamedTuple):
     last_slot: int | None = None
     missed_slots: int = 0
     reason: str | None = None
+    trigger: str = "cron"
+    # Of a backfill's task, the input is its slot, and `slot` is None.
+    input: Any = None
 
 
 class Run(NamedTuple):
@@ -70,6 +73,7 @@ class Delivery:
     # Of a model call: whose key it came with, and how many replies its conversation already had.
     worker: str | None = None
     step: int = 0
+    input: Any = None
 
 
 class ToolCall(NamedTuple):
@@ -111,6 +115,12 @@ class Event:
     accepted: bool = False
 
 
+class Waiting(NamedTuple):
+    trigger: str
+    input: Any
+    since: float
+
+
 @dataclass
 class History:
     """One schedule or one-off: what was asked for, what the database holds, and what arrived."""
@@ -124,6 +134,10 @@ class History:
     tasks: list[Task] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
+    # Of a schedule with triggers: the hooks that were accepted, the slots of its backfill, and its inbox.
+    hooks: list | None = None
+    backfill: list[int] = field(default_factory=list)
+    waiting: list[Waiting] = field(default_factory=list)
     # None where nobody has subscribed.
     events: list[Event] | None = None
     # Of an agent with tools. The plan holds the calls in each of the model's replies but the last.

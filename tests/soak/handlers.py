@@ -15,6 +15,7 @@ def call_home(ctx, url):
         "slot": ctx.slot and int(ctx.slot.timestamp()),
         "task_id": ctx.task_id,
         "attempt": ctx.attempt,
+        "input": ctx.input,
     }
     ctx.log("calling")
     _post(url, body, {"webhook-id": ctx.task_id})

@@ -54,15 +54,30 @@ SAFEGUARDS = {
     "event-ids": Removal(
         "same-event", "tasks_app/events/executor.py", 'job.body["id"]', "str(execution.work.run_id)"
     ),
+    "receipts": Removal(
+        "hooked", "schedules/inbox/hooks.py", "names.items() if name]", "names.items() if False]"
+    ),
+    "one-input": Removal(
+        "chained",
+        "schedules/inbox/chains.py",
+        "in ended if end.verdict in _FINAL",
+        "in ended * 2 if end.verdict in _FINAL",
+    ),
+    "cursor": Removal(
+        "backfilled",
+        "schedules/backfill.py",
+        "next_after(slot)",
+        "upcoming(slot, 2)[-1] if backfill.started == 1 else backfill.clock.next_after(slot)",
+    ),
 }
 
 
-def take(folder, without=None):
+def take(folder, without=()):
     for package in PACKAGES:
         shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
-    if without:
-        file = folder / SAFEGUARDS[without].path
-        file.write_text(patched(file.read_text(), without))
+    for name in without:
+        file = folder / SAFEGUARDS[name].path
+        file.write_text(patched(file.read_text(), name))
 
 
 def patched(source, without):

@@ -21,6 +21,7 @@ from tests.soak.evidence import (
     Task,
     Timing,
     ToolCall,
+    Waiting,
 )
 from tests.soak.workload import PERIODS
 from tests.support.deployment import ROOT
@@ -235,6 +236,33 @@ def test_a_deleted_schedules_tasks_need_their_events_too(history):
     assert failing(history) == {"announced"}
     history.events.append(event("3", "task.cancelled", "c"))
     assert failing(history) == set()
+
+
+@pytest.mark.parametrize(
+    ("checks", "spoil"),
+    [
+        (set(), lambda h: None),
+        ({"hooked"}, lambda h: h.hooks.append(3)),
+        ({"hooked"}, lambda h: h.hooks.reverse()),
+        ({"hooked"}, lambda h: h.waiting.append(Waiting("webhook", 2, 40))),
+        ({"chained"}, lambda h: h.waiting.pop()),
+        ({"chained"}, lambda h: h.waiting.reverse()),
+        ({"chained"}, lambda h: h.fields.update(after_on="failure")),
+        ({"drained"}, lambda h: h.waiting.append(h.waiting.pop()._replace(since=30))),
+        ({"backfilled"}, lambda h: h.backfill.append(7)),
+        ({"same-input"}, lambda h: setattr(h.deliveries[0], "input", [2])),
+    ],
+)
+def test_each_check_of_triggers_fails_for_its_fault(history, checks, spoil):
+    follower = History("follower", {"after": "s", "batch_secs": 1}, hooks=[1, 2], backfill=[5])
+    for task, trigger, input, at in (("h", "webhook", [1, 2], 10), ("p", "backfill", 5, 20)):
+        follower.tasks.append(Task(task, "completed", None, trigger=trigger, input=input))
+        follower.runs.append(Run(task, 1, "http", "succeeded", "lease", at, at + 3))
+        follower.deliveries.append(Delivery(at + 1, at + 2, True, task, task, None, 1, input=input))
+    follower.waiting = [Waiting("after", {"task_id": id, "status": "completed"}, 40) for id in "abc"]
+    spoil(follower)
+    violations = checker.violations(Evidence([history, follower], 35))
+    assert {name for name, found in violations.items() if found} == checks
 
 
 @pytest.mark.parametrize("period", PERIODS)

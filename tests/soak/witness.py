@@ -1,6 +1,7 @@
 """The far side of every run: a receiver, a model and a shop that keep their own logs, and are often slow."""
 
 import asyncio
+import math
 import random
 import re
 import time
@@ -19,6 +20,8 @@ FAILURE_RATE = 0.03
 # Long enough that most faults find a tool at work.
 TOOL_HOLDS = {0: 30, 1: 30, 3: 30, 8: 10}
 MODEL_ERRORS = {429: RateLimit(), 500: Fail(500)}
+# The slots of a backfill are older than this many seconds, and no others are.
+BACKFILL_AGE = 86_400
 MODEL = "soak"
 KEY_VARIABLE = "SOAK_MODEL_KEY"
 
@@ -56,12 +59,14 @@ class Witness:
 
     async def _receive(self, request):
         body = await request.json()
+        is_backfill = (body["slot"] or math.inf) < time.time() - BACKFILL_AGE
         delivery = Delivery(
             time.time(),
             webhook_id=request.headers["webhook-id"],
             task=body["task_id"],
-            slot=body["slot"],
+            slot=None if is_backfill else body["slot"],
             attempt=body["attempt"],
+            input=body["slot"] if is_backfill else body.get("input"),
         )
         self._log[body["name"]].append(delivery)
         try:

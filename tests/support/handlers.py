@@ -120,3 +120,12 @@ def repeat_secret(ctx: horus.Context, name: str) -> str:
 @horus.task("repeat-secret")
 def repeat_secret_as_gate(ctx, payload):
     return repeat_secret(ctx, "for_gate")
+
+
+@horus.task("judge-input")
+def judge_input(ctx, payload):
+    """A gate."""
+    ctx.state.setdefault("seen", []).append(ctx.input)
+    if ctx.input == "raise":
+        raise ValueError("It was asked to.")
+    return ctx.input

@@ -73,7 +73,8 @@ def _of_schema(place, old, new, is_request):
     for word in ("items", "additionalProperties"):
         if isinstance(old.get(word), dict):
             yield from _of_schema(f"{place}[]", old[word], new.get(word), is_request)
-    for word in ("allOf", "oneOf", "anyOf"):
+    # A request that no longer has to meet any such rule is allowed more.
+    for word in ("oneOf", "anyOf") if is_request and "allOf" not in new else ("allOf", "oneOf", "anyOf"):
         for index, part in enumerate(old.get(word, ())):
             yield from _of_schema(place, part, dict(enumerate(new.get(word, ()))).get(index), is_request)
 

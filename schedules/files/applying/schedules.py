@@ -76,6 +76,11 @@ class SchedulePlan:
                 self._to_delete.append(leftover)
             else:
                 self._report.remark(LEFT_OUT, schedule_title(leftover.name, leftover.owner))
+        doomed = {(leftover.owner, leftover.name) for leftover in self._to_delete}
+        for entry in self._document.schedules:
+            if (entry.owner, leader := entry.fields.get("after")) in doomed:
+                with entry.blamed():
+                    raise ValidationError({"after": f"--prune would delete {leader}, which the file lacks."})
 
     def lock(self) -> None:
         """Accounts, then jobs, each in the order of their ids, as everything else locks them."""

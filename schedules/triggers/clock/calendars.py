@@ -54,7 +54,7 @@ def calendar_name(text: str) -> str:
     if name := next((name for name in known if name.upper() == text.upper()), None):
         return name
     by_words = {words.upper(): name for name in reversed(known) for words in (name, known[name])}
-    near = dict.fromkeys(by_words[words] for words in get_close_matches(text.upper(), by_words, 5, 0.5))
+    near = dict.fromkeys(by_words[words] for words in get_close_matches(text.upper(), by_words, 5))
     advice = f"Did you mean {', '.join(near)}?" if near else "Names are such as US, DE-BY and NYSE."
     raise CronError(f"There is no calendar named {quoted(text)}. {advice}")
 

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from horus.accounts.models import BUDGETS, Account
-from horus.core.cli.options import TARGET, from_json, optional
+from horus.core.cli.options import TARGET, from_json
 from horus.core.errors import ValidationError
 from horus.core.inputs import Name, Text, option
 from horus.core.outbound.rules import Reach, mask
 from tasks_app.models import Agent, Job
 from tasks_app.targets.agent.watch import urls
 from tasks_app.targets.base import AgentFinder, CostLimit, Payload, Target, lost_agent, spending_limits
-from tasks_app.targets.handler import catalog
-from tasks_app.targets.handler.target import check_handler, lost_handler
 
 MAX_PROMPT_CHARACTERS = 100_000
 
@@ -37,13 +35,6 @@ class AgentFields(CostLimit):
         trim_whitespace=False,
         **option(TARGET, "What the agent is to do. It is read alone, so make it complete."),
     )
-    gate = Name(
-        allow_null=True,
-        validators=[catalog.preload],
-        **option(
-            TARGET, "A handler run first. A false result ends the task.", value="HANDLER", read=optional
-        ),
-    )
     output_schema = OutputSchema(
         allow_null=True,
         **option(TARGET, "A JSON Schema for the answer.", read=lambda text: from_json(text or "null")),
@@ -65,22 +56,15 @@ def check(job: Job, fields: Mapping[str, Any], find_agent: AgentFinder) -> dict[
         agent = find_agent(fields["agent"], job.owner)
     if not (fields.get("prompt", job.prompt) or "").strip():
         raise ValidationError({"prompt": "An agent needs a prompt."})
-    if (gate := fields.get("gate")) and gate != job.gate:
-        check_handler(gate, job.owner, "gate")
     reach = agent.fetch_reach if agent else Reach()
     watch = urls.checked(fields.get("watch", job.watch) or (), job.watch or (), reach)
     return {"agent": agent, "remember": fields.get("remember", job.remember) or 0, "watch": watch}
-
-
-def lost_right(job: Job) -> str | None:
-    return lost_agent(job) or lost_handler(job.gate, job.owner)
 
 
 def summary(job: Job) -> dict[str, Any]:
     return {
         "Agent": job.agent or "Deleted",
         "Watches": "\n".join(map(mask, job.watch or ())),
-        "Gate": job.gate,
         "Remembers": job.remember or None,
         "May spend": spending_limits(job),
     }
@@ -92,7 +76,7 @@ AGENT = Target(
     check=check,
     max_attempts=1,
     executor="tasks_app.targets.agent.executor.AgentExecutor",
-    lost_right=lost_right,
+    lost_right=lost_agent,
     summary=summary,
     costs_money=True,
 )

@@ -15,6 +15,7 @@ from tasks_app.targets.callback.replies import result_of, secrets_in
 from tasks_app.targets.callback.signing import signature_headers
 from tasks_app.targets.delivery import executor
 from tasks_app.targets.delivery.destinations import is_url
+from tasks_app.targets.handler.gates import CallbackGates
 
 _BODILESS_METHODS = ("GET", "HEAD")
 
@@ -23,6 +24,7 @@ class CallbackExecutor:
     def __init__(self) -> None:
         self._client = Client()
         self._hosts = HostLimits()
+        self._gates = CallbackGates()
 
     async def execute(self, execution: Execution) -> Result:
         job = execution.work.job
@@ -34,6 +36,8 @@ class CallbackExecutor:
                 return await executor.deliver(execution, url, job.body)
         readable(url, "The URL's query")
         readable(job.headers, "The headers")
+        if job.gate and (ending := await self._gates.ask(execution, job.gate)):
+            return ending
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
             if not await self._hosts.enter(host, execution.work):
@@ -66,6 +70,7 @@ class CallbackExecutor:
 
     async def close(self) -> None:
         await self._client.close()
+        await self._gates.close()
 
 
 def _default_body(work: Work, timestamp: int) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
 from tasks_app.models import AUTOMATIC_TRIGGERS
 from tasks_app.spending import budgets
+from tasks_app.targets.handler import gates
 from tasks_app.targets.handler.processes import HandlerProcesses
 
 if TYPE_CHECKING:
@@ -28,6 +29,10 @@ class HandlerExecutor:
             except budgets.Spent as spent:
                 if spent.is_periodic:
                     return spent.skip
+        if job.gate and (
+            ending := gates.ending_for(job.gate, await self._processes.call(execution, job.gate, None))
+        ):
+            return ending
         if not job.is_metered:
             return await self._processes.call(execution, job.handler, job.payload)
         if self._meter is None:

@@ -147,14 +147,13 @@ def test_every_operation_can_be_called_with_each_of_its_parameters_and_fields(sc
 
     described = {}
     for path, operations in schema["paths"].items():
-        for method, operation in operations.items():
+        # A hook is called by its sender.
+        for method, operation in () if path in ("/api/schema", "/api/hooks/{id}") else operations.items():
             names = {one["name"] for one in operation.get("parameters", ()) if one["in"] != "path"}
             if body := operation.get("requestBody"):
                 names |= set(fields_of(body["content"]["application/json"]["schema"], schema))
-            # A hook is called by its sender.
-            if path not in ("/api/schema", "/api/hooks/{id}"):
-                route = f"{method.upper()} {re.sub('{[a-z_]+}', '{}', path)}"
-                described[route] = names - (NOT_OFFERED - offered[route])
+            route = f"{method.upper()} {re.sub('{[a-z_]+}', '{}', path)}"
+            described[route] = names - (NOT_OFFERED - offered[route])
     assert offered == described
 
 

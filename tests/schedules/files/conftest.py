@@ -37,6 +37,7 @@ def other_file(horus, tmp_path):  # noqa: F811
 @pytest.fixture
 def stored(db):
     return lambda: {
-        one.job.name: state_of(one) | {"owner": one.job.owner.name}
+        one.job.name: state_of(one)
+        | {"owner": one.job.owner.name, "webhook_secret": bool(one.webhook_secret)}
         for one in Schedule.objects.select_related("job__owner", "job__agent")
     }

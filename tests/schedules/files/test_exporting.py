@@ -113,9 +113,7 @@ def test_the_published_schema_is_current(horus):
     )
 
 
-@pytest.mark.parametrize(
-    "wrong", [{"colour": "red"}, {"overlap": "both"}, {"jitter_secs": -1}, {"cron": None}]
-)
+@pytest.mark.parametrize("wrong", [{"colour": "red"}, {"overlap": "both"}, {"jitter_secs": -1}, {"cron": 5}])
 def test_the_schema_takes_every_field_and_refuses_what_apply_does(file, wrong):
     validator = jsonschema.Draft7Validator(json.loads(PUBLISHED.read_text()))
     validator.check_schema(validator.schema)

@@ -51,7 +51,7 @@ def facts(schedule: Schedule) -> dict[str, Any]:
 
 
 def _target(job: Job) -> dict[str, Any]:
-    shown = TARGETS[job.kind].summary(job)
+    shown = TARGETS[job.kind].summary(job) | {"Gate": job.gate}
     if job.remember:
         reports = formats.counted(job.remember, "report")
         shown["Remembers"] = formats.anchor(formats.address(Report, job=job.pk), reports)

@@ -168,7 +168,7 @@ class ScheduleForm(OperationForm):
     def perform(self, actor: Account) -> Schedule:
         data, given = self.changes(), self.cleaned_data
         # The operation would reset the second of each pair, though the form shows it as it was.
-        for name, tied in (("handler_url", "headers"), ("catch_up_policy", "overlap")):
+        for name, tied in (("handler_url", "headers"), ("catch_up_policy", "overlap"), ("kind", "gate")):
             if name in data and given[tied]:
                 data[tied] = given[tied]
         if data.get("timezone") == "":

@@ -26,6 +26,7 @@ from tasks_app.targets.agent.runtime import AgentRuntime
 from tasks_app.targets.agent.tools import outcomes
 from tasks_app.targets.agent.tools.toolbox import Toolbox, open_toolbox
 from tasks_app.targets.agent.watch import sightings, sources
+from tasks_app.targets.handler import gates
 
 # A run that waited for a person is told the time anew after this long. That loses the cache.
 TOLD_TIME_LIFE = timedelta(minutes=15)
@@ -139,10 +140,8 @@ class Turn:
             await self._caller.admission.check_budgets()
         async with self._runtime.child(self._execution) as child:
             result = await child.call(self._execution, gate, None)
-        if result.status != RunStatus.SUCCEEDED:
-            raise EndTurn.failure(f"The gate {gate} failed: {result.error}")
-        if not result.output:
-            raise EndTurn(outcomes.nothing())
+        if ending := gates.ending_for(gate, result):
+            raise EndTurn(ending)
         return self._execution.storable(result.output, prompts.MAX_GATE_CHARACTERS)
 
     async def _ask_model(self, toolbox: Toolbox) -> ModelResponse:
