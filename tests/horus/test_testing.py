@@ -1,4 +1,5 @@
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -39,6 +40,16 @@ def test_an_async_handler_gets_what_a_real_run_would():
     slot = datetime.fromisoformat("2027-01-01T09:00+01:00")
     result = run(show, (1,), slot=slot, input={"a": 1}, secrets={"KEY": "k"})
     assert result.output == [True, {"a": 1}, True, "cron", "k"]
+
+
+def test_the_output_is_what_a_run_would_store():
+    @dataclass
+    class Row:
+        at: datetime
+        price: Decimal
+
+    result = run(lambda ctx, payload: (Row(datetime(2027, 1, 1, tzinfo=UTC), Decimal("1.50")), b"x"))
+    assert result.output == [{"at": "2027-01-01T00:00:00Z", "price": "1.50"}, "x"]
 
 
 def test_a_handler_is_found_by_its_name():

@@ -9,6 +9,8 @@ import pytest
 
 from tests.packaging.installers import SDK_INSTALLERS, oldest_python
 from tests.support.deployment import ROOT
+from tests.support.servers.telemetry import sentry_dsn, sentry_events
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -26,15 +28,28 @@ print(json.dumps({
 }))
 """
 
+JOBS = """
+import sys
+import horus
+
+@horus.task("echo")
+async def echo(ctx, payload):
+    return payload
+
+@horus.task("fail")
+def fail(ctx, payload):
+    raise LookupError(sys.version_info[:2])
+"""
+
 PROGRAM = """
-import datetime
+import datetime, decimal
 import horus, horus.testing
 from horus.client import Client, NotFound
 
 @horus.task("count")
 async def count(ctx: horus.Context, payload):
     ctx.state["n"] += payload
-    return {"at": f"{ctx.slot:%FT%TZ}", "price": "1.50"}
+    return {"at": ctx.slot, "price": decimal.Decimal("1.50")}
 
 slot = datetime.datetime.fromisoformat("2027-01-01T09:00+01:00")
 result = horus.testing.run("count", 2, state={"n": 1}, slot=slot)
@@ -79,10 +94,23 @@ def test_it_is_small_and_whole(environment):
 
 
 @pytest.mark.parametrize("environment", ["wheel"], indirect=True)
-def test_a_project_tests_its_handler_and_calls_the_api(environment, embedded):
-    embedded.serve()
+def test_a_project_runs_and_tests_its_handlers_and_calls_the_api(environment, embedded, receiver):
+    (folder := embedded.folder / "project").mkdir()
+    (folder / "jobs.py").write_text(JOBS)
+    embedded.serve(
+        HORUS_TASK_PYTHON=str(environment / "bin/python"),
+        HORUS_TASK_PATH=str(folder),
+        HORUS_TASK_MODULES="jobs",
+        SENTRY_DSN=sentry_dsn(receiver),
+    )
     assert python(environment, PROGRAM, HORUS_URL=embedded.url, HORUS_API_KEY=embedded.key).splitlines() == [
         "{'at': '2027-01-01T08:00:00Z', 'price': '1.50'} {'n': 3}",
         "succeeded 0:00:00 ['s']",
         "gone",
+    ]
+    # The project has no sentry-sdk, and needs none.
+    embedded.api("POST", "/tasks", {"task": "fail", "max_attempts": 1})
+    (event,) = wait_for(lambda: sentry_events(receiver), 60)
+    assert [(each["type"], each["value"]) for each in event["exception"]["values"]] == [
+        ("LookupError", "(3, 10)")
     ]
