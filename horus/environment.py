@@ -198,3 +198,17 @@ def mail(name: str) -> dict[str, Any]:
 
     expected = "a URL such as smtp+tls://user:password@host:587"
     return parsed(name, "smtp://localhost:25", parse, expected, secret=True)
+
+
+def link_template(name: str) -> str:
+    ids = dict.fromkeys(("route", "schedule_id", "run_id", "conversation_id"), "")
+
+    def checked(template: str) -> str:
+        try:
+            if template and not re.fullmatch(r"https?://[^\s/]+\S*", template.format(**ids)):
+                raise ValueError
+        except (IndexError, AttributeError):
+            raise ValueError from None
+        return template
+
+    return parsed(name, "", checked, "an http or https URL that may hold {" + "}, {".join(ids) + "}")

@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from horus import environment as env
+from horus.core.zones import zone
 from horus.logs import logging_config
-from schedules.triggers.clock.cron import zone
 
 env.load_files()
 
@@ -42,6 +42,7 @@ SCHEDULE_TICK_SECONDS = env.number("SCHEDULE_TICK_SECONDS", 1)
 SCHEDULE_CLAIM_SECONDS = env.number("SCHEDULE_CLAIM_SECONDS", 300, least=30)
 SCHEDULE_RUNS_KEPT = env.whole("SCHEDULE_RUNS_KEPT", 20, least=1)
 HORUS_TASKS_KEPT_DAYS = env.number("HORUS_TASKS_KEPT_DAYS", 30)
+HORUS_CHATS_KEPT_DAYS = env.number("HORUS_CHATS_KEPT_DAYS", 0) if env.text("HORUS_CHATS_KEPT_DAYS") else None
 
 # Workers
 
@@ -100,6 +101,7 @@ SCHEDULE_ROLES = env.names("SCHEDULE_ROLES")
 SCHEDULE_ADMIN_ROLES = env.names("SCHEDULE_ADMIN_ROLES")
 SCHEDULE_MIN_INTERVAL_MINUTES = env.number("SCHEDULE_MIN_INTERVAL_MINUTES", 5)
 SCHEDULE_MAX_PER_OWNER = env.whole("SCHEDULE_MAX_PER_OWNER", 20)
+HORUS_CHAT_TURNS_PER_OWNER = env.whole("HORUS_CHAT_TURNS_PER_OWNER", 3, least=1)
 HORUS_APP_MAX_SCHEDULES = env.whole("HORUS_APP_MAX_SCHEDULES", 100_000)
 HORUS_CALLBACK_NETWORKS = env.networks("HORUS_CALLBACK_NETWORKS")
 HORUS_TASK_DELETE_NETWORKS = env.networks("HORUS_TASK_DELETE_NETWORKS", "127.0.0.0/8,::1")
@@ -127,6 +129,7 @@ SECRET_KEY = env.text("SECRET_KEY")
 HORUS_HAS_SECRET_KEY = bool(SECRET_KEY)
 HORUS_PUBLIC_URL = env.url("HORUS_PUBLIC_URL", "https", "http")
 HORUS_LISTENING_URL = "http://127.0.0.1:8765"
+HORUS_LINK_TEMPLATE = env.link_template("HORUS_LINK_TEMPLATE")
 HORUS_TRUSTED_PROXIES = env.networks("HORUS_TRUSTED_PROXIES")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if HORUS_PUBLIC_URL:

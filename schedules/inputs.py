@@ -8,10 +8,11 @@ import tzlocal
 from django.conf import settings
 from rest_framework import serializers
 
+from horus.accounts.models import Account
 from horus.accounts.operations import BudgetInput
 from horus.core.cli.options import CALENDAR, INPUTS, RESULTS, TARGET, WHEN, optional
 from horus.core.errors import ValidationError
-from horus.core.inputs import AnyField, Flag, Input, Moment, Name, Text, Whole, option
+from horus.core.inputs import AnyField, Flag, Input, Moment, Name, Text, Whole, Zone, option
 from schedules.models import AfterOn, Schedule
 from schedules.triggers.clock.calendars import calendar_name, read_days
 from schedules.triggers.clock.cron import CronError, normalise, zone
@@ -26,8 +27,8 @@ _CRON_EXAMPLES = "Such as '0 8 * * MON-FRI', '@daily' or '@every 90m'."
 _CRON_ALIASES = {"schedule": "cron", "cron_expression": "cron"}
 
 
-def default_timezone() -> str:
-    return str(settings.HORUS_TZ or _machine_timezone())
+def default_timezone(owner: Account | None = None) -> str:
+    return str((owner and owner.timezone) or settings.HORUS_TZ or _machine_timezone())
 
 
 @cache
@@ -53,17 +54,6 @@ class Cron(Text):
         except CronError as error:
             raise ValidationError(str(error)) from None
         return text
-
-
-class Zone(Text):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(max_length=64, **options)
-
-    def to_internal_value(self, data: Any) -> str:
-        try:
-            return zone(super().to_internal_value(data)).key
-        except CronError as error:
-            raise ValidationError(str(error)) from None
 
 
 class Bound(Moment):
@@ -93,7 +83,7 @@ class Holidays(Text):
 class TimingInput(Input):
     aliases = _CRON_ALIASES
 
-    timezone = Zone(**option(WHEN, "An IANA zone, such as Europe/Rome. Default: the server's.", value="ZONE"))
+    timezone = Zone(**option(WHEN, "An IANA zone, such as Europe/Rome. Default: its owner's.", value="ZONE"))
     starts_at = Bound(allow_null=True, **option(WHEN, "No slot comes before it. @every counts from it."))
     ends_at = Bound(allow_null=True, **option(WHEN, "No slot comes after it."))
     skip_dates = serializers.ListField(

@@ -6,10 +6,10 @@ from typing import Any
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from tasks_app import lifecycle
-from tasks_app.models import ACTIVE, Conversation, Reservation, Run, RunStatus, SentEvent, Task, Trigger
+from tasks_app.models import ACTIVE, Conversation, Job, Reservation, Run, RunStatus, SentEvent, Task, Trigger
 from tasks_app.spending import ledger
 from tasks_app.spending.usage import start_of_month
 
@@ -41,6 +41,24 @@ def prune_one_offs(now: datetime) -> bool:
             jobs = list(old.filter(job__in=lifecycle.lock_jobs(chosen)).values_list("job", flat=True))
             Conversation.objects.filter(source__in=jobs, job__isnull=False).update(source=None)
             lifecycle.delete_jobs(jobs)
+    return len(chosen) == BATCH
+
+
+def prune_chats(now: datetime) -> bool:
+    """Also the conversations that were followed up, and have outlasted the one-offs that began them."""
+    if settings.HORUS_CHATS_KEPT_DAYS is None:
+        return False
+    cutoff = now - timedelta(days=min(settings.HORUS_CHATS_KEPT_DAYS, 36_500))
+    # A turn that never reached the model has left the conversation itself untouched.
+    live = Task.objects.filter(Q(updated_at__gte=cutoff) | Q(status__in=Task.UNFINISHED), job=OuterRef("pk"))
+    old = Job.objects.filter(~Exists(live), conversation__source=None, conversation__updated_at__lt=cutoff)
+    chosen = list(old.values_list("pk", flat=True)[:BATCH])
+    if chosen:
+        with transaction.atomic():
+            # One of them may have got a message before it was locked.
+            chats = dict(old.filter(pk__in=lifecycle.lock_jobs(chosen)).values_list("pk", "conversation"))
+            lifecycle.delete_jobs(chats)
+            Conversation.objects.filter(pk__in=chats.values()).only("pk").delete()
     return len(chosen) == BATCH
 
 

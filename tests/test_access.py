@@ -97,6 +97,7 @@ DELETE /api/conversations/{chat}                403   204   404     404     404 
 DELETE /api/conversations/{thread}              403   409   404     403     404   404  404      401
 POST   /api/conversations/{chat}/messages       403   201+  404     404     404   404  404      401
 POST   /api/conversations/{thread}/messages     403   201+  404     403     404   404  404      401
+PATCH  /api/me                                  200   200   200     200     200   200  200      401
 GET    /api/me                                  200   200   200     200     200   200  200      401
 GET    /api/tenants                             200   403   403     403     403   403  403      401
 POST   /api/tenants                             201   403   403     403     403   403  403      401

@@ -151,6 +151,7 @@ class Account(AbstractBaseUser, Budgeted):
     kind = models.CharField(max_length=10, choices=AccountKind, default=AccountKind.PERSON)
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="accounts")
     email = models.EmailField(blank=True)
+    timezone = models.CharField(max_length=64, blank=True, default="", db_default="")
     is_active = models.BooleanField("active", default=True)
     groups = models.ManyToManyField(Group, verbose_name="roles", blank=True, related_name="accounts")
     subject = models.CharField(

@@ -18,7 +18,7 @@ from horus.core.cli.options import LIMITS
 from horus.core.db import sql
 from horus.core.db.row_edits import lock_and_reread, save_fields
 from horus.core.errors import Conflict, ValidationError, or_not_found
-from horus.core.inputs import Flag, Input, Name, Text, option
+from horus.core.inputs import Flag, Input, Name, Text, Zone, option
 from horus.core.money import Dollars
 from horus.core.outbound.rules import check_prefix
 from horus.core.outbound.signing import new_secret
@@ -59,7 +59,17 @@ class NewTenant(TenantChanges):
     name = Name(validators=[PATH_SEGMENT])
 
 
-class AccountChanges(BudgetInput):
+class Preferences(Input):
+    """What an account may change about itself."""
+
+    timezone = Zone(
+        required=False,
+        allow_blank=True,
+        help_text="An IANA zone, for its chats and new schedules. Empty is the server's.",
+    )
+
+
+class AccountChanges(BudgetInput, Preferences):
     aliases = {"is_active": "active"}
 
     kind = serializers.ChoiceField(AccountKind.values, required=False)
@@ -114,6 +124,10 @@ def update_account(account: Account, data: Mapping[str, Any]) -> Account:
             set_roles(account, fields.pop("roles"))
         save_fields(account, fields)
     return account
+
+
+def set_preferences(account: Account, data: Mapping[str, Any]) -> None:
+    save_fields(account, Preferences.check(data))
 
 
 def create_tenant(data: Mapping[str, Any]) -> Tenant:

@@ -22,6 +22,7 @@ class TenantFields(TypedDict, total=False):
 class AccountChanges(TenantFields, total=False):
     kind: Kind
     email: str
+    timezone: str
     roles: list[str]
     callback_prefixes: list[str]
 

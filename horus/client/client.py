@@ -75,6 +75,10 @@ class Client:
         """The caller's account, rights and budgets."""
         return self._api.call(shapes.Me, "GET", "/me")
 
+    def update_me(self, *, timezone: str) -> shapes.Me:
+        """The zone is that of the caller's chats and new schedules. "" is the server's."""
+        return self._api.call(shapes.Me, "PATCH", "/me", {"timezone": timezone})
+
     def usage(self, **query: Unpack[UsageQuery]) -> shapes.UsageReport:
         """`since` and `until` are periods such as "7d", dates, or times with their offset."""
         return self._api.call(shapes.UsageReport, "GET", "/usage", query=parameters(query))

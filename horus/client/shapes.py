@@ -71,6 +71,7 @@ class Account(Shape):
     kind: str
     tenant: str
     email: str
+    timezone: str = ""
     active: bool
     roles: list[str]
     callback_prefixes: list[str]

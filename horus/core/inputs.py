@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from horus.core.errors import ValidationError
 from horus.core.text import MAX_DEPTH, UNSTORABLE, clean, cut
+from horus.core.zones import zone
 
 AnyField: TypeAlias = "serializers.Field[Any, Any, Any, Any]"
 
@@ -150,3 +151,15 @@ class Moment(serializers.DateTimeField):
         if not 1970 <= value.year <= 9000:
             raise ValidationError("The year must be between 1970 and 9000.")
         return value.astimezone(UTC)
+
+
+class Zone(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=64, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        name = super().to_internal_value(data)
+        try:
+            return zone(name).key
+        except ValueError as error:
+            raise ValidationError(str(error)) from None

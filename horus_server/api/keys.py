@@ -32,5 +32,5 @@ class KeyDetail(OperatorView):
     def delete(self, request: Request, id: UUID) -> Response:
         """Revoke it."""
         key = ApiKey.objects.filter(pk=id, revoked_at=None).first()
-        keys.revoke(or_not_found(key, f"There is no key {id}."))
+        keys.revoke(or_not_found(key, "There is no such key."))
         return Response(status=204)

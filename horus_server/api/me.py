@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from horus.accounts import rights
+from horus.accounts import operations, rights
 from horus.accounts.authentication import caller
 from horus_server.api.shapes import AccountSerializer, show_accounts
 from tasks_app.api.budgets import BudgetSerializer, show_budgets_on
@@ -47,3 +47,8 @@ class Me(APIView):
                 "acting_operator": account.acting_operator and account.acting_operator.name,
             }
         )
+
+    @extend_schema(request=operations.Preferences, responses=MeSerializer)
+    def patch(self, request: Request) -> Response:
+        operations.set_preferences(caller(request), request.data)
+        return self.get(request)

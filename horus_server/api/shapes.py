@@ -30,6 +30,7 @@ class AccountSerializer(_Holder):
     kind = fields.ChoiceField(AccountKind.values)
     tenant = fields.CharField(source="tenant.name")
     email = fields.CharField(allow_blank=True)
+    timezone = fields.CharField(allow_blank=True, help_text="Empty is the server's.")
     roles = fields.SerializerMethodField()
     callback_prefixes = fields.ListField(child=fields.CharField())
     erasure_id = fields.UUIDField(

@@ -114,7 +114,7 @@ class Preview(APIView):
     @extend_schema(request=PreviewInput, responses=PreviewSerializer)
     def post(self, request: Request) -> Response:
         """An expression in words, with its next slots. Nothing is stored."""
-        return Response(PreviewSerializer(operations.preview(request.data)).data)
+        return Response(PreviewSerializer(operations.preview(request.data, caller(request))).data)
 
 
 class PruneQuery(serializers.Serializer[Any]):

@@ -86,7 +86,7 @@ class Upkeep(threading.Thread):
             return False
         by_age = (pruning.prune_one_offs, pruning.prune_reservations, pruning.prune_sessions, audit.prune)
         more = [retention.prune(), *(prune(now) for prune in by_age)]
-        more += [pruning.prune_sent_events(now), hooks.prune_receipts(now)]
+        more += [pruning.prune_chats(now), pruning.prune_sent_events(now), hooks.prune_receipts(now)]
         if time.monotonic() >= self._prune_attempts_at:
             if pruning.prune_attempts():
                 return True

@@ -57,7 +57,7 @@ def erase_tenant(tenant: Tenant, data: Mapping[str, Any]) -> Erasure:
 
 
 def get_erasure(id: UUID) -> Erasure:
-    return or_not_found(Erasure.objects.filter(pk=id).first(), f"There is no erasure {id}.")
+    return or_not_found(Erasure.objects.filter(pk=id).first(), "There is no such erasure.")
 
 
 def _heir(account: Account, name: str | None) -> Account | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from horus.accounts.models import Account
 from schedules import audit
 from schedules.inputs import default_timezone
 from schedules.models import Schedule
@@ -22,11 +23,11 @@ def state_of(schedule: Schedule) -> dict[str, Any]:
     return {name: value for name, value in state.items() if name not in FOREIGN_FIELDS[job.kind]}
 
 
-def defaults_for(fields: Mapping[str, Any]) -> dict[str, Any]:
+def defaults_for(fields: Mapping[str, Any], owner: Account | None = None) -> dict[str, Any]:
     """What a new schedule with these fields gets for the others, but for those that a file leaves alone."""
     kind = next((kind for kind, names in FIELDS_OF.items() if fields.get(names[0]) is not None), Kind.TASK)
     return _blank(kind) | {
-        "timezone": fields.get("timezone") or default_timezone(),
+        "timezone": fields.get("timezone") or default_timezone(owner),
         "overlap": default_overlap(fields.get("catch_up_policy", CatchUp.COALESCE)),
         **DEFAULT_LIMITS[kind],
     }

@@ -17,6 +17,7 @@ from schedules import audit
 from schedules.inbox import chains
 from schedules.inputs import PreviewInput, RunNowInput, ScheduleInput, default_timezone
 from schedules.models import Action, InboxItem, Schedule
+from schedules.operations import resuming
 from schedules.operations.edits import EditBatch
 from schedules.triggers.clock.cron import CronError, describe, normalise
 from schedules.triggers.clock.timing import Timing, counted_from
@@ -49,7 +50,7 @@ def create_schedule(actor: Account, data: Mapping[str, Any]) -> Schedule:
     fields = ScheduleInput.check(data)
     with transaction.atomic():
         rights.lock(actor)
-        _check_name_is_free(actor, fields["name"])
+        check_name_is_free(actor, fields["name"])
         edits = EditBatch(actor)
         schedule = edits.create(fields)
         edits.save()
@@ -74,26 +75,28 @@ def update_schedule(
     actor: Account, id: UUID, data: Mapping[str, Any], *, etags: Collection[str] | None = None
 ) -> Schedule:
     # To someone who cannot see it, it is not found, whatever their rights and input.
-    get_schedule(actor, id)
+    found = get_schedule(actor, id)
     # Someone who has lost the right may still switch their schedule off.
     if data != {"enabled": False}:
         rights.require_scheduling(actor)
     fields = ScheduleInput.check(data, partial=True)
+    # The actor's roles may be fresher than the stored ones.
+    owner = actor if found.job.owner == actor else found.job.owner
+    if found.suspended_reason and fields.get("enabled"):
+        resuming.resolve_owner(owner)
     with transaction.atomic():
         schedule = lock_schedule(actor, id, etags)
-        owner = schedule.job.owner
-        if owner == actor:
-            # The actor's roles may be fresher than the stored ones.
-            schedule.job.owner = actor
+        if schedule.job.owner == owner:
+            schedule.job.owner = owner
         if fields.get("name", schedule.job.name) != schedule.job.name:
-            _check_name_is_free(owner, fields["name"])
+            check_name_is_free(schedule.job.owner, fields["name"])
         edits = EditBatch(actor)
         edits.edit(schedule, fields)
         edits.save()
     return schedule
 
 
-def _check_name_is_free(owner: Account, name: str) -> None:
+def check_name_is_free(owner: Account, name: str) -> None:
     if Job.objects.filter(owner=owner, origin=Origin.SCHEDULE, name=name).exists():
         raise ValidationError({"name": f"The account {owner.name} already has a schedule named {name}."})
 
@@ -150,9 +153,9 @@ def runs_of(actor: Account, id: UUID) -> QuerySet[Run]:
     return runs_for(actor).filter(task__job=get_schedule(actor, id).pk)
 
 
-def preview(data: Mapping[str, Any]) -> dict[str, Any]:
+def preview(data: Mapping[str, Any], actor: Account | None = None) -> dict[str, Any]:
     fields = PreviewInput.check(data)
-    cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone()
+    cron, timezone = normalise(fields["cron"]), fields.get("timezone") or default_timezone(actor)
     after, starts_at = fields.get("after") or clock.now(), fields.get("starts_at")
     start, calendar = counted_from(cron, starts_at or after), tuple(fields.get("skip_dates") or ())
     timing = Timing(cron, timezone, starts_at, fields.get("ends_at"), start, calendar, fields.get("holidays"))

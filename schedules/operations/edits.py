@@ -19,7 +19,7 @@ from horus.core.redis import wake_beat
 from schedules import audit
 from schedules.inputs import PATHS, default_timezone
 from schedules.models import PARTITIONS, Action, Schedule
-from schedules.operations import trigger_edits
+from schedules.operations import resuming, trigger_edits
 from schedules.triggers.clock import catch_up
 from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.policies import CatchUp, default_overlap
@@ -55,7 +55,7 @@ class EditBatch:
 
     def create(self, fields: Mapping[str, Any]) -> Schedule:
         job = Job(id=new_id(self._now), origin=Origin.SCHEDULE, owner=self._actor, created_at=self._now)
-        timezone = fields.get("timezone") or default_timezone()
+        timezone = fields.get("timezone") or default_timezone(self._actor)
         schedule = Schedule(
             job=job, owner_id=job.owner_id, timezone=timezone, partition=job.pk.int % PARTITIONS
         )
@@ -78,6 +78,8 @@ class EditBatch:
             self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, action, changed))
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
+        if resumed:
+            resuming.check(job)
         if retimed or resumed or job.kind != kind or {"ends_at", "meter"}.intersection(changed):
             self._check_timing(schedule)
 

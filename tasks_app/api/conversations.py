@@ -12,10 +12,11 @@ from rest_framework.views import APIView
 
 from horus.accounts import owners
 from horus.accounts.authentication import caller
+from horus.accounts.models import Account
 from horus.core.api.markdown import to_html
 from horus.core.api.paging import page, page_schema, query_of
 from tasks_app.api.shapes import RunSerializer, show_run
-from tasks_app.models import Awaiting, Conversation
+from tasks_app.models import Awaiting, Conversation, Trigger
 from tasks_app.operations import conversations, decisions, get_or_404
 from tasks_app.targets.agent import transcript
 
@@ -61,16 +62,21 @@ class TranscriptSerializer(ConversationSerializer):
     run_id = fields.UUIDField(allow_null=True, help_text="The run of its latest turn.")
 
 
-def show_conversation(conversation: Conversation) -> dict[str, Any]:
+def show_conversation(conversation: Conversation, viewer: Account) -> dict[str, Any]:
     """In the shape of `TranscriptSerializer`."""
     runs = list(conversations.runs_of(conversation))
     # Read after the runs, so that a run that has ended is never shown without its messages.
     current = Conversation.objects.filter(pk=conversation.pk).first()
     stored = current.messages if current else []
+    if viewer.is_operator or viewer.pk == conversation.owner_id:
+        messages = transcript.messages_of(stored, runs)
+    else:
+        messages = transcript.scheduled_messages_of(stored, runs)
+        runs = [run for run in runs if run.task.trigger != Trigger.CHAT]
     paused = transcript.open_question(runs)
     return {
         **ConversationSerializer(conversation).data,
-        "messages": MessageSerializer(transcript.messages_of(stored, runs), many=True).data,
+        "messages": MessageSerializer(messages, many=True).data,
         "question": paused and paused.question,
         "question_id": paused and paused.question_id,
         "awaiting": paused and paused.awaiting,
@@ -96,7 +102,7 @@ class ConversationDetail(APIView):
     @extend_schema(parameters=[TranscriptQuery], responses=TranscriptSerializer)
     def get(self, request: Request, id: UUID) -> Response:
         visible = conversations.conversations_for(caller(request))
-        shown = show_conversation(get_or_404(visible, id, "conversation"))
+        shown = show_conversation(get_or_404(visible, id, "conversation"), caller(request))
         if query_of(request, TranscriptQuery)["html"]:
             for message in shown["messages"]:
                 if message["role"] == "assistant" and message["content"]:

@@ -29,7 +29,10 @@ class Conversation(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        indexes = [models.Index(name="chats_by_owner", fields=["owner", "id"], condition=Q(unattended=False))]
+        indexes = [
+            models.Index(name="chats_by_owner", fields=["owner", "id"], condition=Q(unattended=False)),
+            models.Index(name="chats_by_age", fields=["updated_at"], condition=Q(source=None)),
+        ]
 
     def __str__(self) -> str:
         return self.title

@@ -84,7 +84,7 @@ def traces_for(actor: Account) -> QuerySet[Run]:
 
 def get_or_404(rows: QuerySet[M], id: UUID, noun: str) -> M:
     """What belongs to someone else is as absent as what does not exist."""
-    return or_not_found(rows.filter(pk=id).first(), f"There is no {noun} {id}.")
+    return or_not_found(rows.filter(pk=id).first(), f"There is no such {noun}. It may have been deleted.")
 
 
 def create_one_off(actor: Account, data: Mapping[str, Any], idempotency_key: str | None = None) -> Task:

@@ -11,7 +11,7 @@ from horus.core.api.masking import unmasked
 from horus.core.api.paths import check_addressable
 from horus.core.errors import PermissionDenied
 from tasks_app.models import Channel
-from tasks_app.targets.delivery import channels
+from tasks_app.targets.delivery import channels, services
 
 
 def channels_for(actor: Account) -> QuerySet[Channel]:
@@ -43,7 +43,7 @@ def _checked(data: Any, channel: Channel) -> dict[str, Any]:
     if isinstance(name := fields.get("name"), str) and name.strip():
         check_addressable(name.strip())
     url = fields.get("url")
-    if isinstance(url, str) and not settings.HORUS_SHELL_HANDLER and channels.names_a_file(url.strip()):
+    if isinstance(url, str) and not settings.HORUS_SHELL_HANDLER and services.names_a_file(url.strip()):
         cause = "It names a file. Use `horus channel`, or turn HORUS_SHELL_HANDLER on."
         raise PermissionDenied({"url": cause})
     return fields

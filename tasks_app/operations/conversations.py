@@ -117,9 +117,9 @@ def _job_ids(conversation: Conversation) -> list[UUID]:
 
 def _answer(actor: Account, run: Run, message: str) -> UUID:
     if run.status != RunStatus.PAUSED or run.answer is not None:
-        raise Conflict(f"A turn is under way: wait for run {run.pk} to end.")
+        raise Conflict("A turn is under way: wait for the agent to finish.")
     if run.awaiting == Awaiting.APPROVAL:
-        raise Conflict(f"A tool call waits for approval: approve or deny it at /api/runs/{run.pk}/answer.")
+        raise Conflict("A tool call waits for approval: approve or deny it first.")
     decisions.decide(actor, run, {"answer": message})
     return run.pk
 

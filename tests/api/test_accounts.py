@@ -214,3 +214,21 @@ def test_operators_cannot_all_be_removed_at_once(transactional_db):
 
     assert at_once(removal(*each) for each in enumerate(ways)).count(False) == 1
     assert sum(account.is_staff for account in Account.objects.all()) == 1
+
+
+def test_a_person_sets_their_own_zone_and_new_schedules_take_it(api, operator, owner):
+    client, daily = api(owner), {"cron": "@daily", "task": "echo"}
+    assert "Write 'Asia/Tokyo'" in client.patch("/me", {"timezone": "tokyo"}).json()["detail"]
+    assert client.patch("/me", {"roles": ["manager"]}).status_code == 400
+    assert client.patch("/me", {"timezone": "Asia/Tokyo"}).json()["account"]["timezone"] == "Asia/Tokyo"
+    assert client.post("/schedules/preview", {"cron": "@daily"}).json()["timezone"] == "Asia/Tokyo"
+
+    admin = api(operator)
+    admin.patch("/accounts/admin", {"timezone": "Europe/Rome"})
+    first = admin.post("/schedules", {"name": "first", **daily}).json()
+    admin.patch("/accounts/admin", {"timezone": ""})
+    second = admin.post("/schedules", {"name": "second", **daily}).json()
+    assert (admin.get(f"/schedules/{first['id']}").json()["timezone"], second["timezone"]) == (
+        "Europe/Rome",
+        "UTC",
+    )

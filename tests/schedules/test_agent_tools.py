@@ -123,3 +123,48 @@ def test_the_tools_go_by_the_roles_that_the_host_has_just_given(call, api, host,
     call(chat(client), "schedule_create", **WEEKLY)
 
     assert (Schedule.objects.count(), Account.objects.get().roles) == (made, set(stored))
+
+
+def test_a_reminder_runs_once_in_the_persons_zone_and_reaches_them(
+    call, api, owner, time, worker, model_server, mailbox
+):
+    update_account(owner, {"timezone": "Asia/Tokyo"})
+    turn, reminder = (
+        chat(api(owner)),
+        {"name": "dentist", "prompt": "Remind me.", "run_at": "2026-06-02T09:00"},
+    )
+    made = json.loads(call(turn, "schedule_create", **reminder))
+    assert (made["next_run"], made["deliver"]) == ("Tuesday 2026-06-02 09:00 in Asia/Tokyo", ["email"])
+    assert "The time zone is Asia/Tokyo." in str(model_server.requests[-1].body)
+    assert "already waiting" in call(turn, "schedule_create", **reminder)
+    assert json.loads(call(turn, "schedule_list"))["reminders"] == [made]
+
+    model_server.script("tiny", Say("Call the dentist."))
+    for moment, mails in [("2026-06-01T23:59:59", 0), ("2026-06-02T00:00", 1), ("2027-06-02T00:00", 1)]:
+        time.set(moment)
+        engine.tick()
+        worker.drain()
+        assert len(mailbox.messages) == mails
+    assert mailbox.recipients == [owner.email] and "Call the dentist." in mailbox.messages[0].as_string()
+
+
+def test_a_reminder_is_checked_and_can_be_cancelled(call, api, teammate):
+    turn, reminder = chat(api(teammate)), {"name": "dentist", "prompt": "Remind me."}
+    assert "either cron" in call(turn, "schedule_create", **reminder)
+    assert "It is now Monday 2026-06-01" in call(
+        turn, "schedule_create", **reminder, run_at="2025-06-02T09:00"
+    )
+    assert "Give a date" in call(turn, "schedule_create", **reminder, run_at="tomorrow")
+    reminder["run_at"] = "2026-06-02T09:00+02:00"
+    assert "has no email" in call(turn, "schedule_create", **reminder, deliver="email")
+    made = json.loads(call(turn, "schedule_create", **reminder))
+    assert made["next_run"] == "Tuesday 2026-06-02 07:00 in UTC" and "will not be sent" in made["warnings"][0]
+    assert call(turn, "schedule_delete", name="dentist") == "Deleted the reminder dentist."
+    assert not Run.objects.filter(status="queued").exists()
+
+
+def test_a_schedule_takes_the_persons_zone_and_email_unless_told_otherwise(call, api, owner):
+    update_account(owner, {"timezone": "Asia/Tokyo"})
+    made = json.loads(call(chat(api(owner)), "schedule_create", **WEEKLY))
+    assert (made["next_run"], made["deliver"]) == ("Friday 2026-06-05 08:00 in Asia/Tokyo", ["email"])
+    assert json.loads(call(chat(api(owner)), "schedule_update", name="weekly", deliver=[]))["deliver"] == []

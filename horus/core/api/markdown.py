@@ -1,10 +1,12 @@
-"""A model's Markdown as HTML that runs nothing and loads nothing."""
+"""A model's Markdown as HTML that runs nothing and loads nothing, or as plain text."""
 
 from functools import lru_cache
 from html import escape
+from textwrap import indent
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from markdown_it.tree import SyntaxTreeNode
 
 # Longer text is shown as it was written, so that no answer can keep a web thread busy.
 MAX_CHARACTERS = 50_000
@@ -39,3 +41,30 @@ def to_html(text: str) -> str:
 @lru_cache(maxsize=256)
 def _rendered(text: str) -> str:
     return str(_markdown.render(text))
+
+
+def to_text(text: str) -> str:
+    return text if len(text) > MAX_CHARACTERS else _plain(SyntaxTreeNode(_markdown.parse(text)))
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    parts = [_plain(child) for child in node.children]
+    match node.type:
+        case "text" | "code_inline" | "code_block" | "fence":
+            return node.content.removesuffix("\n")
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "link":
+            label, url = "".join(parts), node.attrs.get("href")
+            return f"{label} ({url})" if url and url != label else label
+        case "root":
+            return "\n\n".join(filter(None, parts))
+        case "blockquote":
+            return indent("\n\n".join(parts), "> ")
+        case "list_item":
+            return f"{node.info}{node.markup if node.info else '•'} " + "\n".join(parts).replace("\n", "\n  ")
+        case "bullet_list" | "ordered_list" | "table" | "thead" | "tbody":
+            return "\n".join(parts)
+        case "tr":
+            return " | ".join(parts)
+    return "".join(parts)

@@ -19,6 +19,9 @@ from tasks_app.spending import unpriced
 
 Name = Annotated[str, Argument(metavar="NAME", help="The account's name.")]
 Email = Annotated[str | None, Option(metavar="ADDRESS", help="Its email address.")]
+Timezone = Annotated[
+    str | None, Option(metavar="ZONE", help="For its chats and new schedules. '' is the server's.")
+]
 Roles = Annotated[list[str] | None, Option("--role", metavar="ROLE", help="A role. Repeat it for several.")]
 Prefixes = Annotated[
     list[str] | None,
@@ -40,6 +43,7 @@ class Command(commands.DataCommand):
         operator: Annotated[bool, Option("--operator", help="Someone who may do everything.")] = False,
         tenant: Annotated[str, Option(metavar="NAME", help="Made if it is new.")] = DEFAULT_TENANT,
         email: Email = None,
+        timezone: Timezone = None,
         roles: Roles = None,
         callback_prefixes: Prefixes = None,
         **budgets: Any,
@@ -48,7 +52,7 @@ class Command(commands.DataCommand):
         if app and operator:
             raise CommandError("Give --app or --operator, not both.")
         kind = AccountKind.APP if app else AccountKind.OPERATOR if operator else AccountKind.PERSON
-        fields = given(email=email, roles=roles, callback_prefixes=callback_prefixes)
+        fields = given(email=email, timezone=timezone, roles=roles, callback_prefixes=callback_prefixes)
         fields |= BUDGET_OPTIONS.read(budgets)
         account = operations.create_account({"name": name, "kind": kind, "tenant": tenant, **fields})
         self.say(f"Created the {kind} {account.name} in the tenant {account.tenant}.")
@@ -81,6 +85,7 @@ class Command(commands.DataCommand):
         name: Name,
         kind: Annotated[str | None, Option("--kind", metavar="KIND", help="person, app or operator.")] = None,
         email: Email = None,
+        timezone: Timezone = None,
         roles: Roles = None,
         no_roles: Annotated[bool, Option("--no-roles", help="Take every role away.")] = False,
         callback_prefixes: Prefixes = None,
@@ -97,6 +102,7 @@ class Command(commands.DataCommand):
             raise CommandError("Give --allow-callback or --no-callbacks, not both.")
         changes = given(
             email=email,
+            timezone=timezone,
             roles=[] if no_roles else roles,
             callback_prefixes=[] if no_callbacks else callback_prefixes,
             active=active,
@@ -144,11 +150,16 @@ class Command(commands.DataCommand):
         self.say(f"Set the password of {account.name}.")
 
 
-_HEADINGS = ("name", "kind", "tenant", "active", "email", "roles", "callbacks", *BUDGET_HEADINGS)
+_HEADINGS = ("name", "kind", "tenant", "active", "email", "timezone", "roles", "callbacks", *BUDGET_HEADINGS)
 
 
 def _cells(shape: dict[str, Any]) -> tuple[Any, ...]:
-    optional = shape["email"], ", ".join(shape["roles"]), " ".join(shape["callback_prefixes"])
+    optional = (
+        shape["email"],
+        shape["timezone"],
+        ", ".join(shape["roles"]),
+        " ".join(shape["callback_prefixes"]),
+    )
     plain = (shape[name] for name in ("name", "kind", "tenant", "active"))
     return *plain, *(text or None for text in optional), *budget_cells(shape["budgets"])
 

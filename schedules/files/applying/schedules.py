@@ -131,7 +131,7 @@ class SchedulePlan:
     def _edit(self, edits: EditBatch, schedule: Schedule, entry: Entry) -> dict[str, tuple[Any, Any]]:
         if schedule.entry_cron is not None:
             raise ValidationError({"name": "It is held by an entry, which its program registers."})
-        fields = defaults_for(entry.fields) | self._given(entry)
+        fields = defaults_for(entry.fields, schedule.job.owner) | self._given(entry)
         if schedule.suspended_reason:
             fields.pop("enabled", None)
             fields.pop("paused_until", None)

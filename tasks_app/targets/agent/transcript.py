@@ -37,7 +37,18 @@ class Message:
 
 def messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> list[Message]:
     """What the model was sent and said, with what only the runs know: unsent messages, and errors."""
+    return _merged(_turns(_messages_with_decisions(stored)), runs)
+
+
+def scheduled_messages_of(stored: Iterable[Mapping[str, Any]], runs: Sequence[Run]) -> list[Message]:
+    """Without what the owner has followed it up with, which is theirs alone."""
     turns = _turns(_messages_with_decisions(stored))
+    scheduled = [run for run in runs if run.task.trigger != Trigger.CHAT]
+    # Only the first turn is certain to be the schedule's: a follow-up's stored text may have been masked.
+    return _merged(turns if len(scheduled) == len(runs) else turns[:1], scheduled)
+
+
+def _merged(turns: list[list[Message]], runs: Sequence[Run]) -> list[Message]:
     messages: list[Message] = []
     chatted = {run.task.message for run in runs if run.task.trigger == Trigger.CHAT}
     shown = None

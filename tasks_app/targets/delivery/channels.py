@@ -1,8 +1,7 @@
-"""Channels: Apprise URLs that an operator has named. Apprise is slow to import, so it loads on first use."""
+"""Channels: Apprise URLs that an operator has named."""
 
-import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.core.validators import RegexValidator
 from django.db import IntegrityError, transaction
@@ -18,10 +17,9 @@ from horus.core.inputs import Input, Name
 from horus.core.text import MASK
 from tasks_app.lifecycle.locks import locked
 from tasks_app.models import Channel, Job, Origin
+from tasks_app.targets.delivery import services
 from tasks_app.targets.delivery.destinations import EMAIL
-
-if TYPE_CHECKING:
-    from apprise import NotifyBase
+from tasks_app.targets.delivery.formats import Content
 
 # Sent with `old`, `new` and `job_ids`: the jobs that name the channel, which are locked.
 channel_renamed = Signal()
@@ -38,7 +36,7 @@ class ChannelInput(Input):
         return name
 
     def validate_url(self, url: str) -> str:
-        if _service(url) is None:
+        if services.service_at(url) is None:
             raise ValidationError(
                 "Apprise cannot use it. Write, for example, ntfy://host/topic or slack://TOKEN."
             )
@@ -96,47 +94,12 @@ def shown_url(channel: Channel) -> str:
     return f"{channel.url.partition('://')[0]}://{MASK}" if is_readable(channel.url) else MASK
 
 
-def names_a_file(url: str) -> bool:
-    """Some services take a key or a message's template from a file, and may send on what they read."""
-    from apprise import AppriseAttachment
-    from apprise.plugins import url_to_dict
-
-    logging.getLogger("apprise").disabled = True
-    try:
-        options = url_to_dict(url) or {}  # type: ignore[no-untyped-call]
-    # Each service parses its own URLs, and may raise anything.
-    except Exception:
-        return False
-    if any(options.get(name) for name in ("keyfile", "subfile", "pgp_key", "pgp_privkey")):
-        return True
-    # For other services, a template is the name of one that they keep.
-    return bool(options.get("template")) and isinstance(
-        getattr(_service(url), "template", None), AppriseAttachment
-    )
-
-
 def send_test(channel: Channel) -> None:
-    if not send(channel, "A test from Horus", f"The channel {channel.name} works."):
-        raise Conflict(f"The channel {channel.name} did not take the message. Check its URL and its service.")
+    if failure := send(channel, Content("A test from Horus", f"The channel `{channel.name}` works.")):
+        raise Conflict(failure)
 
 
-def send(channel: Channel, subject: str, text: str) -> bool:
-    from apprise import Apprise, NotifyFormat
-
-    service = _service(readable(channel.url, f"The URL of the channel {channel.name}"))
-    if service is None:
-        return False
-    # Apprise escapes text for the services that read markup, once it is told that this is text.
-    return bool(Apprise(service).notify(text, title=subject, body_format=NotifyFormat.TEXT))
-
-
-def _service(url: str) -> "NotifyBase | None":
-    from apprise import Apprise
-
-    # Its warnings quote URLs and replies.
-    logging.getLogger("apprise").disabled = True
-    try:
-        return Apprise.instantiate(url)
-    # It catches what a service raises as it is made, but not as it parses the URL.
-    except Exception:
-        return None
+def send(channel: Channel, content: Content) -> str | None:
+    """Returns why it was not sent, or None if it was."""
+    reason = services.send(readable(channel.url, f"The URL of the channel {channel.name}"), content)
+    return reason and f"The channel {channel.name} did not take the message. {reason}"

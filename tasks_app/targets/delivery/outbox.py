@@ -9,7 +9,7 @@ from uuid import UUID
 
 from horus.core.db import bulk
 from horus.core.ids import new_id
-from horus.core.links import link
+from horus.core.links import page_link
 from horus.core.outbound.rules import mask
 from horus.core.redis import wake_beat
 from horus.core.text import as_text, one_line
@@ -40,11 +40,19 @@ class Message:
     run_id: UUID | None = None
     thread_id: UUID | None = None
     question_id: UUID | None = None
+    awaiting: str | None = None
 
-    @property
-    def path(self) -> str:
-        query = f"?question={self.question_id}" if self.question_id else ""
-        return f"/{query}#/conversations/{self.thread_id}" if self.thread_id else "/"
+    def link(self, source: Job) -> str:
+        # An alert is about its schedule, and outlasts the run that raised it.
+        if self.event in (Event.ALERT, Event.RECOVERY):
+            return page_link(schedule_id=source.schedule_id)
+        return page_link(
+            schedule_id=source.schedule_id,
+            run_id=self.run_id,
+            # A metered handler has a conversation too, but its result is not in it.
+            conversation_id=self.thread_id if source.kind == Kind.AGENT else None,
+            question_id=self.question_id,
+        )
 
     def as_json(self, source: Job) -> dict[str, Any]:
         """Also the body that a URL receives."""
@@ -60,7 +68,8 @@ class Message:
             "subject": one_line(self.subject),
             "text": self.text,
             "output": self.output,
-            "link": link(self.path),
+            "awaiting": self.awaiting,
+            "link": self.link(source),
             **{name: id and str(id) for name, id in ids.items()},
         }
 
@@ -123,8 +132,7 @@ def _message(end: lifecycle.Ended, job: Job, now: datetime) -> Message:
     ids = run.task_id, run.id, run.thread_id
     if result.status == RunStatus.PAUSED:
         subject = f"{job.name} needs your {result.awaiting}"
-        return Message(
-            Event.QUESTION, subject, result.question or "", None, *ids, question_id_of(run.id, now)
-        )
+        question = question_id_of(run.id, now), result.awaiting
+        return Message(Event.QUESTION, subject, result.question or "", None, *ids, *question)
     structured = None if isinstance(result.output, str) else result.output
     return Message(Event.REPORT, job.name, as_text(result.output), structured, *ids)

@@ -79,6 +79,8 @@ def test_the_hosts_word_at_the_fire_overrules_the_stored_account(fire, host, api
     assert Account.objects.get().roles == {"member"}
     assert cause in reader.get(path).json()["suspended_reason"]
     assert history() == [("cancelled", "suspended")]
+    assert cause in reader.patch(path, {"enabled": True}).json()["detail"]
+    assert host.sign_in(api).patch(path, {"enabled": True}).json()["enabled"] is True
 
 
 def test_fresh_roles_count_even_where_the_stored_ones_would_not(fire, host, api, agent):

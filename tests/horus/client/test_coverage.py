@@ -69,6 +69,7 @@ CALLS = [
     lambda horus: horus.secrets.set(str(ID), str(ID), "value"),
     lambda horus: horus.secrets.delete(str(ID), str(ID)),
     lambda horus: horus.me(),
+    lambda horus: horus.update_me(timezone="UTC"),
     lambda horus: next(horus.tenants.list()),
     lambda horus: horus.tenants.create("acme"),
     lambda horus: horus.tenants.get(str(ID)),

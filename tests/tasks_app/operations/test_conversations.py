@@ -90,6 +90,36 @@ def test_a_fires_conversation_is_unlisted_and_can_be_followed_up(client, worker,
     assert (client.get(path).status_code, Job.objects.count()) == (404, 0)
 
 
+def test_a_schedule_admin_reads_the_scheduled_turn_and_no_follow_up(
+    client, api, manager, worker, model_server
+):
+    model_server.script("tiny", Say("News"), Say("Private"), Call("ask_human", {"question": "Private?"}))
+    run_schedule(client)
+    worker.drain()
+    for message in ("Brief me", "Private"):
+        say(client, thread(), message)
+        worker.drain()
+
+    shown = api(manager).get(thread())
+    assert said(api(manager), thread()) == [("user", "Brief me"), ("assistant", "News")]
+    assert b"Private" not in shown.content and client.get(thread()).json()["question"] == "Private?"
+    assert api(manager).get(f"/runs/{shown.json()['run_id']}").json()["output"] == "News"
+
+
+def test_refusals_name_no_id(client):
+    schedule, path = run_schedule(client), chat(client)
+    refusals = [
+        client.post(f"{schedule}/runs"),
+        say(client, path),
+        client.get(path.replace("conversations", "runs")),
+    ]
+    assert [refusal.json()["detail"] for refusal in refusals] == [
+        "A run of brief is already queued.",
+        "A turn is under way: wait for the agent to finish.",
+        "There is no such run. It may have been deleted.",
+    ]
+
+
 @pytest.mark.parametrize("begin", [chat, run_schedule])
 def test_a_message_during_a_turn_is_a_conflict(client, worker, model_server, begin):
     model_server.script("tiny", Hang())

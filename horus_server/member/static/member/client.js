@@ -36,6 +36,7 @@ export class HorusClient {
   run = (id) => this.request("GET", path`/runs/${id}`);
   answer = (id, reply) => this.request("POST", path`/runs/${id}/answer`, reply);
   tasks = (query) => this.#page("/tasks", query);
+  task = (id) => this.request("GET", path`/tasks/${id}`);
   cancelTask = (id) => this.request("POST", path`/tasks/${id}/cancel`);
   agents = (query) => this.#page("/agents", query);
   chats = (query) => this.#page("/conversations", query);

@@ -4,6 +4,7 @@ import { HorusClient } from "./client.js";
 import { conversationView } from "./conversations/view.js";
 import { fill, h } from "./dom.js";
 import { translator } from "./labels.js";
+import { runView } from "./run.js";
 import { detailView } from "./schedules/detail.js";
 import { formView } from "./schedules/form.js";
 import { listView } from "./schedules/list.js";
@@ -99,6 +100,7 @@ class HorusSchedules extends HTMLElement {
     }
     if (first === "new") return formView(app);
     if (first === "conversations") return conversationView(app, second);
+    if (first === "runs") return runView(app, second);
     return second === "edit" ? formView(app, first) : detailView(app, first);
   }
 

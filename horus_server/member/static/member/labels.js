@@ -38,6 +38,7 @@ export const LABELS = {
   deleteHint: "Its runs and their conversations are deleted too. This cannot be undone.",
   respond: "Respond",
 
+  run: "Run",
   runs: "Runs",
   noRuns: "It has not run yet",
   noRunsHint: "Wait for its next run, or try it with Run now.",

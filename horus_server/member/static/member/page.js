@@ -6,6 +6,7 @@ import { conversationView } from "./conversations/view.js";
 import { fill, h } from "./dom.js";
 import "./horus-schedules.js";
 import { translator } from "./labels.js";
+import { runView } from "./run.js";
 import { usageView } from "./usage.js";
 
 const { account } = document.body.dataset;
@@ -31,6 +32,7 @@ function view(section, route) {
   const app = { client, t: translator(), account, signal: leaving.signal, openSchedule };
   if (section === "schedules") return schedules(route);
   if (section === "usage") return usageView(app);
+  if (section === "runs") return runView(app, route);
   return route ? conversationView(app, route, takeLinkedQuestion()) : chatsView(app);
 }
 
@@ -45,7 +47,7 @@ function show() {
   leaving.abort();
   leaving = new AbortController();
   const [asked, ...rest] = location.hash.slice(2).split("/");
-  const isKnown = asked === "conversations" || offered.includes(asked);
+  const isKnown = ["conversations", "runs"].includes(asked) || offered.includes(asked);
   const section = isKnown ? asked : offered[0];
   const current = tabs.find((tab) => tab.hash === `#/${section}`);
   for (const tab of tabs) tab.ariaCurrent = tab === current ? "page" : null;

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
+from horus.core import zones
 from horus.core.text import as_text, cut
 from tasks_app.lifecycle.work import Work
 from tasks_app.models import Agent, Report, Trigger
@@ -42,7 +43,7 @@ def prompt(work: Work, reports: Sequence[Report], gate_data: Any, watched: Seque
 
 
 def _zone(work: Work) -> ZoneInfo:
-    return ZoneInfo(work.timezone or settings.HORUS_TZ or "UTC")
+    return zones.zone(work.timezone or work.job.owner.timezone or settings.HORUS_TZ or "UTC")
 
 
 def _spelt(moment: datetime, zone: ZoneInfo) -> str:

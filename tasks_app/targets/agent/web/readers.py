@@ -5,9 +5,11 @@ import contextlib
 import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
+from contextlib import AsyncExitStack
 from typing import Any, overload
 
 from tasks_app.execution.base import Execution
+from tasks_app.execution.places import Places
 from tasks_app.targets.agent.web.messages import Comparison, Difference, Excerpt, Unreadable
 
 PLACES = 4
@@ -22,7 +24,7 @@ _COMMAND = (sys.executable, "-P", "-m", "tasks_app.targets.agent.web.reader_main
 class Readers:
     def __init__(self) -> None:
         self._idle: list[Process] = []
-        self._places = asyncio.Semaphore(PLACES)
+        self._places = Places(PLACES)
 
     @overload
     async def read(self, execution: Execution, request: Excerpt) -> str: ...
@@ -31,16 +33,15 @@ class Readers:
     async def read(self, execution: Execution, request: Comparison) -> Difference: ...
 
     async def read(self, execution: Execution, request: Excerpt | Comparison) -> Any:
-        with execution.not_working():
-            await self._places.acquire()
-        try:
-            answer = await self._ask(request)
-        except TimeoutError:
-            raise Unreadable(f"It took over {READ_SECONDS} s to read.") from None
-        except (asyncio.IncompleteReadError, ConnectionError):
-            raise Unreadable("The process that read it crashed.") from None
-        finally:
-            self._places.release()
+        async with AsyncExitStack() as exits:
+            with execution.not_working():
+                await exits.enter_async_context(self._places.hold(execution.work.job.owner_id))
+            try:
+                answer = await self._ask(request)
+            except TimeoutError:
+                raise Unreadable(f"It took over {READ_SECONDS} s to read.") from None
+            except (asyncio.IncompleteReadError, ConnectionError):
+                raise Unreadable("The process that read it crashed.") from None
         if isinstance(answer, Unreadable):
             raise answer
         return answer

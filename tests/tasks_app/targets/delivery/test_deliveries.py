@@ -1,7 +1,13 @@
+from uuid import UUID
+
+import lxml.html
 import pytest
+from django.db import transaction
 from standardwebhooks import Webhook
 
 from horus.accounts.operations import update_account
+from horus.core import clock
+from schedules.suspension import suspend
 from tasks_app import pruning
 from tasks_app.models import Run, Task
 from tasks_app.targets.agent.profiles import create_agent
@@ -44,7 +50,7 @@ def test_a_destination_that_is_down_three_times_gets_one_message_from_one_run(
     assert (mail["To"], mail["Subject"]) == (
         "admin@example.com",
         "brief",
-    ) and "Prices fell." in mail.get_content()
+    ) and "Prices fell." in mail.get_body(["plain"]).get_content()
     assert len(receiver.at("/channel")) == 4 and "Prices fell." in receiver.at("/channel")[-1].json["message"]
     assert len({request.headers["webhook-id"] for request in receiver.at("/url")}) == 1
     last = receiver.at("/url")[-1]
@@ -111,7 +117,52 @@ def test_text_stays_text_in_mail(assistant, operator, mailbox):
     (mail,) = mailbox.messages
     assert mailbox.recipients == ["admin@example.com"] and mail["Bcc"] is None
     assert mail["Subject"].strip() == "Café Bcc: spy@example.com = ?utf-8?q?=0ABcc:_x?= <b>"
-    assert mail.get_content_type() == "text/plain" and answer.split() == mail.get_content().split()[:5]
+    assert answer.split() == mail.get_body(["plain"]).get_content().split()[:5]
+    page = lxml.html.fromstring(mail.get_body(["html"]).get_content())
+    assert page.xpath("//script | //b") == [] and "<script>x</script>" in page.body.text_content()
+
+
+def test_a_report_by_mail_is_html_with_a_plain_part_and_loads_nothing(assistant, operator, mailbox):
+    update_account(operator, {"email": "admin@example.com"})
+    assistant.edit(deliver_to=["email"])
+    report = "# Tea\n\n1. **Up**\n2. [List](https://shop.example)\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n"
+    run = assistant.run(Say(report + "![x](https://t.example/p.png) <img src=x> [y](javascript:x)"))
+
+    (mail,) = mailbox.messages
+    link = f"http://127.0.0.1:8765/#/conversations/{run['thread_id']}"
+    page = lxml.html.fromstring(mail.get_body(["html"]).get_content())
+    assert page.xpath("//h1/text() | //strong/text() | //td/text()") == ["Tea", "Up", "1", "2"]
+    assert page.xpath("//@href | //@src") == ["https://shop.example", "https://t.example/p.png", link]
+    assert page.xpath("//img") == []
+    plain = "\n".join(mail.get_body(["plain"]).get_content().splitlines())
+    assert plain.startswith("Tea\n\n1. Up\n2. List (https://shop.example)\n\na | b\n1 | 2\n\n")
+    assert plain.endswith(f"Open in Horus: {link}")
+
+
+@pytest.mark.parametrize(
+    ("template", "report", "alert"),
+    [
+        ("", "https://horus.example/#/runs/{run}", "https://horus.example/#/schedules/{id}"),
+        ("https://app.example/#{route}", "https://app.example/#runs/{run}", "https://app.example/#{id}"),
+        (
+            "https://a.example/{schedule_id}/{run_id}",
+            "https://a.example/{id}/{run}",
+            "https://a.example/{id}/",
+        ),
+    ],
+)
+def test_a_link_opens_the_very_thing(worker, api, operator, receiver, settings, template, report, alert):
+    settings.HORUS_PUBLIC_URL, settings.HORUS_LINK_TEMPLATE = "https://horus.example", template
+    client, told = api(operator), {"deliver_to": [receiver.url()], "alert_to": [receiver.url()]}
+    fields = {"name": "mine", "cron": "@daily", "task": "echo", "payload": {"rows": 12}, **told}
+    id = client.post("/schedules", fields).json()["id"]
+    run = client.post(f"/schedules/{id}/runs").json()["id"]
+    worker.drain()
+    with transaction.atomic():
+        suspend({UUID(id): "It was stopped."}, clock.now())
+    worker.drain()
+    links = [request.json["link"] for request in receiver.requests]
+    assert links == [report.format(id=id, run=run), alert.format(id=id)]
 
 
 def test_text_stays_text_for_a_channel_that_reads_markup(assistant, receiver, channel):

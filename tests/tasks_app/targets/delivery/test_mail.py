@@ -1,11 +1,10 @@
 """Mail over TLS, to a real SMTP server."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from horus import environment as env
-from tasks_app.targets.delivery import executor
+from tasks_app.targets.delivery import mail
+from tasks_app.targets.delivery.formats import Content
 from tests.support.servers.mailbox import Mailbox
 from tests.support.servers.tls import certify
 
@@ -14,17 +13,15 @@ from tests.support.servers.tls import certify
 def test_mail_goes_only_to_a_trusted_server_with_an_id_that_names_no_worker(
     tmp_path, settings, monkeypatch, scheme, mode
 ):
-    owner = SimpleNamespace(email="admin@example.com")
-    work = SimpleNamespace(task_id="the-task", job=SimpleNamespace(owner=owner))
-    monkeypatch.setattr(executor, "as_text", lambda message: "All is well.")
+    letter = "admin@example.com", Content("Brief", "All is well."), "the-task"
     with Mailbox(**{mode: certify(tmp_path)}) as mailbox:
         monkeypatch.setenv("EMAIL_URL", f"{scheme}://localhost:{mailbox.port}")
         for name, value in env.mail("EMAIL_URL").items():
             setattr(settings, name, value)
         settings.DEFAULT_FROM_EMAIL = "Horus <horus@bücher.example>"
 
-        assert "certificate verify failed" in executor._mail(work, {"subject": "Brief"}).error
+        assert "certificate verify failed" in mail.send(*letter)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
-        executor._mail(work, {"subject": "Brief"})
+        mail.send(*letter)
 
-    assert [mail["Message-ID"] for mail in mailbox.messages] == ["<the-task@xn--bcher-kva.example>"]
+    assert [each["Message-ID"] for each in mailbox.messages] == ["<the-task@xn--bcher-kva.example>"]
