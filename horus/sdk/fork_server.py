@@ -10,6 +10,7 @@ import stat
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from horus.sdk import protocol
 
@@ -25,6 +26,8 @@ def why_unforkable(files_before: set[int]) -> str | None:
         return "macOS's own libraries do not survive a fork"
     if others := [thread for thread in threading.enumerate() if thread is not threading.current_thread()]:
         return f"importing the modules starts a thread ({others[0].name})"
+    if len(list(Path("/proc/self/task").glob("*"))) > 1:
+        return "a library that the modules import starts threads"
     gc.collect()
     if not all(map(_can_be_shared, open_files() - files_before)):
         return "importing the modules leaves a connection or a file open"
@@ -51,7 +54,7 @@ def serve(worker: socket.socket) -> None:
     except (EOFError, ConnectionError):
         # The worker is gone. Each child sees that on its own socket.
         os.killpg(0, signal.SIGKILL)
-    signal.signal(signal.SIGCHLD, users_handler)
+    signal.signal(signal.SIGCHLD, users_handler or signal.SIG_DFL)
     signal.set_wakeup_fd(users_wakeup)
     woken.close()
     wake.close()

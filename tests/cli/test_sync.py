@@ -1,11 +1,13 @@
 """`horus sync`, and what a process without the modules knows from the workers."""
 
 import pytest
+from cryptography.fernet import Fernet
 
 from schedules.models import Schedule
 from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role
 from tasks_app.targets.handler import catalog, published
+from tests.support.tables import places_of
 
 
 @pytest.fixture
@@ -118,6 +120,17 @@ def test_without_the_modules_the_workers_word_counts(
     horus(*create, "kept", "--owner", "shop")
     assert "may not use the handler kept" in horus.refused(*create, "kept", "--owner", "owner")
     assert "No handler named typo" in horus.refused(*create, "typo")
+
+
+def test_published_fields_are_encrypted(horus, declare, start_worker, lose_the_modules, settings):
+    settings.HORUS_ENCRYPTION_KEYS = (Fernet.generate_key().decode(),)
+    declare("'told', cron='@daily', deliver_to=['https://shop.example/?hush']")
+    start_worker()
+    lose_the_modules()
+    horus("sync")
+
+    assert Schedule.objects.get().job.deliver_to == ["https://shop.example/?hush"]
+    assert places_of("hush") == set()
 
 
 def test_one_project_does_not_prune_anothers(horus, declare, project, settings):

@@ -67,7 +67,9 @@ def _env(given: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
 def check_handler(name: str, owner: Account, field: str) -> None:
     if (allowed := published.may_use(name, owner)) is None:
         cause = f"No handler named {name} is declared in HORUS_TASK_MODULES, here or by a worker."
-        raise ValidationError({field: f"{cause} {catalog.why_not_loaded() or ''}".strip()})
+        # The error of a module may quote anything.
+        failure = catalog.why_not_loaded() if owner.is_operator else None
+        raise ValidationError({field: f"{cause} {failure}" if failure else cause})
     if not allowed:
         raise PermissionDenied({field: f"The account {owner.name} may not use the handler {name}."})
 

@@ -2,6 +2,7 @@ import inspect
 import subprocess
 import textwrap
 
+import psutil
 import pytest
 
 import horus
@@ -165,6 +166,16 @@ def test_a_handler_imports_whatever_its_worker_can(tasks, worker, tmp_path, monk
     worker.drain()
 
     assert tasks.run(id)["output"] == 12
+
+
+def test_horuss_own_django_leaves_nothing_that_stops_a_fork(tasks, worker):
+    def parent(ctx):
+        return __import__("os").getppid()
+
+    id = tasks.add(**target(parent))
+    worker.drain()
+
+    assert psutil.Process(tasks.run(id)["output"]).parent() == psutil.Process()
 
 
 def test_a_process_that_does_not_start_fails_the_run_with_the_cause(tasks, worker, monkeypatch):

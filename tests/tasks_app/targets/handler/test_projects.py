@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tasks_app.models import Run
+from tasks_app.targets.agent.profiles import create_agent
 from tasks_app.targets.handler import catalog
 from tests.support import engine
 from tests.support.waiting import wait_for
@@ -79,6 +80,7 @@ def test_children_are_forked_from_one_import_and_a_lost_fork_server_is_replaced(
     "at_import",
     [
         "import threading\nthreading.Timer(600, print).start()",
+        "import _thread, time\n_thread.start_new_thread(time.sleep, (600,))",
         "import socket\nconnection = socket.socketpair()",
         "import sqlite3\nconnection = sqlite3.connect(__file__ + '.db')",
     ],
@@ -106,6 +108,24 @@ def test_connections_are_treated_as_between_requests(project, start, settings, a
     # Django closes a connection that was left out of autocommit.
     assert evaluate("connection.set_autocommit(False)") is None
     assert evaluate(f"connection.connection, {query}") == [None, [1]]
+
+
+def test_a_metered_handler_gets_its_token_at_import_whatever_the_project_is_given(
+    start, model_server, monkeypatch
+):
+    monkeypatch.setenv("HORUS_TASK_ENV_OPENAI_API_KEY", "the project's own")
+    create_agent({"name": "paid", "model": "tiny", "base_url": model_server.openai_url})
+    evaluate = start("KEY = os.getenv('OPENAI_API_KEY')")
+
+    assert evaluate("KEY") == "the project's own"
+    assert evaluate(task="evaluate", payload="KEY == ctx.model.api_key", meter="paid") is True
+
+
+def test_only_an_operator_is_told_why_a_handler_is_missing(project, api, operator, shop):
+    project.write("jobs.py", "raise ValueError('private')")
+
+    told = [api(account).post("/tasks", {"task": "evaluate"}) for account in (operator, shop)]
+    assert [(each.status_code, "private" in each.text) for each in told] == [(400, True), (400, False)]
 
 
 def script(project, text):
