@@ -146,3 +146,37 @@ def test_a_metered_handler_shows_its_months_cost(page, owner, sign_in):
     page.goto("/#/schedules")
 
     shows(page, "$0.00 of $5.00")
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"cron": None}, "Only by hand"),
+        ({"cron": None, "webhook": "token"}, "When its webhook is called"),
+        ({"paused_until": "2090-01-06T08:00:00Z"}, "Paused until Fri, 6 Jan 2090, 08:00"),
+    ],
+)
+def test_an_edit_leaves_the_clock_and_the_pause_as_they_were(page, owner, sign_in, fields, words):
+    before = add_schedule(owner, **fields)
+    sign_in(owner)
+    page.goto("/")
+    shows(page, words)
+    expect(page.get_by_text("Ended")).to_have_count(0)
+    button(page, "Briefing").click()
+    button(page, "Edit").click()
+    page.get_by_label("Name").fill("News")
+    button(page, "Save changes").click()
+    expect(page.get_by_role("heading", name="News")).to_be_visible()
+    shows(page, words)
+    after = Schedule.objects.get()
+    assert (after.cron, after.paused_until, after.webhook) == (
+        before.cron,
+        before.paused_until,
+        before.webhook,
+    )
+
+    button(page, "Edit").click()
+    page.get_by_label("On a clock").click()
+    button(page, "Save changes").click()
+    shows(page, "It has not run yet")
+    assert Schedule.objects.get().cron == ("" if before.cron else "0 9 * * *")

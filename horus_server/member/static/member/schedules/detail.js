@@ -5,7 +5,7 @@ import { asText, moment } from "../format.js";
 import { poll } from "../polling.js";
 import { badge, figures, historyOf, isUnderWay, timeOf } from "../runs.js";
 import { button, confirmed, empty, fact, loading, pager, problemNotice, thisMinute } from "../widgets.js";
-import { monthCost, nextRun, runAndPause, stateBadge, timingOf } from "./summary.js";
+import { monthCost, nextRun, runAndPause, stateBadge, triggersOf } from "./summary.js";
 
 const PAGE_SIZE = 20;
 
@@ -68,7 +68,7 @@ function drawAbout({ t }, schedule) {
     h(
       "div.card.padded.stack",
       {},
-      h("p", {}, h("strong", {}, timingOf(schedule)), " ", stateBadge(t, schedule)),
+      h("p", {}, h("strong", {}, triggersOf(t, schedule)), " ", stateBadge(t, schedule)),
       h("dl.facts", {}, facts, monthCost(t, schedule)),
       schedule.prompt && h("dl", {}, fact(t("prompt"), h("p.written.prompt", {}, schedule.prompt))),
     ),

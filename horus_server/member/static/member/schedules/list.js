@@ -5,7 +5,7 @@ import { moment } from "../format.js";
 import { poll } from "../polling.js";
 import { badge, historyOf, isUnderWay, stateOf, timeOf, toneOf } from "../runs.js";
 import { button, empty, fact, heading, loading, pager, problemNotice, thisMinute } from "../widgets.js";
-import { monthCost, nextRun, runAndPause, stateBadge, timingOf } from "./summary.js";
+import { monthCost, nextRun, runAndPause, stateBadge, triggersOf } from "./summary.js";
 
 const PAGE_SIZE = 20;
 const RECENT_RUNS = 10;
@@ -68,7 +68,7 @@ function scopeSwitch({ t, go }, scope) {
 function drawRow(app, { schedule, runs }, scope, act) {
   const { t } = app;
   const name = button(schedule.name, () => app.go(schedule.id), { look: "name", key: `open ${schedule.id}` });
-  const about = [scope === "tenant" && schedule.owner, timingOf(schedule)].filter(Boolean).join(" · ");
+  const about = [scope === "tenant" && schedule.owner, triggersOf(t, schedule)].filter(Boolean).join(" · ");
   const unread = schedule.last_run_at ? moment(schedule.last_run_at) : t("never");
   const last = fact(t("lastRun"), runs.length ? [badge(t, runs[0]), strip(t, runs)] : unread);
   const waiting = runs.find((run) => run.status === "paused" && run.question);

@@ -1,21 +1,29 @@
 // What the list and a schedule's own view both say about it, and do with it.
 
 import { h } from "../dom.js";
-import { dollars } from "../format.js";
-import { button, fact, relativeTime } from "../widgets.js";
+import { dollars, fromNow, moment } from "../format.js";
+import { button, fact } from "../widgets.js";
 
-export function stateBadge(t, schedule) {
-  if (schedule.suspended_reason) return h("span.badge.bad", {}, t("suspended"));
-  if (!schedule.enabled) return h("span.badge.plain", {}, t("disabled"));
-  return !schedule.next_run_at && h("span.badge.plain", {}, t("ended"));
+export function stateBadge(t, { suspended_reason, paused_until, enabled, cron, next_run_at, webhook, after }) {
+  if (suspended_reason) return h("span.badge.bad", {}, t("suspended"));
+  if (paused_until) return h("span.badge.plain", {}, t("pausedUntil", { time: moment(paused_until) }));
+  if (!enabled) return h("span.badge.plain", {}, t("disabled"));
+  return cron && !next_run_at && !webhook && !after && h("span.badge.plain", {}, t("ended"));
 }
 
-export function timingOf(schedule) {
-  return `${schedule.cron_description} · ${schedule.timezone}`;
+/** All that starts it, in words. */
+export function triggersOf(t, { cron, cron_description, timezone, webhook, after, after_on }) {
+  const triggers = [
+    cron && `${cron_description} · ${timezone}`,
+    webhook && t("onWebhook"),
+    after && t(`after_${after_on}`, { name: after }),
+  ];
+  return triggers.filter(Boolean).join(" · ") || t("byHand");
 }
 
-export function nextRun(t, { upcoming }) {
-  return fact(t("nextRun"), upcoming.length ? relativeTime(upcoming[0]) : "–");
+/** The date comes first, since "in 3 days" may suggest the wrong one. */
+export function nextRun(t, { upcoming: [slot] }) {
+  return fact(t("nextRun"), slot ? h("time", { datetime: slot, title: fromNow(slot) }, moment(slot)) : "–");
 }
 
 export function monthCost(t, { kind, meter, month_cost_usd, monthly_budget_usd }) {
