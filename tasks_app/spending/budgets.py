@@ -25,8 +25,10 @@ from tasks_app.spending.usage import start_of_day, start_of_next_month
 _PERIODS = ("daily", "monthly")
 _HOLDERS = {Job: Holder.SCHEDULE, Account: Holder.ACCOUNT, Tenant: Holder.TENANT}
 _RECENT_CALLS = 20
+# As the index `usage_by_model` has it.
+_MODEL = f"SUBSTR(model, 1, {MODEL_PREFIX_CHARACTERS})"
 
-# Every model call waits for these, and the ORM takes longer to build them than the database to run them.
+# Every model call waits for these, and building or planning them takes longer than running them.
 _LIMITS = """
     SELECT 'schedule', daily_budget_usd, monthly_budget_usd, CAST(NULL AS numeric)
     FROM tasks_app_job WHERE id = %(schedule)s
@@ -40,14 +42,17 @@ _LIMITS = """
 # Every budget of a run lies within its tenant, so this one lock orders all that share any of them.
 _LOCK_TENANT = "SELECT 1 FROM accounts_tenant WHERE id = %(tenant)s FOR NO KEY UPDATE"
 # A provider may count what Horus cannot see, so a call is taken to be as dear as its like have been.
+# With `=` for BETWEEN, PostgreSQL may walk the index of times instead, past every other model's calls.
 _RESERVE = f"""
     WITH recent AS (
-        SELECT cost_usd FROM tasks_app_usage
-        WHERE tenant_id = %(tenant)s AND agent = %(agent)s AND created_at >= %(midnight)s
-          AND SUBSTR(model, 1, {MODEL_PREFIX_CHARACTERS}) = %(model)s
-        ORDER BY created_at DESC LIMIT {_RECENT_CALLS}
+        SELECT cost_usd, created_at FROM tasks_app_usage
+        WHERE tenant_id = %(tenant)s AND agent = %(agent)s AND {_MODEL} BETWEEN %(model)s AND %(model)s
+        ORDER BY {_MODEL} DESC, created_at DESC LIMIT {_RECENT_CALLS}
     ),
-    costs AS (SELECT cost_usd FROM recent UNION ALL SELECT CAST(%(cost)s AS numeric))
+    costs AS (
+        SELECT cost_usd FROM recent WHERE created_at >= %(midnight)s
+        UNION ALL SELECT CAST(%(cost)s AS numeric)
+    )
     INSERT INTO tasks_app_reservation
         (id, run_id, schedule_id, owner_id, tenant_id, forfeited, created_at, cost_usd)
     VALUES (
@@ -136,7 +141,7 @@ def budgets_of(work: Work) -> list[Budget]:
         Holder.TENANT: (owner.tenant_id, owner.tenant.name),
         Holder.RUN: (work.run_id, job.name),
     }
-    limits = {holder: amounts for holder, *amounts in sql.rows(_LIMITS, **ids)}
+    limits = {holder: amounts for holder, *amounts in sql.prepared_rows(_LIMITS, **ids)}
     return [
         Budget(holder, *identity, totals.as_decimal(limit), period)
         for holder, identity in holders.items()
@@ -155,11 +160,11 @@ def reserve(work: Work, budgets: list[Budget], call_id: UUID, likely_cost: Decim
     """Reserve a call's cost, if the budgets have room. A repeat with the same id changes nothing."""
     owner = work.job.owner
     if connection.features.has_select_for_update:
-        sql.rows(_LOCK_TENANT, tenant=owner.tenant_id)
+        sql.prepared_rows(_LOCK_TENANT, tenant=owner.tenant_id)
     if not _has_room(budgets, now := clock.now(), but=call_id):
         return False
     schedule_id = (work.followed_up or work.job).schedule_id
-    sql.rows(
+    sql.prepared_rows(
         _RESERVE,
         id=call_id.hex,
         run=work.run_id.hex,

@@ -74,7 +74,7 @@ def read(keys: Collection[str], now: datetime, but: UUID | None = None) -> Mappi
     if not keys:
         return found
     today, month = start_of_day(now), start_of_month(now)
-    rows = sql.rows(
+    rows = sql.prepared_rows(
         _READ,
         keys=json.dumps(list(keys)),
         but=(but or UUID(int=0)).hex,

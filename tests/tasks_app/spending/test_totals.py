@@ -183,13 +183,32 @@ def test_a_call_takes_no_more_work_with_a_long_ledger(work, operator):
     assert 0 < effort_of(call) < short * 1.1 + 20
 
 
-def test_a_call_reserves_as_much_as_the_dearest_of_its_like(work, operator):
+def test_a_rare_model_takes_no_more_work_however_often_the_usual_one_was_called(work, operator):
+    def call():
+        id = new_id()
+        assert budgets.reserve(work, budgets.budgets_of(work), id, Decimal(1), "rare")
+        budgets.release(id)
+
+    if connection.vendor == "postgresql":
+        # What a prepared statement comes to after a few calls: one plan for all values.
+        connection.cursor().execute("SET LOCAL plan_cache_mode = force_generic_plan")
+    efforts = []
+    for count in (500, 1000):
+        ledger.record(
+            [usage_of(operator, agent="helper", model="usual", run_id=work.run_id) for _ in range(count)]
+        )
+        efforts.append(effort_of(call))
+    assert 0 < efforts[1] < efforts[0] * 1.1 + 20
+
+
+def test_a_call_reserves_as_much_as_the_dearest_of_its_like(time, work, operator):
     long_name = "".join(random.Random(3).choices("abcdefghij", k=20_000))
     ledger.record(
         [
             usage_of(operator, "3", agent="helper", model=long_name),
             usage_of(operator, "9", agent="helper", model="another"),
             usage_of(operator, "9", agent="another", model=long_name),
+            usage_of(operator, "9", agent="helper", model=long_name, created_at=time.now - timedelta(days=1)),
         ]
     )
     budgets.reserve(work, budgets.budgets_of(work), new_id(), Decimal(1), long_name)

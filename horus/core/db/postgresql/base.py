@@ -5,6 +5,7 @@ from typing import Any
 import psycopg
 from django.conf import settings
 from django.db.backends.postgresql import base
+from django.db.backends.utils import CursorWrapper
 
 # These follow a freeze or a failover, and a new connection mends them. psycopg calls them internal errors.
 _PASSING = (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.errors.ReadOnlySqlTransaction)
@@ -71,6 +72,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
         # Django reads times in Python, to set their zone. The session's is UTC already, so C can do it.
         cursor.adapters.register_loader(_TIMESTAMPTZ, _FAST_LOADER)
         return cursor
+
+    @contextmanager
+    def preparing_cursor(self) -> Iterator[CursorWrapper]:
+        """The server keeps its statements, parsed and planned, for the rest of the session."""
+        with self.cursor() as wrapper:
+            session = self.connection
+            # Django's own cursor writes the values into the text, so it has nothing to prepare.
+            wrapper.cursor = psycopg.Cursor(session)
+            session.prepare_threshold = 0
+            try:
+                yield wrapper
+            finally:
+                # Or psycopg would keep the text of the last hundred statements, however large.
+                session.prepare_threshold = None
 
     @contextmanager
     def without_deadlines(self) -> Iterator[None]:

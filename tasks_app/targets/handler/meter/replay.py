@@ -54,7 +54,7 @@ class Replay:
             call = {"id": id.hex, "task": self._work.task_id.hex, "digest": digest, "type": content_type}
             # The task may have been deleted, or the answer to an earlier commit lost.
             with suppress(IntegrityError):
-                await self._call(sql.rows, _KEEP, **call, body=body)
+                await self._call(sql.prepared_rows, _KEEP, **call, body=body)
 
     async def forget(self) -> None:
         if self._has_record:

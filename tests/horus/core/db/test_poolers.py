@@ -46,6 +46,19 @@ def test_session_settings_are_in_force_in_session_mode_and_after_a_migration(poo
         assert in_force(database) == ["5s", "off", "1.1"]
 
 
+def test_only_statements_that_ask_for_it_are_prepared_and_a_pooler_passes_none_on(pooler, db):
+    server, kept = (
+        pooler("session"),
+        "SELECT statement, generic_plans + custom_plans FROM pg_prepared_statements",
+    )
+    for _ in range(2):
+        with connect(server) as database:
+            for number in range(3):
+                with database.preparing_cursor() as cursor:
+                    assert cursor.execute("SELECT %s + 1", [number]).fetchall() == [(number + 1,)]
+            assert database.cursor().execute(kept).fetchall() == [("SELECT $1 + 1", 3)]
+
+
 def test_the_options_of_the_url_outrank_the_session_settings(postgres, db):
     with connect(postgres, "-c random_page_cost=2") as database:
         assert database.has_own_session()
