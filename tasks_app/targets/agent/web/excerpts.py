@@ -39,7 +39,7 @@ def excerpt(request: Excerpt) -> str:
     if end < stop:
         notes.append(f"There are {stop - end} more characters. To read on, use offset={end}.")
     elif end < len(text):
-        notes.append(f"That was the main content. For the menus and all else around it, use offset={end}.")
+        notes.append(f"End of main content. For menus and the rest, use offset={end}.")
     elif download.truncated:
         notes.append(f"Only the first {MAX_MEGABYTES} MB were fetched.")
     part = text[offset:end]

@@ -26,6 +26,9 @@ _LAYOUT_TABLES = "//table[.//table or .//h1 or .//h2]"
 _TABLE_PARTS = "tr | tr/* | */tr | */tr/*"
 # markdownify would join these to the text beside them.
 _BLOCKS = ("main", "header", "footer", "nav", "aside", "form", "details", "summary", "address", "center")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+# Some themes draw the mark with an icon font, whose characters are in the private use area.
+_PERMALINK = re.compile("[¶#🔗\ue000-\uf8ff]")
 _INLINE = {"a", "b", "code", "em", "font", "i", "span", "strong"}
 _TARGET = r"\]\((?:https?|mailto):[^\s()]*\)"
 _LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)" + _TARGET)
@@ -51,9 +54,10 @@ def read(html: str, url: str) -> Page:
     for element in [*root.xpath(f"{_FURNITURE} | {_FURNITURE_BY_ATTRIBUTE}"), *menus]:
         if root in element.iterancestors():
             furniture.append(_taken_out(element))
-    content = _main_content(root)
+    content = _main_content(root, title)
     if content is not root:
         _taken_out(content)
+    _unlink_repeats(content)
     main, *rest = [_markdown(each) for each in dict.fromkeys((content, root, furniture))]
     if not main:
         main, rest = _joined(rest), []
@@ -129,8 +133,21 @@ def _simplify(
             kept["href"] = target
         element.attrib.clear()
         element.attrib.update(kept)
-    for link in root.xpath("//a[not(@href)][. = '¶' or . = '#']"):
-        link.drop_tree()
+    for link in root.xpath("//a[not(@href)][string-length() = 1]"):
+        if _PERMALINK.match(link.text_content()):
+            link.drop_tree()
+
+
+def _unlink_repeats(part: HtmlElement) -> None:
+    """Within a section only, because each may be read by itself."""
+    seen: set[tuple[str | None, str]] = set()
+    for element in part.iter("a", *_HEADINGS):
+        if element.tag != "a":
+            seen.clear()
+        elif (link := (element.get("href"), _text(element))) in seen:
+            element.attrib.pop("href", None)
+        else:
+            seen.add(link)
 
 
 def _menus(root: HtmlElement) -> list[HtmlElement]:
@@ -146,11 +163,15 @@ def _menus(root: HtmlElement) -> list[HtmlElement]:
     ]
 
 
+def _text(element: HtmlElement) -> str:
+    return " ".join(element.text_content().split())
+
+
 def _size(element: HtmlElement) -> int:
-    return len(" ".join(element.text_content().split()).encode())
+    return len(_text(element).encode())
 
 
-def _main_content(root: HtmlElement) -> HtmlElement:
+def _main_content(root: HtmlElement, title: str) -> HtmlElement:
     prose: Counter[HtmlElement] = Counter()
     # Backwards, so that children come before their parents.
     for element in reversed(list(root.iter())):
@@ -166,9 +187,11 @@ def _main_content(root: HtmlElement) -> HtmlElement:
     if prose[content] < _size(content) / 5:
         return content
     enough = max(MAIN_SHARE * prose[content], 1)
+    # A reference page may have prose in only one of its sections. Its heading and its code mark the others.
+    landmarks = {each for each in content.iter("h2", "pre") if each.tag == "pre" or _text(each) == title}
     best = content
     while inner := [child for child in best if prose[child] >= enough and _has_several_parts(child)]:
-        if best.find("h1") is not None:
+        if best.find("h1") is not None or landmarks.difference(inner[0].iter("h2", "pre")):
             break
         best = inner[0]
     return best

@@ -49,6 +49,7 @@ def test_a_front_page_keeps_its_headlines_despite_its_small_print():
             "<h2>Use<a href='#use'>¶</a></h2><pre>if a_b:\n    c * d</pre>",
             "## Use\n\n```\nif a_b:\n    c * d\n```",
         ),
+        ("<h2>Use<a href='#use'>&#xf0c1;</a></h2>As in note <a href='#1'>1</a>", "## Use\n\nAs in note 1"),
         ("<p>One\n  line<br>Two", "One line\nTwo"),
         ("<ul><li>a<li>b</ul>", "- a\n- b"),
         ("<table><tr><td><table><tr><td>a<td>b</table><td>c</table>", "| a | b |\n| --- | --- |\n\nc"),
@@ -65,6 +66,27 @@ def test_a_front_page_keeps_its_headlines_despite_its_small_print():
 )
 def test_markup_becomes_markdown(page, text):
     assert unmarked(read(page)) == text
+
+
+@pytest.mark.parametrize(
+    ("opening", "text"),
+    [("<h2>LOAD</h2>", "## LOAD"), ("<h2>Synopsis</h2><pre>LOAD 'file'</pre>", "LOAD 'file'")],
+    ids=["heading", "code"],
+)
+def test_a_reference_page_comes_whole_though_its_prose_is_in_one_section(opening, text):
+    sections = f"<div>{opening}</div><div><p>{STORY[0]}</p></div><div><h2>Notes</h2>None.</div>"
+    first, rest = parts(f"<title>LOAD</title><div>Up</div><div>{sections}</div>")
+    assert text in first and "## Notes" in first and unmarked(rest) == "Up"
+
+
+def test_a_link_is_written_out_once_in_each_section():
+    link, written = "<a href='/a'>A</a>", "[A](https://news.example/a)"
+    page = f"<p>{link} {link} <a href='/a'>B</a> <a href='/c'>A</a></p><h2>Next</h2><p>{link}</p>"
+    assert unmarked(read(page)).split("\n\n") == [
+        f"{written} A [B](https://news.example/a) [A](https://news.example/c)",
+        "## Next",
+        written,
+    ]
 
 
 def test_the_parts_of_a_long_page_add_up_to_all_of_it():
