@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 from horus_server import demo
 from horus_server.console.admin.spending import budgets_page
+from horus_server.member import answer
 from horus_server.member import views as member
 from horus_server.monitoring import health, metrics
 
@@ -15,6 +16,7 @@ urlpatterns = [
     # horus_server.throttling knows a sign-in by this name.
     path("login", member.sign_in, name="login"),
     path("logout", member.sign_out, name="logout"),
+    path("answer/<token>", answer.page),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/budgets/", admin.site.admin_view(budgets_page.view), name="budgets"),
     path("admin/", admin.site.urls),

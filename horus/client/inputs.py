@@ -21,6 +21,7 @@ class TargetFields(TypedDict, total=False):
     payload: Any
     meter: str | None
     deliver_to: list[str] | None
+    answer_links: Literal["email", "all", "none"]
     metadata: dict[str, str] | None
     timeout_secs: int | None
     max_attempts: int | None

@@ -192,6 +192,7 @@ class Schedule(Versioned):
     meter: str | None = None
     metadata: dict[str, str] = {}
     deliver_to: list[str]
+    answer_links: str = "email"
     alert_to: list[str]
     max_cost_usd: float | None
     daily_budget_usd: float | None

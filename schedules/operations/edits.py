@@ -13,7 +13,7 @@ from horus.accounts import rights
 from horus.accounts.models import Account, AccountKind
 from horus.core import clock
 from horus.core.db import bulk
-from horus.core.errors import ValidationError
+from horus.core.errors import PermissionDenied, ValidationError
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from schedules import audit
@@ -25,7 +25,7 @@ from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.policies import CatchUp, default_overlap
 from schedules.triggers.clock.timing import NEVER, Timing, counted_from
 from tasks_app import lifecycle
-from tasks_app.models import Job, Origin, SkipReason
+from tasks_app.models import AnswerLinks, Job, Origin, SkipReason
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.agent.watch import sightings
 from tasks_app.targets.delivery import destinations
@@ -76,6 +76,10 @@ class EditBatch:
             switched = Action.RESUMED if schedule.enabled else Action.PAUSED
             action = switched if "enabled" in changed else Action.CHANGED
             self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, action, changed))
+        # Whoever holds such a link can decide, which a schedule admin may not.
+        shares_links = "answer_links" in changed and job.answer_links == AnswerLinks.ALL
+        if shares_links and not (self._actor.is_operator or self._actor == job.owner):
+            raise PermissionDenied({"answer_links": "Only its owner or an operator may choose all."})
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
         if resumed:

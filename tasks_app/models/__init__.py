@@ -2,7 +2,7 @@ import horus.core.db.lookups  # noqa: F401 - registers `among`
 from tasks_app.models.agents import Agent, Report, Sighting
 from tasks_app.models.channels import Channel
 from tasks_app.models.conversations import Conversation, ConversationMessage
-from tasks_app.models.jobs import Job, JobState, Kind, Origin
+from tasks_app.models.jobs import AnswerLinks, Job, JobState, Kind, Origin
 from tasks_app.models.processes import Process, Publication, Role
 from tasks_app.models.runs import ACTIVE, Awaiting, Outcome, Run, RunStatus, Stage, WaitingFor
 from tasks_app.models.secrets import Secret
@@ -23,6 +23,7 @@ __all__ = [
     "AUTOMATIC_TRIGGERS",
     "NEVER_DROPPED",
     "Agent",
+    "AnswerLinks",
     "Awaiting",
     "Channel",
     "Conversation",

@@ -26,6 +26,14 @@ class Origin(models.TextChoices):
     DELIVERY = "delivery"
 
 
+class AnswerLinks(models.TextChoices):
+    """Which destinations get a question's link that needs no sign-in."""
+
+    EMAIL = "email", "The owner's email"
+    ALL = "all", "Every destination"
+    NONE = "none", "Nobody"
+
+
 class Job(Budgeted):
     """What to do, and for whom. Its row is also the lock on all its tasks and runs."""
 
@@ -55,6 +63,9 @@ class Job(Budgeted):
     is_metered = models.BooleanField(default=False, db_default=False)
 
     deliver_to = EncryptedQueriesField(null=True, blank=True)
+    answer_links = models.CharField(
+        max_length=5, choices=AnswerLinks, default=AnswerLinks.EMAIL.value, db_default=AnswerLinks.EMAIL.value
+    )
     # Where an event goes. Without a constraint, deleting a subscription need not wait for its backlog.
     subscription_id = models.UUIDField(null=True, blank=True)
 

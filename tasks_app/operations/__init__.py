@@ -20,6 +20,7 @@ from tasks_app import lifecycle
 from tasks_app.models import ACTIVE, Awaiting, Job, Origin, Run, RunStatus, Task, TaskStatus, Trigger
 from tasks_app.operations import decisions
 from tasks_app.targets.agent.target import MAX_PROMPT_CHARACTERS
+from tasks_app.targets.delivery.answer_links import Invitation
 from tasks_app.targets.inputs import TargetInput, apply_target
 
 M = TypeVar("M", bound=Model)
@@ -167,3 +168,11 @@ def answer_run(actor: Account, run_id: UUID, data: Mapping[str, Any]) -> Run:
         raise Conflict("The run waits for an answer to its question: give answer.")
     decisions.decide(actor, run, reply)
     return get_or_404(runs_for(actor), run_id, "run")
+
+
+def answer_by_link(invitation: Invitation, data: Mapping[str, Any]) -> None:
+    run, reply = invitation.run, AnswerInput.check(data)
+    if invitation.was_emailed:
+        decisions.decide(run.job.owner, run, reply, "from the emailed link")
+    else:
+        decisions.decide(None, run, reply)

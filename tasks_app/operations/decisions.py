@@ -15,6 +15,8 @@ from tasks_app.models import Conversation, Run, Step, StepType
 from tasks_app.targets.agent import transcript
 
 VERDICTS = {None: "answered", True: "approved", False: "denied"}
+# No account can have this name.
+LINK_HOLDER = "(someone with the link)"
 
 
 def require_same_question(run: Run | None, fields: Mapping[str, Any]) -> None:
@@ -28,24 +30,28 @@ def require_same_question(run: Run | None, fields: Mapping[str, Any]) -> None:
 
 
 @transaction.atomic
-def decide(actor: Account, run: Run, reply: Mapping[str, Any]) -> None:
-    """The record is stored with the reply, so it stays even if the run never goes on."""
+def decide(actor: Account | None, run: Run, reply: Mapping[str, Any], how: str = "") -> None:
+    """The record is stored with the reply, so it stays even if the run never goes on.
+
+    There is no actor behind an answer link that was shared.
+    """
     now = clock.now()
     lifecycle.answer(run, {name: value for name, value in reply.items() if name != "question_id"})
     verdict = VERDICTS[reply.get("approve")]
+    by = actor.name if actor else LINK_HOLDER
     decision = {
         "question_id": str(run.question_id),
         "verdict": verdict,
-        "by": actor.name,
+        "by": by,
         "at": clock.iso(now),
         "reason": reply.get("reason") or None,
     }
-    who = f"{actor.acting_operator.name} as {actor.name}" if actor.acting_operator else actor.name
+    who = f"{actor.acting_operator.name} as {by}" if actor and actor.acting_operator else by
     Step.objects.create(
         id=new_id(now),
         run=run,
         type=StepType.LOG,
-        name=f"{verdict.capitalize()} by {who}",
+        name=" ".join(filter(None, [verdict.capitalize(), how, "by", who])),
         started_at=now,
         input=run.question,
         output=decision,

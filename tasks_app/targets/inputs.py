@@ -10,7 +10,7 @@ from horus.core.cli.options import LIMITS, RESULTS, TARGET, optional
 from horus.core.errors import ValidationError
 from horus.core.inputs import Input, Name, Number, Whole, option
 from tasks_app.metadata import Metadata
-from tasks_app.models import Job, Kind
+from tasks_app.models import AnswerLinks, Job, Kind
 from tasks_app.targets.agent.target import usable_agent
 from tasks_app.targets.base import AgentFinder, CostLimit
 from tasks_app.targets.delivery.destinations import Destinations, checked
@@ -54,6 +54,10 @@ class TargetInput(*(target.input for target in TARGETS.values()), Input):  # typ
         ),
     )
     deliver_to = Destinations(**option(RESULTS, 'Where results go: "email", URLs and names of channels.'))
+    answer_links = serializers.ChoiceField(
+        AnswerLinks.values,
+        **option(RESULTS, "Who gets a link that answers a question without a sign-in.", value="WHO"),
+    )
     metadata = Metadata(
         allow_null=True, **option(RESULTS, "Up to 20 pairs of your own text, which events carry.")
     )

@@ -13,7 +13,7 @@ from tasks_app.models import Origin
 from tasks_app.targets.callback.host_limits import HostLimits
 from tasks_app.targets.callback.replies import result_of, secrets_in
 from tasks_app.targets.callback.signing import signature_headers
-from tasks_app.targets.delivery import executor
+from tasks_app.targets.delivery import answer_links, executor
 from tasks_app.targets.delivery.destinations import is_url
 from tasks_app.targets.handler.gates import CallbackGates
 
@@ -28,12 +28,14 @@ class CallbackExecutor:
 
     async def execute(self, execution: Execution) -> Result:
         job = execution.work.job
-        url = job.handler_url
+        url, body = job.handler_url, job.body
         if job.origin == Origin.DELIVERY:
             assert job.deliver_to and job.body
-            url = job.deliver_to[0]
+            url, body = job.deliver_to[0], job.body
+            if body.get("question_id"):
+                body = await execution.database.call(answer_links.with_link, body, url)
             if not is_url(url):
-                return await executor.deliver(execution, url, job.body)
+                return await executor.deliver(execution, url, body)
         readable(url, "The URL's query")
         readable(job.headers, "The headers")
         if job.gate and (ending := await self._gates.ask(execution, job.gate)):
@@ -43,7 +45,7 @@ class CallbackExecutor:
             if not await self._hosts.enter(host, execution.work):
                 return Result.put_off()
         try:
-            return await self._send(execution, job.method, url, job.headers or {}, job.body)
+            return await self._send(execution, job.method, url, job.headers or {}, body)
         finally:
             self._hosts.leave(host)
 

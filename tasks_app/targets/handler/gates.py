@@ -1,10 +1,11 @@
 """A gate is a handler that runs before any kind of target, and decides whether there is anything to do."""
 
-import asyncio
+from contextlib import AsyncExitStack
 
 from django.conf import settings
 
 from tasks_app.execution.base import Execution
+from tasks_app.execution.places import Places
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Outcome, RunStatus
 from tasks_app.targets.handler.processes import HandlerProcesses
@@ -25,22 +26,20 @@ class CallbackGates:
 
     def __init__(self) -> None:
         self._processes = HandlerProcesses()
-        self._places = asyncio.Semaphore(settings.HORUS_CONCURRENCY["task"])
+        self._places = Places(settings.HORUS_CONCURRENCY["task"])
         self._waiting = 0
 
     async def ask(self, execution: Execution, gate: str) -> Result | None:
         if self._waiting >= MOST_WAITING:
             return Result.put_off()
-        self._waiting += 1
-        try:
-            with execution.not_working():
-                await self._places.acquire()
-        finally:
-            self._waiting -= 1
-        try:
+        async with AsyncExitStack() as exits:
+            self._waiting += 1
+            try:
+                with execution.not_working():
+                    await exits.enter_async_context(self._places.hold(execution.work.job.owner_id))
+            finally:
+                self._waiting -= 1
             return ending_for(gate, await self._processes.call(execution, gate, None))
-        finally:
-            self._places.release()
 
     async def close(self) -> None:
         await self._processes.close()

@@ -34,6 +34,7 @@ COMMON = {
     "holidays": "DE-BY",
     "after_on": "always",
     "batch_secs": 9,
+    "answer_links": "none",
     "metadata": {"user": "42", "on": "true", "note": ""},
     "deliver_to": ["https://shop.example/reports"],
     "alert_to": ["https://shop.example/alerts"],

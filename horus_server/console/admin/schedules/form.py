@@ -14,7 +14,7 @@ from schedules.inputs import FIELDS, default_timezone, masked
 from schedules.models import AfterOn, Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.webhook.signatures import Scheme
-from tasks_app.models import Agent, Kind
+from tasks_app.models import Agent, AnswerLinks, Kind
 from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler import published
 from tasks_app.targets.inputs import AGENT_FIELDS, FIELDS_OF, FOREIGN_FIELDS
@@ -33,7 +33,7 @@ class ScheduleForm(OperationForm):
             *("kind", "agent", "task", "method", "handler_url"),
             *("prompt", "watch", "headers", "body", "payload", "meter", "remember", "gate"),
         ),
-        "Results and alerts": ("deliver_to", "alert_to", "output_schema", "metadata"),
+        "Results and alerts": ("deliver_to", "answer_links", "alert_to", "output_schema", "metadata"),
         "Limits and retries": (
             *("timeout_secs", "max_attempts", "retry_delay_secs", "retry_backoff"),
             *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
@@ -89,6 +89,12 @@ class ScheduleForm(OperationForm):
     )
 
     deliver_to = fields.Lines(_DESTINATIONS, label="Deliver results to")
+    answer_links = forms.ChoiceField(
+        label="Send answer links to",
+        help_text="Whoever holds one can answer, approve or deny without signing in.",
+        choices=AnswerLinks.choices,
+        required=False,
+    )
     alert_to = fields.Lines("They are told when it starts to fail, and when it recovers.", label="Alert")
     metadata = fields.Json('Up to 20 pairs of text, which events carry, such as {"user": "42"}.')
 
