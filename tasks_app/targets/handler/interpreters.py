@@ -23,8 +23,9 @@ BUILT_IN_MODULES = (
     "tasks_app.targets.handler.built_in.celery_relay",
 )
 # A project that read these would take Horus's database or packages for its own.
-WITHHELD = (
-    *("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "DEBUG", "EMAIL_URL", "DEFAULT_FROM_EMAIL"),
+_SHARED_NAMES = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "DEBUG", "EMAIL_URL", "DEFAULT_FROM_EMAIL")
+_WITHHELD = (
+    *_SHARED_NAMES,
     *("HORUS_ENCRYPTION_KEYS", ENVIRONMENT_VARIABLE, "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"),
 )
 FOR_THE_PROJECT = "HORUS_TASK_ENV_"
@@ -141,8 +142,14 @@ class Interpreter:
         start |= {"settings": self.django_settings, "keeps_connections": self.is_projects}
         writer.write(protocol.encode(start))
         if "failure" in (reply := await hear("as it loaded the settings and modules")):
-            raise Crashed(reply["failure"])
+            raise Crashed(reply["failure"] + self._advice(reply["failure"]))
         return reply
+
+    def _advice(self, failure: str) -> str:
+        for name in _SHARED_NAMES if self.is_projects else ():
+            if name in failure and FOR_THE_PROJECT + name not in os.environ:
+                return f" Horus's {name} is not passed on: set {FOR_THE_PROJECT}{name}."
+        return ""
 
     def _check_greeting(self, greeting: Message) -> None:
         if "lacks" in greeting:
@@ -195,7 +202,7 @@ async def _kill(process: asyncio.subprocess.Process, writer: asyncio.StreamWrite
 def _projects_environment(given: Mapping[str, str] | None) -> dict[str, str]:
     """`given` is the worker's environment as the meter has changed it, and those changes win."""
     given = given or os.environ
-    kept = {name: value for name, value in given.items() if name not in WITHHELD}
+    kept = {name: value for name, value in given.items() if name not in _WITHHELD}
     projects = {
         name.removeprefix(FOR_THE_PROJECT): kept.pop(name)
         for name in given

@@ -174,5 +174,6 @@ def test_settings_that_do_not_load_are_named_with_their_line(project, settings):
 
     assert catalog.why_not_loaded() == (
         f"HORUS_TASK_SETTINGS: ours cannot be loaded: KeyError: 'SECRET_KEY' "
-        f"({project.folder}/ours.py, line 2)."
+        f"({project.folder}/ours.py, line 2). "
+        "Horus's SECRET_KEY is not passed on: set HORUS_TASK_ENV_SECRET_KEY."
     )
