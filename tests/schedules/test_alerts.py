@@ -78,4 +78,4 @@ def test_an_owner_who_lost_the_role_is_still_told(time, worker, owner, mailbox):
     engine.tick()
     worker.drain()
     (mail,) = mailbox.messages
-    assert mail["Subject"] == "mine is suspended" and "no role" in mail.get_content()
+    assert mail["Subject"] == "mine is suspended" and "no role" in mail.get_body(["plain"]).get_content()
