@@ -57,6 +57,9 @@ class Seeder:
     def id_of(self, number: int) -> UUID:
         return UUID(f"{self.now_ms:012x}70008{number:015x}")
 
+    def id_in_sql(self, number: str) -> str:
+        return _id(str(self.now_ms), number)
+
     def add_schedules(self, original: str, numbers: range, entries: str = "false", **job: str) -> None:
         """`job` changes the job's columns, and `entries` picks the entries. Both are SQL that may use n."""
         id, series = _id(str(self.now_ms)), numbered(numbers)
@@ -83,8 +86,8 @@ class Seeder:
         copy_row(self.database, "tasks_app_run", "status = 'succeeded'", series, run)
 
 
-def _id(milliseconds: str) -> str:
-    return f"(lpad(to_hex({milliseconds}), 12, '0') || '70008' || lpad(to_hex(n), 15, '0'))::uuid"
+def _id(milliseconds: str, number: str = "n") -> str:
+    return f"(lpad(to_hex({milliseconds}), 12, '0') || '70008' || lpad(to_hex({number}), 15, '0'))::uuid"
 
 
 def _backdated(*columns: str) -> dict[str, str]:

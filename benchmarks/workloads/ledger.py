@@ -30,25 +30,28 @@ def budget_check(lab: Lab) -> Repeats:
 
 @contextmanager
 def _with_ledger(lab: Lab, rows: int) -> Iterator[Callable[[], dict[str, float]]]:
-    """The rows are this month's, and count towards every budget but the run's."""
     with horus.installed(lab) as system:
-        made = json.loads(call(system.deployment, "originals", "agent", horus.far_off(), lab.receiver.url))
-
-        def measure(calls: int = CALLS) -> dict[str, float]:
-            return dict(json.loads(call(system.deployment, "budget_checks", made["schedule_id"], str(calls))))
-
-        measure(1)
-        rows, month = lab.scaled(rows), "date_trunc('month', now(), 'UTC')"
-        changes = {
-            "id": "gen_random_uuid()",
-            "run_id": "md5((n / 5)::text)::uuid",
-            # The search for calls like the present one has to pass over these.
-            "model": "'another'",
-            "created_at": f"{month} + (now() - {month}) * n / {rows}",
-        }
-        copy_row(system.database, "tasks_app_usage", "true", numbered(range(rows)), changes)
-        system.database.execute("TRUNCATE tasks_app_total")
-        for statement in import_module("tasks_app.migrations.0007_fill_totals").statements("postgresql"):
-            system.database.execute(statement)
+        # The search for calls like the present one has to pass over these.
+        schedule_id = add_ledger(lab, system, rows, model="'another'")
         tidy(system.database)
-        yield measure
+        yield lambda: dict(json.loads(call(system.deployment, "budget_checks", schedule_id, str(CALLS))))
+
+
+def add_ledger(lab: Lab, system: horus.Horus, rows: int, **columns: str) -> str:
+    """Set every kind of budget on everything, and add this month's calls of a new agent's schedule.
+
+    `columns` is SQL that may use n. Returns the schedule's id.
+    """
+    made = json.loads(call(system.deployment, "originals", "agent", horus.far_off(), lab.receiver.url))
+    call(system.deployment, "budget_checks", made["schedule_id"], "1")
+    rows, month = lab.scaled(rows), "date_trunc('month', now(), 'UTC')"
+    changes = {
+        "id": "gen_random_uuid()",
+        "run_id": "md5((n / 5)::text)::uuid",
+        "created_at": f"{month} + (now() - {month}) * n / {rows}",
+    }
+    copy_row(system.database, "tasks_app_usage", "true", numbered(range(rows)), changes | columns)
+    system.database.execute("TRUNCATE tasks_app_total")
+    for statement in import_module("tasks_app.migrations.0007_fill_totals").statements("postgresql"):
+        system.database.execute(statement)
+    return str(made["schedule_id"])

@@ -8,6 +8,7 @@ import yaml
 from benchmarks.lab import Lab
 from benchmarks.seeding import tidy
 from benchmarks.systems import horus
+from benchmarks.workloads import ledger
 from benchmarks.workloads.herds import HERD, Repeats
 
 
@@ -59,8 +60,17 @@ def console(lab: Lab) -> Repeats:
         system.start("web", "beat", "worker")
         system.warm_up(numbers)
         system.seeder.add_history(numbers, days=3)
+        spread = {
+            "schedule_id": system.seeder.id_in_sql(f"n % {len(numbers)}"),
+            "schedule_name": f"'job-' || n % {len(numbers)}",
+            "owner_name": "'shop'",
+        }
+        ledger.add_ledger(lab, system, ledger.LONG, **spread)
         tidy(system.database)
         schedules = "/admin/schedules/schedule/"
+        account = f"/admin/accounts/account/{system.ask('SELECT max(owner_id) FROM tasks_app_usage')}/"
+        tenant = f"/admin/accounts/tenant/{system.ask('SELECT max(tenant_id) FROM tasks_app_usage')}/"
+        usage = "/admin/tasks_app/usage/"
         paths = {
             "dashboard": "/admin/",
             "schedules": schedules,
@@ -68,7 +78,18 @@ def console(lab: Lab) -> Repeats:
             "schedule": f"{schedules}{system.seeder.id_of(0)}/change/",
             "tasks": "/admin/tasks_app/task/",
             "runs": "/admin/tasks_app/run/",
+            "run": f"/admin/tasks_app/run/{system.ask('SELECT id FROM tasks_app_run LIMIT 1')}/change/",
             "accounts": "/admin/accounts/account/",
+            "account": f"{account}change/",
+            "erase": f"{account}erase/",
+            "tenants": "/admin/accounts/tenant/",
+            "tenant": f"{tenant}change/",
+            "agents": "/admin/tasks_app/agent/",
+            "budgets": "/admin/budgets/",
+            "write_offs": "/admin/tasks_app/reservation/",
+            "usage": usage,
+            "usage_of_agent": f"{usage}?agent=helper&by=day,model",
+            "usage_of_schedule": f"{usage}?schedule={system.seeder.id_of(0)}",
         }
         while True:
             pages = {

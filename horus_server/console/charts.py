@@ -149,8 +149,6 @@ def of_spend(now: datetime) -> Chart:
 
 def of_usage(found: Overview) -> Chart:
     days = {each["day"]: Spend(each["cost_usd"] or Decimal(), each["unpriced_calls"]) for each in found.days}
-    # A lone day would be one bar as wide as the page.
-    days.setdefault(max(days) - timedelta(days=6), Spend())
     return _of_days(days, f"{cost(*_sum(days.values()))} in {counted(found.total['calls'], 'call')}")
 
 

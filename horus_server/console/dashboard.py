@@ -1,25 +1,29 @@
 """The first page: what is failing, what waits for a person, what fires next, and who does the work."""
 
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Max, OuterRef, QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 
 from horus.accounts.models import Account
 from horus.core import clock
 from horus_server.console import charts, outcomes
 from horus_server.console.admin.schedules.filters import FAILING, SUSPENDED
+from horus_server.console.admin.spending import budgets
 from horus_server.console.admin.work.processes import describe_processes
 from horus_server.console.formats import address
 from schedules.models import Schedule
 from tasks_app.leases import liveness
 from tasks_app.management.display import zone_of
-from tasks_app.models import ACTIVE, Process, Run, RunStatus, Stage, Task, TaskStatus, Trigger
+from tasks_app.models import ACTIVE, Job, Process, Run, RunStatus, Stage, Task, TaskStatus, Trigger
 
 SHOWN = 5
 PROCESSES_SHOWN = 20
-# How many of the latest are searched for failures, so that the cost has a bound.
-MOST_DELIVERIES = 50_000
+# How many of the latest are searched for failed deliveries and for skips, so that the cost has a bound.
+MOST_TASKS = 50_000
 
 
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
@@ -50,6 +54,7 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         "tiles": tiles,
         "charts": [*charts.of_runs(now), charts.of_spend(now)],
         "failing": _failing(failing),
+        "standings": _blocking_budgets(now),
         "deliveries": deliveries,
         "questions": questions,
         "upcoming": _upcoming(),
@@ -59,7 +64,9 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
 
 def _first(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
     """Only the few that are shown are joined to their jobs."""
-    return schedules.filter(pk__in=list(schedules.values_list("pk", flat=True)[:SHOWN])).select_related("job")
+    return schedules.filter(pk__in=list(schedules.values_list("pk", flat=True)[:SHOWN])).select_related(
+        "job__owner"
+    )
 
 
 def _failing(failing: QuerySet[Schedule]) -> list[Any]:
@@ -79,9 +86,25 @@ def _undelivered() -> QuerySet[Task]:
     """Those that have no attempt left."""
     deliveries = Task.objects.filter(trigger=Trigger.DELIVERY)
     times = deliveries.order_by("-created_at").values_list("created_at", flat=True)
-    if oldest := times[MOST_DELIVERIES - 1 : MOST_DELIVERIES].first():
+    if oldest := times[MOST_TASKS - 1 : MOST_TASKS].first():
         deliveries = deliveries.filter(created_at__gte=oldest)
     return deliveries.filter(status=TaskStatus.ERROR)
+
+
+def _blocking_budgets(now: datetime) -> list[budgets.Standing]:
+    """Those that have lately made a task be skipped, and are still used up."""
+    oldest = Task.objects.order_by("-pk").values_list("pk", flat=True)[MOST_TASKS - 1 : MOST_TASKS].first()
+    skipped = Task.objects.filter(pk__gte=oldest or UUID(int=0), budget_lifts_at__gt=now)
+    # PostgreSQL has no MAX of UUIDs.
+    one_of_each = skipped.values("budget").annotate(of=Max(Cast("job", TextField()))).order_by("budget")
+    jobs = Job.objects.filter(pk__in=[each["of"] for each in one_of_each[: 4 * SHOWN]])
+    holders = {
+        holder: None
+        for job in jobs.select_related("owner__tenant", "schedule", "agent")
+        for holder in (job.owner.tenant, job.owner, getattr(job, "schedule", None))
+        if holder
+    }
+    return [each for each in budgets.standings(list(holders)) if each.is_used_up][:SHOWN]
 
 
 def _upcoming() -> list[Any]:

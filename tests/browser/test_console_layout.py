@@ -1,8 +1,8 @@
 """Each kind of page, with markup in every name, on a phone in the dark."""
 
-from horus.accounts.models import Account, Tenant
+from horus.accounts.models import Account
 from horus_server.console.formats import address
-from tasks_app.models import Agent, Reservation, Secret, Task, Usage
+from tasks_app.models import Reservation, Task, Usage
 from tests.browser.accessibility import overflows, serious_violations
 from tests.horus_server.console.rows import add_rows
 
@@ -20,11 +20,8 @@ def test_pages_fit_a_phone_pass_axe_and_keep_markup_as_text(page, sign_in, opera
         "/admin/budgets/",
         address(Usage, by="schedule,tenant", agent=HOSTILE),
         address(Reservation),
-        address(Tenant),
         address(Account, "change", owner.pk),
         address(Account, "erase", owner.pk),
-        address(Secret, "add"),
-        address(Agent, "edit", Agent.objects.get().pk),
         address(Task, "change", Task.objects.filter(kind="agent").latest("pk").pk),
     ):
         page.goto(screen)

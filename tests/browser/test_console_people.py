@@ -89,7 +89,7 @@ def test_a_person_is_deactivated_and_their_schedules_are_handed_over(page, owner
     assert list(Schedule.objects.values_list("job__owner__name", "enabled")) == [("admin", False)]
 
 
-def test_reloading_a_page_that_shows_a_secret_makes_no_second_one(page, shop):
+def test_reloading_a_page_that_shows_a_secret_makes_no_second_one(page, shop, receiver):
     page.goto(address(Account, "change", shop.pk))
     link(page, "Issue key").click()
     button(page, "Issue key").click()
@@ -101,10 +101,10 @@ def test_reloading_a_page_that_shows_a_secret_makes_no_second_one(page, shop):
     page.goto(address(Subscription, "add"))
     page.get_by_label("run.paused").uncheck()
     assert serious_violations(page) == []
-    type_into(page, "URL", "https://hooks.example/horus?token=abc")
+    type_into(page, "URL", receiver.url("/events?token=abc"))
     secret = page.inner_text(".h-secret")
     page.reload()
-    expect(fact(page, "URL")).to_have_text("https://hooks.example/horus?***")
+    expect(fact(page, "URL")).to_have_text(receiver.url("/events?***"))
     stored = Subscription.objects.get()
     assert (stored.secret, "run.paused" in stored.types) == (secret, False) and secret not in page.content()
     link(page, "Delete").click()

@@ -141,11 +141,14 @@ def test_a_runs_page_shows_its_resumes_and_what_it_waits_for(page, operator, wor
     assert serious_violations(page) == []
 
 
-def test_a_metered_handlers_run_has_a_transcript_and_a_cost(page, operator, worker, model_server):
+def test_a_metered_handlers_run_has_its_input_a_transcript_and_a_cost(page, operator, worker, model_server):
     add_agent(model_server)
     model_server.script("tiny", Say("From the **handler**."))
-    run = run_now(operator, add_schedule(operator, task="ask-model", meter="helper").id)
+    run = run_now(
+        operator, add_schedule(operator, task="ask-model", meter="helper").id, {"input": {"order": 7}}
+    )
     worker.drain()
     page.goto(address(Run, "change", run.pk))
     expect(page.locator(".h-transcript > li")).to_contain_text([str(run.pk), "From the handler."])
+    expect(page.locator('h2:text-is("Input") + pre')).to_contain_text('"order": 7')
     expect(fact(page, "Cost")).to_have_text("$0.0100")

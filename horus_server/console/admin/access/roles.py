@@ -19,6 +19,7 @@ admin.site.unregister(Group)
 
 
 class RoleForm(OperationForm):
+    sections = {"Role": ("name",), "Rights": ("can_schedule", "can_manage_tenant")}
     fixed_once_made = ("name",)
 
     name = fields.text(required=True)

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.html import format_html
 
 from horus.accounts.models import ERASED, Account
 from horus.core.errors import NotFound
@@ -28,7 +29,7 @@ def _release(operator: Account, id: UUID) -> None:
 @admin.register(Reservation)
 class WriteOffAdmin(Screen):
     noun, plural = "write-off", "write-offs"
-    list_display = ("amount", "run", "payer", "when")
+    list_display = ("amount", "run", "payer", "when", "control")
     actions = ("release_selected",)
     commands = ("release",)
     introduction = _ADVICE
@@ -58,6 +59,12 @@ class WriteOffAdmin(Screen):
 
     def when(self, write_off: Reservation) -> str | None:
         return formats.dated(write_off.created_at)
+
+    @admin.display(description="")
+    def control(self, write_off: Reservation) -> str:
+        """It submits the list's own form, which holds the CSRF token."""
+        button = '<button class="h-button h-small" formaction="{}">Release</button>'
+        return format_html(button, self.address("release", write_off))
 
     def notices(self, write_off: Reservation) -> list[tuple[str, str]]:
         return [("busy", _ADVICE)]

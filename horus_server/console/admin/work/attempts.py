@@ -42,13 +42,16 @@ def task_buttons(task: Task) -> list[Button]:
     return [button("Retry", "retry", "primary")]
 
 
+def with_budgets(cause: str) -> str:
+    return format_html("{} {}", cause, formats.anchor(reverse("budgets"), "See the budgets"))
+
+
 def notices(run: Run | None) -> Iterator[tuple[str, str]]:
     """What holds the run up, and whether it has lost a worker."""
     if run is None:
         return
     if run.waiting_for == WaitingFor.BUDGET:
-        cause = "Waiting for room under a budget, which calls in flight have reserved."
-        yield "busy", format_html("{} {}", cause, formats.anchor(reverse("budgets"), "See the budgets"))
+        yield "busy", with_budgets("Waiting for room under a budget, which calls in flight have reserved.")
     elif run.waiting_for:
         since = formats.relative(run.waiting_since)
         yield "busy", format_html("Waiting for its provider's rate limit, which it met {}.", since)

@@ -45,6 +45,9 @@ class TaskAdmin(Screen):
     page_template = "console/attempts.html"
     when_empty = "A task appears when a schedule fires. Open Schedules and press Run now to make one."
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
+        return Task.objects.defer("input_json", "message").order_by("-pk")
+
     def prepare(self, rows: Sequence[Any]) -> None:
         outcomes.describe_tasks(rows)
 
@@ -72,7 +75,9 @@ class TaskAdmin(Screen):
         return formats.muted(task.summary)
 
     def notices(self, task: Any) -> Iterable[tuple[str, str]]:
-        return [("ask", outcomes.why_skipped(task))] if task.reason else attempts.notices(task.latest)
+        if why := outcomes.why_skipped(task):
+            return [("ask", attempts.with_budgets(why) if task.budget else why)]
+        return attempts.notices(task.latest)
 
     def facts(self, task: Any) -> Mapping[str, Any]:
         zone = zone_of(task.job)
