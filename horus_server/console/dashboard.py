@@ -16,6 +16,7 @@ from horus_server.console.admin.spending import budgets
 from horus_server.console.admin.work.processes import describe_processes
 from horus_server.console.formats import address
 from schedules.models import Schedule
+from schedules.triggers.clock.timing import NEVER
 from tasks_app.leases import liveness
 from tasks_app.management.display import zone_of
 from tasks_app.models import ACTIVE, Job, Process, Run, RunStatus, Stage, Task, TaskStatus, Trigger
@@ -110,8 +111,9 @@ def _blocking_budgets(now: datetime) -> list[budgets.Standing]:
 def _upcoming() -> list[Any]:
     # An inactive owner's schedule is suspended only when its slot comes.
     inactive = Account.objects.exclude(is_active=True, tenant__is_active=True).values("pk")
-    due = Schedule.objects.filter(wake_at__isnull=False).exclude(owner_id__in=inactive)
-    found: list[Any] = list(_first(due.order_by("wake_at")))
+    clocked = Schedule.objects.filter(enabled=True, wake_at__isnull=False, next_run_at__lt=NEVER)
+    due = clocked.exclude(owner_id__in=inactive)
+    found: list[Any] = list(_first(due.order_by("next_run_at")))
     for schedule in found:
         schedule.zone = zone_of(schedule.job)
     return found

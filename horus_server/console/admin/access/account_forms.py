@@ -14,7 +14,7 @@ from horus_server.console.forms import OperationForm
 
 class AccountForm(BudgetForm):
     sections = {
-        "Account": ("name", "kind", "tenant", "email"),
+        "Account": ("name", "kind", "tenant", "email", "timezone"),
         "Rights": ("roles", "callback_prefixes"),
         "Budgets": ("daily_budget_usd", "monthly_budget_usd"),
     }
@@ -25,6 +25,9 @@ class AccountForm(BudgetForm):
     kind = forms.ChoiceField(choices=AccountKind.choices, help_text="An operator may do everything.")
     tenant = fields.tenant()
     email = fields.text()
+    timezone = fields.text(
+        "For its chats and new schedules, such as Europe/Rome. Empty is the server's.", label="Time zone"
+    )
     roles = fields.Lines()
     callback_prefixes = fields.Lines("Its callbacks must lie under one of these URLs.")
 

@@ -48,6 +48,7 @@ class AccountAdmin(LeavingScreen):
             "Kind": account.get_kind_display(),
             "Tenant": formats.link(account.tenant),
             "Email": account.email,
+            "Time zone": account.timezone,
             "Roles": self.held_roles(account),
             "May schedule": rights.why_not_schedule(account) or "Yes",
             "Schedules": formats.anchor(
