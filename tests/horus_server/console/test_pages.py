@@ -1,5 +1,7 @@
 import re
+from importlib import import_module
 
+from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -76,3 +78,10 @@ def test_schedules_are_filtered_by_tenant_and_state(console):
     add_rows("research")
     listing = console.get(address(Schedule, tenant="shop", state="failing")).context["cl"]
     assert [str(schedule) for schedule in listing.result_list] == ["shop failed"]
+
+
+def test_an_upgrade_keeps_failing_schedules_failing(db):
+    add_rows("shop")
+    Schedule.objects.update(failed_run_id=None)
+    import_module("schedules.migrations.0008_failed_runs_and_pauses").fill_failures(apps, None)
+    assert [str(schedule) for schedule in Schedule.objects.exclude(failed_run_id=None)] == ["shop failed"]
