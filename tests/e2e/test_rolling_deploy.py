@@ -27,7 +27,8 @@ def test_a_rolling_deploy_fails_no_run_and_suspends_no_schedule(scaled, tmp_path
     project = Project(tmp_path)
     scaled.env.update(HORUS_TASK_MODULES="", HORUS_TASK_CONCURRENCY="2")
     scaled.migrate()
-    scaled.start("web", "beat")
+    # They share the workers' settings, on a host without the project.
+    scaled.start("web", "beat", **project.variables)
     project.write("jobs.py", OLD)
     (old,) = scaled.start("worker", **project.variables)
     # The fork server and two children, before anything has run.
