@@ -30,7 +30,7 @@ class Stage(models.TextChoices):
     WAITING = "waiting", "Waiting for its time"
     HELD = "held", "Held by its disabled schedule"
     CAPPED = "capped", "Waiting for its agent or host to have room"
-    PARKED = "parked", "Waiting for its provider or for room under a budget"
+    PARKED = "parked", "Waiting for its provider, for room under a budget, or for a worker that has its code"
     READY = "ready", "Ready for a worker"
     SENT = "sent", "Sent to the broker"
 
