@@ -8,10 +8,9 @@ from django.db.models import Max, OuterRef, QuerySet, Subquery, TextField
 from django.db.models.functions import Cast
 from django.http import HttpRequest
 
-from horus.accounts.models import Account
 from horus.core import clock
 from horus_server.console import charts, outcomes
-from horus_server.console.admin.schedules.filters import FAILING, SUSPENDED
+from horus_server.console.admin.schedules.filters import FAILING, OWNER_INACTIVE, SUSPENDED
 from horus_server.console.admin.spending import budgets
 from horus_server.console.admin.work.processes import describe_processes
 from horus_server.console.formats import address
@@ -109,10 +108,8 @@ def _blocking_budgets(now: datetime) -> list[budgets.Standing]:
 
 
 def _upcoming() -> list[Any]:
-    # An inactive owner's schedule is suspended only when its slot comes.
-    inactive = Account.objects.exclude(is_active=True, tenant__is_active=True).values("pk")
     clocked = Schedule.objects.filter(enabled=True, wake_at__isnull=False, next_run_at__lt=NEVER)
-    due = clocked.exclude(owner_id__in=inactive)
+    due = clocked.exclude(OWNER_INACTIVE)
     found: list[Any] = list(_first(due.order_by("next_run_at")))
     for schedule in found:
         schedule.zone = zone_of(schedule.job)

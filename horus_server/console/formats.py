@@ -1,6 +1,7 @@
 """Values as the console shows them. Every function that returns markup escapes what it is given."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
@@ -23,7 +24,10 @@ _NEAR = timedelta(hours=2)
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 _TONES = {
     "good": ("active", "alive", "completed", "succeeded"),
-    "bad": ("error", "failed", "interrupted", "silent", "suspended", "used up"),
+    "bad": (
+        *("error", "failed", "failing", "inbox full", "interrupted", "not delivered", "out of budget"),
+        *("owner inactive", "silent", "suspended", "used up"),
+    ),
     "ask": ("needs answer", "needs approval", "unpriced"),
     "busy": (
         "answered",
@@ -56,6 +60,11 @@ def tone(state: str) -> str:
 
 def badge(state: str) -> str:
     return format_html('<span class="h-badge h-{}">{}</span>', tone(state), state)
+
+
+def badges(states: Iterable[str]) -> str:
+    each = format_html_join("", "{}", ((badge(state),) for state in states))
+    return each and format_html('<span class="h-badges">{}</span>', each)
 
 
 def stacked(main: Any, aside: Any) -> str:

@@ -15,38 +15,50 @@ from tasks_app.metadata import as_lines
 from tasks_app.models import Job, Report
 from tasks_app.targets.registry import TARGETS
 
+DAYS_OFF_SHOWN = 5
 
-def state(schedule: Schedule) -> str:
-    if not schedule.enabled:
-        return "suspended" if schedule.suspended_reason else "paused"
-    return "active" if schedule.next_fire_at else "ended"
+
+def timing(schedule: Schedule) -> str:
+    return formats.stacked(
+        schedule.triggers_description, schedule.cron and f"{schedule.cron} · {schedule.timezone}"
+    )
 
 
 def facts(schedule: Schedule) -> dict[str, Any]:
     job, zone = schedule.job, zone_of(schedule.job)
-    upcoming = ((formats.exact(slot, zone),) for slot in schedule.upcoming(clock.now()))
+    upcoming = [] if job.owner.why_inactive else schedule.upcoming(clock.now())
     attempts = formats.counted(job.max_attempts, "attempt") if job.max_attempts else "Unlimited attempts"
     return {
-        "State": formats.badge(state(schedule)),
-        "When": formats.stacked(schedule.cron_description, f"{schedule.cron} · {schedule.timezone}"),
+        "When": timing(schedule),
         "Warning": "\n".join(warnings_about(schedule.cron)),
-        "Next fires": format_html_join("\n", "{}", upcoming),
+        "Next fires": format_html_join("\n", "{}", ((formats.exact(slot, zone),) for slot in upcoming)),
         "Last success": formats.dated(schedule.last_success_at, zone),
         "Owner": formats.link(job.owner),
         **_target(job),
         "Delivers to": "\n".join(map(mask, job.deliver_to or ())),
         "Alerts": "\n".join(map(mask, schedule.alert_to or ())),
-        "Starts": formats.dated(schedule.starts_at, zone),
-        "Ends": formats.dated(schedule.ends_at, zone),
-        "Jitter": f"Up to {schedule.jitter_secs:,} s" if schedule.jitter_secs else None,
-        "Catch-up": schedule.get_catch_up_policy_display(),
-        "Overlap": schedule.get_overlap_display(),
+        **(_slots(schedule) if schedule.cron else {}),
+        "Batches": f"Inputs within {schedule.batch_secs:,} s" if schedule.batch_secs else None,
         "Patience": formats.stacked(
             f"{attempts} of up to {job.timeout_secs:,} s",
             job.max_attempts != 1 and f"{job.retry_delay_secs:,} s apart",
         ),
         "Metadata": as_lines(job.metadata),
         "Applied from": schedule.applied_from,
+    }
+
+
+def _slots(schedule: Schedule) -> dict[str, Any]:
+    zone, days = zone_of(schedule.job), schedule.skip_dates or []
+    more = [f"and {len(days) - DAYS_OFF_SHOWN:,} more"] * (len(days) > DAYS_OFF_SHOWN)
+    return {
+        "Starts": formats.dated(schedule.starts_at, zone),
+        "Ends": formats.dated(schedule.ends_at, zone),
+        "Days off": "\n".join([*days[:DAYS_OFF_SHOWN], *more]),
+        "Holidays": schedule.holidays,
+        "Jitter": f"Up to {schedule.jitter_secs:,} s" if schedule.jitter_secs else None,
+        "Catch-up": schedule.get_catch_up_policy_display(),
+        "Overlap": schedule.get_overlap_display(),
     }
 
 

@@ -11,16 +11,20 @@ from tasks_app.models import Agent
 
 SUSPENDED = Q(enabled=False, suspended_reason__isnull=False)
 FAILING = Q(enabled=True, failed_run_id__isnull=False)
+# Such a schedule is suspended only when it is next to run.
+OWNER_INACTIVE = Q(owner_id__in=Account.objects.exclude(is_active=True, tenant__is_active=True).values("pk"))
+_ENDED = Q(next_run_at=NEVER, webhook=None, after=None) & ~Q(cron="")
 _MOST_CHOICES = 100
 
 
 class ScheduleStates(States):
     states = {
-        "active": Q(enabled=True, next_run_at__lt=NEVER),
+        "active": Q(enabled=True) & ~_ENDED & ~OWNER_INACTIVE,
         "failing": FAILING,
         "paused": Q(enabled=False, suspended_reason__isnull=True),
         "suspended": SUSPENDED,
-        "ended": Q(enabled=True, next_run_at=NEVER),
+        "owner inactive": Q(enabled=True) & OWNER_INACTIVE,
+        "ended": Q(enabled=True) & _ENDED & ~OWNER_INACTIVE,
     }
 
 

@@ -1,8 +1,12 @@
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
+from uuid import UUID
 from zoneinfo import available_timezones
 
 from django import forms
+from django.http import HttpRequest
 
 from horus.accounts.models import Account
 from horus.core.inputs import value_type
@@ -15,56 +19,90 @@ from schedules.models import AfterOn, Schedule
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.webhook.signatures import Scheme
 from tasks_app.models import Agent, AnswerLinks, Kind
+from tasks_app.spending import unpriced
 from tasks_app.targets.callback.target import METHODS
 from tasks_app.targets.handler import published
-from tasks_app.targets.inputs import AGENT_FIELDS, FIELDS_OF, FOREIGN_FIELDS
+from tasks_app.targets.inputs import AGENT_FIELDS, DEFAULT_LIMITS, FIELDS_OF, FOREIGN_FIELDS
 
 _DESTINATIONS = "Write email for the owner's address, a URL, or a channel's name."
-_OPTIONAL_CHOICES = ("gate", "meter", "webhook", "webhook_secret", "after", "holidays")
+_OPTIONAL_CHOICES = ("gate", "meter", "holidays")
+_LIMITS = ("timeout_secs", "max_attempts")
+_DAYS_OFF = ("skip_dates", "holidays")
+_SLOTS = ("starts_at", "ends_at", "catch_up_policy", "overlap", "jitter_secs")
+# Each has a box to tick. While that is clear, its field is disabled, and so is not sent.
+_TRIGGERS = {"cron": "On a clock", "webhook": "By webhook", "after": "After another schedule"}
+# Any kind takes answer_links, but only an agent asks.
+_FIELDS_OF_KIND = {**FIELDS_OF, Kind.AGENT: (*FIELDS_OF[Kind.AGENT], "answer_links")}
+_FIELDS_OF_TRIGGER = {
+    "cron": ("cron", "timezone", *_DAYS_OFF, *_SLOTS),
+    "webhook": ("webhook", "webhook_secret", "batch_secs"),
+    "after": ("after", "after_on", "batch_secs"),
+}
+
+
+def being_edited(request: HttpRequest) -> Schedule | None:
+    """The schedule whose form has sent this request, unless that is a new one."""
+    with suppress(ValueError):
+        return Schedule.objects.filter(pk=UUID(request.GET.get("schedule", ""))).first()
+    return None
 
 
 class ScheduleForm(OperationForm):
     page_template = "console/schedule_form.html"
     sections = {
-        "Name and timing": ("name", "enabled", "cron", "timezone"),
-        "Webhook and chain": ("webhook", "webhook_secret", "after", "after_on", "batch_secs"),
-        "Days off": ("skip_dates", "holidays", "paused_until"),
+        "": ("name",),
+        "When it runs": ("cron", "timezone", "webhook", "webhook_secret", "after", "after_on"),
         "What it does": (
             *("kind", "agent", "task", "method", "handler_url"),
-            *("prompt", "watch", "headers", "body", "payload", "meter", "remember", "gate"),
+            *("prompt", "headers", "body", "payload"),
         ),
-        "Results and alerts": ("deliver_to", "answer_links", "alert_to", "output_schema", "metadata"),
+        "Who hears of it": ("deliver_to", "alert_to"),
+        "More about its work": (
+            *("gate", "meter", "remember", "answer_links", "batch_secs"),
+            *("watch", "output_schema", "metadata"),
+        ),
         "Limits and retries": (
-            *("timeout_secs", "max_attempts", "retry_delay_secs", "retry_backoff"),
-            *("max_cost_usd", "daily_budget_usd", "monthly_budget_usd"),
+            *(*_LIMITS, "retry_delay_secs", "retry_backoff"),
+            *("daily_budget_usd", "monthly_budget_usd", "max_cost_usd"),
         ),
-        "Start, end and missed slots": ("starts_at", "ends_at", "catch_up_policy", "overlap", "jitter_secs"),
+        "Pause and days off": ("enabled", "paused_until", *_DAYS_OFF),
+        "Start, end and missed slots": _SLOTS,
     }
-    folded = (
-        "Webhook and chain",
-        "Days off",
-        "Results and alerts",
-        "Limits and retries",
-        "Start, end and missed slots",
-    )
-    fields_of = FIELDS_OF
+    folded = tuple(sections)[4:]
+    # What schedule-form.js goes by. A field is shown while any kind or trigger that lists it is chosen.
+    rules = {"fieldsOf": {**_FIELDS_OF_KIND, **_FIELDS_OF_TRIGGER}, "limitsOf": DEFAULT_LIMITS}
 
     name = fields.text(required=True)
     enabled = fields.flag(initial=True)
     cron = fields.text("Such as 0 9 * * mon-fri, @daily or @every 90m.", label="Expression")
-    webhook = forms.ChoiceField(choices=[("", "None"), *Scheme.choices], required=False)
-    webhook_secret = fields.text("Empty keeps the one that is stored.")
-    after = fields.text("The name of another schedule of its owner.")
-    after_on = forms.ChoiceField(label="When that", choices=AfterOn.choices, required=False)
+    timezone = fields.text(
+        "Empty is its owner's, or else this server's.",
+        label="Time zone",
+        widget=forms.TextInput({"list": "zones"}),
+    )
+    webhook = forms.ChoiceField(
+        label="Webhook's signature",
+        choices=[("", "Choose…"), *Scheme.choices],
+        required=False,
+        help_text="How the sender proves who it is. You get the address when you save.",
+    )
+    webhook_secret = fields.text(
+        "Empty generates one, which is shown once.",
+        label="Secret",
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+    after = fields.text(
+        "Type the start of its name. It must have the same owner.",
+        label="After",
+        widget=forms.TextInput({"list": "leaders", "autocomplete": "off"}),
+    )
+    after_on = forms.ChoiceField(label="When that one", choices=AfterOn.choices, required=False)
     batch_secs = fields.whole(
         "Inputs that come within this time share a run.", label="Batch (seconds)", initial=0
     )
-    skip_dates = fields.Lines("Such as 2027-12-24 or 2027-12-24..2027-12-31.")
+    skip_dates = fields.Lines("Such as 2027-12-24 or 2027-12-24..2027-12-31.", label="Days off")
     holidays = fields.text("A public calendar, such as US, DE-BY or NYSE.")
     paused_until = fields.Moment("Paused until", "It is disabled now, and enabled then.")
-    timezone = fields.text(
-        "Empty is this server's.", label="Time zone", widget=forms.TextInput({"list": "zones"})
-    )
 
     kind = forms.ChoiceField(choices=[(kind, Kind(kind).label) for kind in FIELDS_OF])
     agent = forms.ChoiceField(required=False)
@@ -99,7 +137,9 @@ class ScheduleForm(OperationForm):
     metadata = fields.Json('Up to 20 pairs of text, which events carry, such as {"user": "42"}.')
 
     timeout_secs = fields.whole("Empty is the default of its kind.", label="Timeout (seconds)")
-    max_attempts = fields.whole("0 is unlimited.", label="Attempts", min_value=0)
+    max_attempts = fields.whole(
+        "Empty is the default of its kind, and 0 is unlimited.", label="Attempts", min_value=0
+    )
     retry_delay_secs = fields.whole(label="Retry delay (seconds)", initial=30)
     retry_backoff = forms.FloatField(help_text="Multiplies the delay each time.", required=False, initial=1)
     max_cost_usd = fields.Dollars("Cost limit of a run")
@@ -131,6 +171,19 @@ class ScheduleForm(OperationForm):
             self.fields["agent"].help_text = "There is no active agent yet: add one under Agents."
         if row:
             self.fields["overlap"].choices = Overlap.choices  # type: ignore[attr-defined]
+        if row and row.webhook:
+            self.fields["webhook_secret"].help_text = "Empty keeps the one that is stored."
+        self._left_empty = [name for name in _TRIGGERS if data and name in data and not data[name].strip()]
+        for name in _TRIGGERS:
+            is_first_choice = name == "cron" and not (row or self.is_bound)
+            is_chosen = is_first_choice or self[name].value() or name in self._left_empty
+            self.fields[name].widget.attrs["disabled"] = not is_chosen
+
+    def triggers(self) -> list[tuple[str, str, bool]]:
+        """Each box's field and label, and whether it is ticked."""
+        return [
+            (name, label, not self.fields[name].widget.attrs["disabled"]) for name, label in _TRIGGERS.items()
+        ]
 
     @classmethod
     def lock(cls, actor: Account, row: Schedule) -> Schedule:
@@ -144,6 +197,7 @@ class ScheduleForm(OperationForm):
     def stored(self) -> dict[str, Any]:
         job = self.row.job
         shown = masked(audit.settings_of(self.row))
+        limits = {"timeout_secs": job.timeout_secs, "max_attempts": job.max_attempts or 0}
         return shown | {
             **{name: fields.json_text(shown[name]) for name in FIELDS if value_type(FIELDS[name]) is object},
             "kind": job.kind,
@@ -153,7 +207,8 @@ class ScheduleForm(OperationForm):
             **{name: shown[name] or [] for name in ("watch", "deliver_to", "alert_to", "skip_dates")},
             "after": self.row.after and self.row.after.name,
             "webhook_secret": "",
-            "max_attempts": job.max_attempts or 0,
+            # A default shows as empty, so that it follows a change of kind.
+            **{name: None if own == DEFAULT_LIMITS[job.kind][name] else own for name, own in limits.items()},
         }
 
     def unmasked(self, name: str) -> Any:
@@ -168,8 +223,11 @@ class ScheduleForm(OperationForm):
         for name in FOREIGN_FIELDS.get(kind, ()):
             self.cleaned_data.pop(name, None)
             self.errors.pop(name, None)
-        if kind and (chooser := FIELDS_OF[kind][0]) not in self.errors and not self.cleaned_data[chooser]:
-            self.add_error(chooser, "This field is required.")
+        if not self.cleaned_data.get("webhook"):
+            self.cleaned_data.pop("webhook_secret", None)
+        for name in (*self._left_empty, *FIELDS_OF.get(kind, ())[:1]):
+            if name not in self.errors and not self.cleaned_data[name]:
+                self.add_error(name, "This field is required.")
 
     def perform(self, actor: Account) -> Schedule:
         data, given = self.changes(), self.cleaned_data
@@ -178,10 +236,15 @@ class ScheduleForm(OperationForm):
             if name in data and given[tied]:
                 data[tied] = given[tied]
         if data.get("timezone") == "":
-            data["timezone"] = default_timezone()
-        data |= {name: None for name in _OPTIONAL_CHOICES if data.get(name) == ""}
-        if (attempts := data.pop("max_attempts", None)) is not None:
-            data["max_attempts"] = attempts or None
+            data["timezone"] = default_timezone(self.row.job.owner if self.row else actor)
+        data |= {name: None for name in (*_OPTIONAL_CHOICES, *_TRIGGERS) if data.get(name) == ""}
+        if "max_attempts" in data:
+            attempts = data["max_attempts"]
+            default = DEFAULT_LIMITS[given["kind"]]["max_attempts"]
+            data["max_attempts"] = default if attempts is None else attempts or None
         if self.row:
             return operations.update_schedule(actor, self.row.pk, data)
-        return operations.create_schedule(actor, data)
+        return operations.create_schedule(actor, {"cron": None, **data})
+
+    def warnings(self, saved: Schedule) -> Iterable[str]:
+        return unpriced.warnings_about_job(saved.job, saved.job.owner)

@@ -24,6 +24,10 @@ document.addEventListener("DOMContentLoaded", () => {
     unreadable.reportValidity();
   });
 
+  // Reloading the answer to a form would send the form again.
+  const answer = document.querySelector("[data-reloads-as]");
+  if (answer) history.replaceState(null, "", answer.dataset.reloadsAs);
+
   const live = document.getElementById("live");
   if (live) refreshLater();
 
