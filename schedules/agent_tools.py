@@ -31,6 +31,7 @@ MOST_LISTED = 100
 _SHOWN = (
     *("name", "kind", "agent", "prompt", "cron", "cron_description", "warnings", "timezone"),
     *("enabled", "suspended_reason", "upcoming", "last_run_at"),
+    *("paused_until", "skip_dates", "holidays", "webhook", "after"),
 )
 _UNDELIVERED = (
     "Its results will not be sent to the user. Tell them so: that takes an email address or a channel."

@@ -8,12 +8,12 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef
 
 from horus.core.db import bulk
-from schedules import alerts, backfill
+from schedules import alerts, backfill, delays
 from schedules.inbox import chains
 from schedules.models import Schedule, wake_time
 from schedules.suspension import suspend
 from tasks_app.lifecycle import Ended
-from tasks_app.lifecycle.verdicts import RunState, Verdict
+from tasks_app.lifecycle.verdicts import Verdict
 from tasks_app.models import Origin, SkipReason
 from tasks_app.targets.delivery.channels import renamed
 
@@ -29,16 +29,19 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
     alerting = {id for id, row in rows.items() if row.pop("alert_to")}
     leading = {id for id, row in rows.items() if row.pop("has_followers")}
     enabled = {id for id, row in rows.items() if row.pop("enabled")}
+    delaying = {}
     for end in ended:
         run, row = end.run, rows[end.run.job_id]
         if run.started_at and end.verdict not in (Verdict.DROPPED, Verdict.POSTPONED):
             row["last_trace_id"] = run.id
-            if run.backfill or _passes_delay_on(run, row, now):
-                row["delayed_until"] = now
+        is_slot_due = (
+            row["next_run_at"] + timedelta(seconds=row["offset_secs"]) <= now and run.job_id in enabled
+        )
+        if is_slot_due and delays.delays_slots(run.trigger, run.slot, row["delayed_until"]):
+            delaying[run.job_id] = end
         if end.verdict in (Verdict.FAILED, Verdict.RETRIED, Verdict.COMPLETED):
             row["failed_run_id"] = None if end.verdict is Verdict.COMPLETED else run.id
-        # Work asks for what is new since the last success, which a run for the past has not covered.
-        if end.verdict is Verdict.COMPLETED and not (run.trial or run.backfill):
+        if end.verdict is Verdict.COMPLETED and run.is_remembered:
             row.update(last_success_at=now, last_success_slot=run.slot or row["last_success_slot"])
     for id, row in rows.items():
         # The schedule may have been waiting to be free.
@@ -48,19 +51,13 @@ def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
         paused_until = row.pop("paused_until")
         row.update(wake_at=awake if id in enabled else paused_until, needs_pruning=True)
     bulk.update(Schedule, list(rows.values()))
+    delays.note_endings(list(delaying.values()), now)
     chains.pass_on([end for end in ended if end.run.job_id in leading], now)
     backfill.note_endings(ended)
     alerts.announce((alerts.of_ending(end) for end in ended if end.run.job_id in alerting), now)
     # One that its owner has disabled must not come back with those that were suspended.
     refused = [end for end in ended if end.result.skip == SkipReason.SUSPENDED and end.run.job_id in enabled]
     suspend({end.run.job_id: end.result.error or "" for end in refused}, now)
-
-
-def _passes_delay_on(run: RunState, row: dict[str, Any], now: datetime) -> bool:
-    """A slot that a backfill delayed delays the next in turn, unless it would have overlapped it anyway."""
-    if not (run.slot and run.started_at and row["delayed_until"] and run.slot <= row["delayed_until"]):
-        return False
-    return bool(run.slot + (now - run.started_at) < row["next_run_at"])
 
 
 def revise_schedules(job_ids: Sequence[UUID], old: str, new: str, **signal: Any) -> None:

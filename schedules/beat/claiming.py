@@ -18,7 +18,7 @@ from django.db.models import Q, QuerySet
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.db import bulk, sql
-from schedules import alerts, reactivation
+from schedules import alerts, delays, reactivation
 from schedules.beat import pending
 from schedules.models import PARTITIONS, Schedule, wake_time
 from schedules.suspension import suspend
@@ -27,7 +27,7 @@ from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.clock.timing import Timing
 from tasks_app import lifecycle
-from tasks_app.models import ACTIVE, NEVER_DROPPED, Run, RunStatus, Trigger
+from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
 
 BATCH = 500
 
@@ -131,16 +131,13 @@ def _situation(row: Any, busy: Busy | None, questions: int) -> catch_up.Situatio
     calendar = tuple(row.skip_dates or ()), row.holidays
     timing = Timing(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
 
-    def was_delayed(slot: datetime | None) -> bool:
-        return bool(slot and row.delayed_until and slot <= row.delayed_until)
-
-    # Only the clock's own runs, and those made by hand, count as overlap.
-    takes_turns = busy and (busy.trigger in NEVER_DROPPED or was_delayed(busy.slot))
+    was_delayed = row.delayed_until and row.next_run_at <= row.delayed_until
+    must_wait = busy and delays.delays_slots(busy.trigger, busy.slot, row.delayed_until)
     return catch_up.Situation(
         timing,
         row.next_run_at,
-        CatchUp.ALL if was_delayed(row.next_run_at) else row.catch_up_policy,
-        Overlap.WAIT if takes_turns else row.overlap,
+        CatchUp.ALL if was_delayed else row.catch_up_policy,
+        Overlap.WAIT if must_wait else row.overlap,
         busy and busy.since - timedelta(seconds=row.offset_secs),
         questions,
     )

@@ -29,7 +29,8 @@ RECEIPTS_KEPT = timedelta(days=3)
 TOO_LARGE = "A webhook's body, and the JSON that is made of it, may be at most 256 KB."
 
 _NO_WEBHOOK = "There is no such webhook."
-_WAITING = "SELECT COUNT(*) FROM schedules_inboxitem WHERE job_id = %(job)s"
+# How many wait, and the size of their list.
+_WAITING = "SELECT COUNT(*), COALESCE(SUM(size + 1), 1) FROM schedules_inboxitem WHERE job_id = %(job)s"
 
 
 class Received(NamedTuple):
@@ -72,7 +73,7 @@ def _store(id: UUID, text: str, keys: list[str]) -> Received | None:
         if fresh := [receipt for receipt in receipts if receipt.created_at > now - RECEIPTS_KEPT]:
             return Received(fresh[0].input_id, False)
         Receipt.objects.filter(job=id, key__in=keys).delete()
-    [(waiting,)] = sql.rows(_WAITING, job=id.hex)
+    [(waiting, size)] = sql.rows(_WAITING, job=id.hex)
     if waiting >= MOST_WAITING:
         cause = f"{waiting:,} inputs are waiting, so its webhook refuses more."
         alerts.announce([alerts.Alert(id, Trouble.FULL, cause)], now)
@@ -82,8 +83,8 @@ def _store(id: UUID, text: str, keys: list[str]) -> Received | None:
     bulk.insert(
         Receipt, [{"job_id": id, "key": key, "input_id": input_id, "created_at": now} for key in keys]
     )
-    # Otherwise beat knows already when to look.
-    if waiting + 1 in (1, items.LARGEST_BATCH):
+    # Beat knows already when to look, unless this opens a batch or fills one.
+    if waiting + 1 in (1, items.LARGEST_BATCH) or size <= MAX_PAYLOAD_BYTES <= size + len(text.encode()):
         items.wake([id], now)
     return Received(input_id, True)
 

@@ -46,7 +46,8 @@ def outlook(schedule: Schedule) -> str:
         return f"It is {_state(schedule)}."
     if not schedule.enabled:
         return "It is disabled."
-    return f"Next run: {next_slot(schedule) or 'none, it has ended'}." if schedule.cron else ""
+    why_none = "it has ended" if schedule.ends_at else "every slot is on a day off"
+    return f"Next run: {next_slot(schedule) or f'none, {why_none}'}." if schedule.cron else ""
 
 
 def _triggers(schedule: Schedule) -> str:

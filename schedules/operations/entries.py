@@ -30,7 +30,9 @@ _POLICY = {
     "max_attempts": None,
     "retry_delay_secs": 30,
     # An entry cannot say these, so registering it undoes any that were set on its schedule.
-    **dict.fromkeys(("starts_at", "ends_at", "skip_dates", "holidays", "deliver_to")),
+    **dict.fromkeys(
+        ("starts_at", "ends_at", "skip_dates", "holidays", "webhook", "after", "gate", "deliver_to")
+    ),
     "retry_backoff": 1.0,
 }
 

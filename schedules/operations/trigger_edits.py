@@ -76,10 +76,11 @@ class Chains:
         raise ValidationError({"after": f"The account {follower.owner.name} has no schedule named {name}."})
 
     def _refuse_cycle(self, schedule: Schedule) -> None:
-        ancestor = schedule.after_id
+        # A leader may be missing while the transaction that has deleted it is under way.
+        ancestor, stored = schedule.after_id, Schedule.objects.values_list("after", flat=True)
         while ancestor and ancestor != schedule.id:
             if ancestor not in self._leaders:
-                self._leaders[ancestor] = Schedule.objects.values_list("after", flat=True).get(pk=ancestor)
+                self._leaders[ancestor] = stored.filter(pk=ancestor).first()
             ancestor = self._leaders[ancestor]
         if ancestor:
             raise cycle_refusal(schedule.job.name)

@@ -57,6 +57,11 @@ class RunState(NamedTuple):
         return bool(self.deliver_to) and not self.trial and self.trigger != Trigger.DELIVERY
 
     @property
+    def is_remembered(self) -> bool:
+        """A run whose result is not delivered must not use up what the next would report."""
+        return not (self.trial or self.backfill)
+
+    @property
     def is_held(self) -> bool:
         return self.held and self.trigger in AUTOMATIC_TRIGGERS
 

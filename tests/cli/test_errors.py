@@ -37,7 +37,7 @@ def test_a_usage_error_is_one_line_and_needs_no_database(horus_without_database,
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("schedule create x --task echo", "--cron: This field is required"),
+        ("schedule create x --task echo", "--cron: Give --cron, --webhook or --after"),
         (CREATE, "Give exactly one target: --agent (with --prompt), --url or --task."),
         (f"{CREATE} --profile nobody --prompt hi", "--profile: There is no active agent"),
         (f"{CREATE} --agent=nobody --prompt hi", "--agent: There is no active agent"),

@@ -3,7 +3,7 @@
 import pytest
 
 from tasks_app.lifecycle.work import Result
-from tasks_app.models import Agent, RunStatus, Task
+from tasks_app.models import Agent, JobState, Outcome, Report, RunStatus, SkipReason, Task
 from tasks_app.spending import ledger
 from tests.schedules.inbox.conftest import drain
 from tests.support import engine
@@ -66,6 +66,36 @@ def test_live_slots_go_first_and_none_is_dropped_for_it(time, filled, policy):
     assert plan.history[:3] == ["09:00 completed", *live[:2]]
     assert [line for line in plan.history if line.startswith("12")][:10] == live
     assert "09:01 completed" in plan.history
+
+
+def test_slots_that_it_delayed_still_run_when_it_is_cancelled(time, filled):
+    plan = filled(retry_delay_secs=600)
+    plan.fill("09:00", "09:05")
+    engine.work(FAILURE)
+    time.advance(minutes=2)
+    engine.tick()
+    plan.client.delete(plan.path)
+    drain()
+    assert plan.history == ["09:00 cancelled", "12:01 completed", "12:02 completed"]
+
+
+def test_live_slots_do_not_pile_up_behind_a_run_that_waits_for_a_budget(time, filled):
+    plan = filled()
+    plan.fill("09:00", "09:00")
+    for _ in range(4):
+        engine.work(Result.skipped(SkipReason.BUDGET, "Spent."))
+        time.advance(minutes=1)
+    drain()
+    assert plan.history == ["09:00 completed", "12:01-12:03 3 budget", "12:04 completed"]
+
+
+def test_it_leaves_the_state_and_the_memory_alone(filled):
+    Agent.objects.create(name="helper", model="tiny")
+    filled(agent="helper", prompt="Look.", remember=1).fill("09:00", "09:00")
+    (work,) = engine.work(
+        Result(RunStatus.SUCCEEDED, "Old news", outcome=Outcome.REPORT, state='{"seen": 1}')
+    )
+    assert (work.trigger, JobState.objects.count(), Report.objects.count()) == ("backfill", 0, 0)
 
 
 def test_it_keeps_the_slots_that_it_began_with_and_waits_while_disabled(filled):

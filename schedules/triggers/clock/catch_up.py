@@ -61,7 +61,13 @@ def decide(situation: Situation, now: datetime, grace: timedelta) -> Decision:
         return drop_backlog(clock, due, now, SkipReason.MISSED)
     if latest == due:
         return Decision(following, fire=due)
-    missed = _drop(clock, due, latest - _ONE_SECOND, SkipReason.MISSED)
+    return coalesce(clock, due, now)
+
+
+def coalesce(clock: Timing, due: datetime, now: datetime) -> Decision:
+    """Fire the latest of the slots from `due` until now, and drop the others."""
+    latest = _latest(clock, due, now)
+    missed = _drop(clock, due, latest - _ONE_SECOND, SkipReason.MISSED) if latest > due else None
     return Decision(clock.next_after(latest), fire=latest, drop=missed)
 
 

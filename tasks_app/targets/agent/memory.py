@@ -25,7 +25,7 @@ def keep_reports(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
             "created_at": now,
         }
         for end in ended
-        if end.run.remember and end.result.outcome == Outcome.REPORT and not end.run.trial
+        if end.run.remember and end.result.outcome == Outcome.REPORT and end.run.is_remembered
     ]
     if reports:
         bulk.insert(Report, reports)

@@ -38,13 +38,14 @@ class CallbackExecutor:
                 return await executor.deliver(execution, url, body)
         readable(url, "The URL's query")
         readable(job.headers, "The headers")
-        if job.gate and (ending := await self._gates.ask(execution, job.gate)):
-            return ending
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
             if not await self._hosts.enter(host, execution.work):
                 return Result.put_off()
         try:
+            # Only now, so that a run which is put off has not run its gate.
+            if job.gate and (ending := await self._gates.ask(execution, job.gate)):
+                return ending
             return await self._send(execution, job.method, url, job.headers or {}, body)
         finally:
             self._hosts.leave(host)

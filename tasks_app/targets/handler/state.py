@@ -13,7 +13,7 @@ def keep_states(ended: Sequence[Ended], **signal: Any) -> None:
         JobState(job_id=end.run.job_id, value=end.result.state)
         for end in ended
         if end.result.state is not None and end.verdict is Verdict.COMPLETED
-        if end.run.origin == Origin.SCHEDULE and not end.run.trial
+        if end.run.origin == Origin.SCHEDULE and end.run.is_remembered
     ]
     JobState.objects.bulk_create(
         states, update_conflicts=True, unique_fields=["job"], update_fields=["value"]

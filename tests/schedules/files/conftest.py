@@ -38,6 +38,6 @@ def other_file(horus, tmp_path):  # noqa: F811
 def stored(db):
     return lambda: {
         one.job.name: state_of(one)
-        | {"owner": one.job.owner.name, "webhook_secret": bool(one.webhook_secret)}
+        | {"owner": one.job.owner.name, "webhook_secret": one.webhook_secret and "set"}
         for one in Schedule.objects.select_related("job__owner", "job__agent")
     }

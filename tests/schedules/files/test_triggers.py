@@ -50,6 +50,13 @@ def test_a_chain_can_be_turned_round_or_given_a_new_leader_but_not_closed(file, 
     )
 
 
+def test_pruning_detaches_a_follower_that_the_file_did_not_make(file, other_file, stored):
+    file.write(schedules=[HOOK]).apply()
+    other_file.write(schedules=[AFTER]).apply()
+    file.write(schedules=[BY_HAND | {"after": "after"}]).apply("--prune")
+    assert {name: one["after"] for name, one in stored().items()} == {"after": None, "by-hand": "after"}
+
+
 def test_a_file_with_a_pause_stays_good_when_it_is_over(file, horus, time, stored):
     file.write(schedules=[BY_HAND | {"paused_until": "2026-06-02T00:00:00Z"}]).apply()
     assert "1 unchanged" in file.write(horus("export").out).apply().out

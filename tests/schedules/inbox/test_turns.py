@@ -1,5 +1,6 @@
 """How inputs become tasks, and take turns with slots. The time starts at 12:00:30."""
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -41,6 +42,19 @@ def test_slots_and_inputs_take_turns_by_age(time, operator):
     assert plan.history[2] == "12:01 completed"
 
 
+@pytest.mark.parametrize("policy", ["coalesce", "skip"])
+def test_the_latest_slot_that_waited_for_an_input_runs(time, operator, policy):
+    plan = Hooked(operator, cron="* * * * *", catch_up_policy=policy)
+    plan.accept(1)
+    engine.tick()
+    running = engine.start()
+    time.set("2026-06-01T12:03:50")
+    engine.tick()
+    engine.finish(running)
+    drain()
+    assert plan.history == ["webhook completed", "12:01-12:02 2 missed", "12:03 completed"]
+
+
 def test_a_batch_closes_by_time_by_count_and_by_size(time, operator):
     plan = Hooked(operator, batch_secs=10)
     plan.accept(1)
@@ -57,7 +71,10 @@ def test_a_batch_closes_by_time_by_count_and_by_size(time, operator):
     engine.tick()
     plan.accept(*range(1, 100))
     assert plan.inputs[2:] == [list(range(100))]
-    plan.accept(*["x" * 100_000] * 3)
+    plan.accept("x" * 100_000)
+    engine.tick()
+    plan.accept(*["x" * 100_000] * 2)
+    assert len(plan.inputs) == 4
     time.advance(seconds=10)
     assert [len(batch) for batch in plan.inputs[3:]] == [2, 1]
 
