@@ -3,12 +3,12 @@ from importlib import import_module
 
 from aiohttp import web
 from django.apps import apps
-from django.contrib import admin
 from django.db import connection
 
 from tasks_app.models import Agent, Run, Task, Usage
 from tasks_app.targets.agent.profiles import create_agent
 from tasks_app.targets.delivery.channels import create_channel, update_channel
+from tests.horus_server.console.rows import usage_rows
 from tests.support.servers.model_server import Call, Say
 
 
@@ -83,8 +83,4 @@ def test_the_console_ranks_a_renamed_schedule_once(assistant, operator):
     assistant.id = assistant.add_schedule("brief")
     assistant.run(Say("Three."))
     Usage.objects.update(cost_usd=1)
-    assert admin.site.get_model_admin(Usage).leaders()[0] == (
-        "By schedule",
-        "this month",
-        [("digest", 2), ("brief", 1)],
-    )
+    assert usage_rows("schedule") == [("digest admin", 2), ("brief admin", 1)]

@@ -1,6 +1,8 @@
 """A row for every screen, and the address of every page."""
 
 from django.contrib import admin
+from django.test import Client
+from django.utils.html import strip_tags
 
 from horus.accounts import keys
 from horus.accounts.operations import admin as the_operator
@@ -82,3 +84,13 @@ def send_back(console, page, **typed):
     shown = {field.name: field.value() for field in page.context["form"]}
     sent = {name: value for name, value in (shown | typed).items() if not (value is None or value is False)}
     return console.post(page.request["PATH_INFO"], sent, follow=True)
+
+
+def usage_rows(by):
+    """Each group on the page of usage, as the words of its name and its cost."""
+    console = Client()
+    console.force_login(the_operator())
+    groups = console.get(address(Usage, by=by, since="52w")).context["found"].groups
+    return [
+        (strip_tags(group["names"][0].replace("<small>", " ")).strip(), group["cost_usd"]) for group in groups
+    ]

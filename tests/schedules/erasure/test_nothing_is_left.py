@@ -7,7 +7,6 @@ from ipaddress import ip_network
 import pytest
 from cryptography.fernet import Fernet
 from django.apps import apps
-from django.contrib import admin
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.test import Client
 
@@ -16,9 +15,10 @@ from horus.accounts.operations import create_account
 from horus.core.ids import new_id
 from schedules.erasure.removal import batches
 from schedules.models import Change
-from tasks_app.models import Agent, Channel, Job, JobState, RecordedCall, Task, Usage
+from tasks_app.models import Agent, Channel, Job, JobState, RecordedCall, Task
 from tasks_app.targets.agent.profiles import create_agent
 from tasks_app.targets.delivery.channels import create_channel
+from tests.horus_server.console.rows import usage_rows
 from tests.support.plans import Plan
 from tests.support.servers.model_server import Call, Say
 from tests.support.spending import assert_totals_match_the_ledger
@@ -164,11 +164,12 @@ def test_an_erased_tenant_leaves_only_its_bill_and_the_other_is_untouched(platfo
     ]
     assert {(row["schedule"], row["owner"]) for row in platform.invoice("tenant=acme")} == {(None, None)}
     assert_totals_match_the_ledger()
-    by_schedule, _, by_owner = (dict(rows) for _, _, rows in admin.site.get_model_admin(Usage).leaders())
-    assert (by_schedule.keys(), by_owner.keys()) == (
-        {"stayer brief", "(erased)"},
-        {"stayer-person", "(erased)"},
-    )
+    assert dict(usage_rows("schedule")).keys() == {
+        "stayer brief stayer-person",
+        "(erased)",
+        "Chats and one-offs",
+    }
+    assert dict(usage_rows("owner")).keys() == {"stayer-person", "(erased)"}
 
 
 @pytest.mark.slow

@@ -5,13 +5,13 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.contrib import admin
 from django.core.management import CommandError, call_command
 
 from horus.accounts.operations import create_account
 from horus.core.ids import new_id
 from tasks_app.models import Usage
 from tasks_app.spending import usage
+from tests.horus_server.console.rows import usage_rows
 from tests.support.plans import Plan
 from tests.support.spending import usage_of
 
@@ -103,10 +103,7 @@ def test_two_owners_schedules_of_one_name_stay_apart(api, operator, owner, spend
         ["brief", "owner"],
         ["brief", "admin"],
     ]
-    assert admin.site.get_model_admin(Usage).leaders()[0][2] == [
-        ("brief (owner)", 2),
-        ("brief (admin)", 1),
-    ]
+    assert usage_rows("schedule") == [("brief owner", 2), ("brief admin", 1)]
 
 
 def test_the_period_is_a_week_unless_another_or_a_run_is_named(api, owner, spend):
