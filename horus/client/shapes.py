@@ -105,6 +105,7 @@ class Me(Shape):
     account: Account
     rights: AccountRights
     budgets: list[Budget]
+    handlers: list[str] = []
     acting_operator: str | None
 
 
@@ -147,6 +148,18 @@ class Released(Shape):
     released_usd: float
 
 
+class Follower(Shape):
+    id: UUID
+    name: str
+
+
+class FailedDelivery(Shape):
+    task_id: UUID
+    to: str
+    at: datetime
+    error: str | None
+
+
 class Schedule(Versioned):
     id: UUID
     name: str
@@ -169,6 +182,10 @@ class Schedule(Versioned):
     after_on: str = "success"
     batch_secs: int = 0
     inputs_waiting: int = 0
+    after_id: UUID | None = None
+    followers: list[Follower] = []
+    failed_run_id: UUID | None = None
+    failed_deliveries: list[FailedDelivery] = []
     enabled: bool
     suspended_reason: str | None
     catch_up_policy: str

@@ -13,6 +13,7 @@ from horus.accounts import operations, rights
 from horus.accounts.authentication import caller
 from horus_server.api.shapes import AccountSerializer, show_accounts
 from tasks_app.api.budgets import BudgetSerializer, show_budgets_on
+from tasks_app.targets.handler import published
 
 
 class AccountRightsSerializer(Serializer[Any]):
@@ -26,6 +27,7 @@ class MeSerializer(Serializer[Any]):
     account = AccountSerializer()
     rights = AccountRightsSerializer()
     budgets = BudgetSerializer(many=True, help_text="The account's, and then its tenant's.")
+    handlers = fields.ListField(child=fields.CharField(), help_text="Those that the caller may schedule.")
     acting_operator = fields.CharField(allow_null=True, help_text="Who sent Horus-Account, if anyone did.")
 
 
@@ -44,6 +46,7 @@ class Me(APIView):
                     "max_schedules": rights.limit_of(account),
                 },
                 "budgets": shown["budgets"] + of_tenant,
+                "handlers": published.usable_handlers(account),
                 "acting_operator": account.acting_operator and account.acting_operator.name,
             }
         )

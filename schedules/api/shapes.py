@@ -13,7 +13,8 @@ from horus.core import clock, encryption
 from horus.core.api.shapes import Shape
 from horus.core.inputs import AnyField, value_type
 from horus.core.text import MASK
-from schedules.inbox import items
+from schedules.failed_deliveries import failed_deliveries
+from schedules.inbox import chains, items
 from schedules.inputs import FIELDS, PATHS, masked
 from schedules.models import Schedule
 from schedules.spending import Spending
@@ -53,6 +54,18 @@ def _shown(name: str, given: AnyField) -> AnyField:
     return _SHOWN_AS.get(value_type(given), fields.JSONField)(**options)
 
 
+class FollowerSerializer(Serializer[Any]):
+    id = fields.UUIDField()
+    name = fields.CharField()
+
+
+class FailedDeliverySerializer(Serializer[Any]):
+    task_id = fields.UUIDField()
+    to = fields.CharField()
+    at = fields.DateTimeField()
+    error = fields.CharField(allow_null=True)
+
+
 class ScheduleSerializer(Shape):
     """Each field that a schedule is given, and what Horus knows of it."""
 
@@ -74,6 +87,10 @@ class ScheduleSerializer(Shape):
     )
     webhook_url = fields.CharField(allow_null=True)
     inputs_waiting = fields.SerializerMethodField(help_text="In its inbox, and not yet tasks.")
+    after_id = fields.UUIDField(allow_null=True)
+    followers = fields.SerializerMethodField(help_text=f"The first {chains.FOLLOWERS_SHOWN} that it starts.")
+    failed_run_id = fields.UUIDField(allow_null=True, help_text="Its latest failure since a success.")
+    failed_deliveries = fields.SerializerMethodField(help_text="Where its latest message did not arrive.")
     last_run_at = fields.DateTimeField(allow_null=True)
     last_success_at = fields.DateTimeField(allow_null=True)
     last_trace_id = fields.UUIDField(allow_null=True)
@@ -105,6 +122,15 @@ class ScheduleSerializer(Shape):
 
     def get_inputs_waiting(self, schedule: Schedule) -> int:
         return int(self.context["inputs_waiting"][schedule.id])
+
+    @extend_schema_field(FollowerSerializer(many=True))
+    def get_followers(self, schedule: Schedule) -> list[dict[str, str]]:
+        return [{"id": str(id), "name": name} for id, name in self.context["followers"].get(schedule.id, ())]
+
+    @extend_schema_field(FailedDeliverySerializer(many=True))
+    def get_failed_deliveries(self, schedule: Schedule) -> list[Any]:
+        failed = self.context["failed_deliveries"].get(schedule.id, ())
+        return [FailedDeliverySerializer(each).data for each in failed]
 
     def get_skip_dates(self, schedule: Schedule) -> list[str]:
         return schedule.skip_dates or []
@@ -157,7 +183,9 @@ class ScheduleSerializer(Shape):
 def show_schedules(schedules: Iterable[Schedule], viewer: Account) -> list[dict[str, Any]]:
     schedules = list(schedules)
     context = {"viewer": viewer, "now": (now := clock.now()), "spending": Spending(schedules, now)}
-    context["inputs_waiting"] = items.count_waiting([schedule.id for schedule in schedules])
+    ids = [schedule.id for schedule in schedules]
+    context["inputs_waiting"], context["followers"] = items.count_waiting(ids), chains.first_followers(ids)
+    context["failed_deliveries"] = failed_deliveries(schedules)
     return list(ScheduleSerializer(schedules, many=True, context=context).data)
 
 

@@ -10,7 +10,8 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
 
 from horus.core import clock
 from horus.core.db import sql
@@ -24,6 +25,7 @@ from tasks_app.models import Job, Outcome, Trigger
 from tasks_app.targets.base import MAX_PAYLOAD_BYTES
 
 BATCH = 500
+FOLLOWERS_SHOWN = 20
 # With JSON's longest escapes, this much output and as much of an error still fit an input.
 _CUT_CHARACTERS = 20_000
 _FINAL = (Verdict.COMPLETED, Verdict.FAILED, Verdict.CANCELLED)
@@ -83,6 +85,16 @@ def wake_followers(now: datetime) -> None:
         # The follower may have been deleted as its input came.
         if len(locked) < len(set(new.values())):
             InboxItem.objects.filter(pk__in=new).exclude(job__in=jobs).delete()
+
+
+def first_followers(ids: Collection[UUID]) -> dict[UUID, list[tuple[UUID, str]]]:
+    """The ids and names of the oldest that come after each of these schedules."""
+    rank = Window(RowNumber(), partition_by=F("after"), order_by="pk")
+    first = Schedule.objects.filter(after__among=ids).annotate(rank=rank).filter(rank__lte=FOLLOWERS_SHOWN)
+    followers = defaultdict(list)
+    for leader, id, name in first.order_by("pk").values_list("after", "job", "job__name"):
+        followers[leader].append((id, name))
+    return followers
 
 
 def with_followers(ids: Collection[UUID]) -> list[UUID]:

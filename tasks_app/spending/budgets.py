@@ -124,7 +124,7 @@ class Spent(Exception):
 def budgets_on(holder: Job | Account | Tenant) -> list[Budget]:
     """Those that are set on this schedule's job, account or tenant."""
     return [
-        Budget(_HOLDERS[type(holder)], holder.pk, holder.name, limit, period)
+        Budget(_HOLDERS[holder._meta.model], holder.pk, holder.name, limit, period)
         for period in _PERIODS
         if (limit := getattr(holder, f"{period}_budget_usd")) is not None
     ]

@@ -232,3 +232,13 @@ def test_a_person_sets_their_own_zone_and_new_schedules_take_it(api, operator, o
         "Europe/Rome",
         "UTC",
     )
+
+
+def test_me_names_the_handlers_that_the_caller_may_schedule(api, operator, owner, teammate, settings):
+    def handlers(account):
+        return api(account).get("/me").json()["handlers"]
+
+    assert (handlers(owner), handlers(teammate)) == (["echo"], [])
+    assert "python" in handlers(operator) and "horus.shell" not in handlers(operator)
+    settings.HORUS_SHELL_HANDLER = True
+    assert "horus.shell" in handlers(operator)

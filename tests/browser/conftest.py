@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,9 +27,10 @@ TIMEOUT_MS = 20_000
 
 
 def pytest_collection_modifyitems(config, items):
-    """Pages are the same on either database, so one pass is enough."""
+    """Pages are the same on either database, so one pass is enough, but for a test that deploys Horus."""
     if DATABASE_VENDOR == "postgresql":
-        ours = [item for item in items if item.path.is_relative_to(Path(__file__).parent)]
+        here = (item for item in items if item.path.is_relative_to(Path(__file__).parent))
+        ours = [item for item in here if "scaled" not in item.fixturenames]
         config.hook.pytest_deselected(items=ours)
         items[:] = [item for item in items if item not in ours]
 
@@ -58,8 +60,14 @@ def expected_errors():
 
 @pytest.fixture
 def page(browser, live_server, transactional_db, origins, expected_errors):
+    with watched_page(browser, live_server.url, origins, expected_errors) as page:
+        yield page
+
+
+@contextmanager
+def watched_page(browser, url, origins, expected_errors):
     """A page that fails its test on a console error, an exception, or a request to a foreign origin."""
-    context = browser.new_context(base_url=live_server.url, locale="en-GB", timezone_id="UTC")
+    context = browser.new_context(base_url=url, locale="en-GB", timezone_id="UTC")
     context.set_default_timeout(TIMEOUT_MS)
     problems = []
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from horus.accounts import keys
 from tasks_app.models import Run
-from tests.browser.steps import add_agent, button, shows, work
+from tests.browser.steps import add_agent, add_schedule, button, shows, work
 from tests.support.deployment import ROOT, Process
 from tests.support.servers.model_server import Say
 
@@ -44,6 +44,7 @@ def test_a_host_relabels_it_and_hears_of_conversations(page, host_url, settings,
     button(page, "New routine").click()
     page.get_by_label("Name").fill("Briefing")
     page.get_by_label("Prompt").fill("What is new?")
+    page.get_by_label("Send each result by email").uncheck()
     button(page, "Create schedule").click()
     button(page, "Run now").click()
     work(page, worker)
@@ -70,3 +71,29 @@ def test_an_origin_that_is_not_listed_reads_nothing(page, host_url, expected_err
     expected_errors += ["blocked by CORS policy", "ERR_FAILED"]
     page.goto(host_url)
     expect(page.get_by_role("alert")).to_contain_text("Horus cannot be reached.")
+
+
+def test_it_recovers_from_refused_tokens_without_a_reload(page, host_url, settings, owner, expected_errors):
+    settings.CORS_ALLOWED_ORIGINS = [host_url]
+    expected_errors.append("status of 401")
+    add_schedule(owner, task="echo")
+    page.clock.install()
+    page.goto(host_url)
+    element = page.locator("horus-schedules")
+    for route, content in (("", "Briefing"), ("new", "Who hears of it")):
+        element.evaluate(
+            """(element, route) => {
+                window.token = () => "expired";
+                element.credentials = (why) => window.token(why);
+                element.setAttribute("route", route);
+            }""",
+            route,
+        )
+        shows(page, "You are signed out.")
+        # As a host that keeps its token until it hears of a refusal.
+        page.evaluate(
+            "(key) => { window.token = (why) => (why?.refused ? key : 'expired') }", keys.issue(owner)
+        )
+        page.clock.fast_forward(10_000)
+        shows(page, content)
+        expect(page.get_by_role("alert")).to_have_count(0)

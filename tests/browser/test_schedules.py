@@ -47,7 +47,7 @@ def test_a_member_signs_in_and_creates_a_schedule_with_a_preview(page, owner, ti
     expect(expression).to_be_focused()
 
     expression.fill("30 7 * * 5")
-    page.get_by_label("Send each result by email").check()
+    page.get_by_text("Budget", exact=True).click()
     page.get_by_label("Limit for a month").fill("2.5")
     button(page, "Create schedule").dblclick()
     shows(page, "$0.00 of $2.50")

@@ -29,7 +29,7 @@ def test_a_member_is_told_of_a_conflict_and_undoes_nothing_else(
     update_schedule(owner, schedule.id, theirs)
 
     button(page, "Save changes").click()
-    expect(page.get_by_role("alert")).to_contain_text("someone else changed: Repeat, Name.")
+    expect(page.get_by_role("alert")).to_contain_text("someone else changed: Name, Repeat.")
     shows(page, "Someone else changed this to: Theirs")
     expect(page.get_by_label("Name")).to_have_value("Mine")
     assert Schedule.objects.get().job.name == "Theirs"

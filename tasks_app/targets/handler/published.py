@@ -5,6 +5,7 @@ are what a deploy may yet bring or has just taken away, and while no worker runs
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from django.conf import settings
 
 from horus.accounts.models import Account
 from horus.core import clock
+from horus.core.errors import PermissionDenied
 from horus.sdk.declarations import Access
 from horus.sdk.manifest import Manifest
 from tasks_app.leases import heartbeats
@@ -55,6 +57,18 @@ def allows(accounts: Iterable[str], owner: Account) -> bool:
 
 def handler_names() -> list[str]:
     return _names("handlers", catalog.handlers())
+
+
+def usable_handlers(owner: Account) -> list[str]:
+    """The names for which `may_use` holds, in one statement."""
+    versions = Publication.objects.values_list("handlers", flat=True)
+    names = {name for each in versions for name in each if allows(each[name], owner)}
+    for name, handler in catalog.handlers().items():
+        # One that a setting has turned off refuses.
+        with suppress(PermissionDenied):
+            if handler.usable_by(owner.name, owner.is_operator):
+                names.add(name)
+    return sorted(names)
 
 
 def tool_names() -> list[str]:

@@ -19,12 +19,15 @@ export class HorusClient {
   /**
    * @param api The API's address, such as https://horus.example/api.
    * @param credentials Called before each request. Returns, or promises, a bearer token or headers.
+   *   After a 401 it is called once more, with `{refused: true}`, and the request is repeated.
    */
   constructor({ api = "/api", credentials = () => ({}) } = {}) {
     this.#api = api.replace(/\/$/, "");
     this.#credentials = credentials;
   }
 
+  me = () => this.request("GET", "/me");
+  updateMe = (fields) => this.request("PATCH", "/me", fields);
   schedules = (query) => this.#page("/schedules", query);
   schedule = (id) => this.request("GET", path`/schedules/${id}`);
   createSchedule = (fields) => this.request("POST", "/schedules", fields);
@@ -33,6 +36,8 @@ export class HorusClient {
   preview = (fields) => this.request("POST", "/schedules/preview", fields);
   runNow = (id) => this.request("POST", path`/schedules/${id}/runs`);
   runs = (id, query) => this.#page(path`/schedules/${id}/runs`, query);
+  discardInputs = (id) => this.request("DELETE", path`/schedules/${id}/inputs`);
+  pausedRuns = (query) => this.#page("/runs", { ...query, status: "paused" });
   run = (id) => this.request("GET", path`/runs/${id}`);
   answer = (id, reply) => this.request("POST", path`/runs/${id}/answer`, reply);
   tasks = (query) => this.#page("/tasks", query);
@@ -42,27 +47,36 @@ export class HorusClient {
   chats = (query) => this.#page("/conversations", query);
   conversation = (id) => this.request("GET", path`/conversations/${id}?html=true`);
   beginChat = (agent, message) => this.request("POST", "/conversations", { agent, message });
+  deleteChat = (id) => this.request("DELETE", path`/conversations/${id}`);
   sendMessage = (id, message, question_id) =>
     this.request("POST", path`/conversations/${id}/messages`, { message, question_id });
   usage = (query) => this.request("GET", `/usage${search(query)}`);
+  usageCsv = async (query) => (await this.#send("GET", `/usage${search({ ...query, format: "csv" })}`)).blob();
 
   /** `ifMatch` is the `etag` that a schedule must still have. */
   async request(method, route, body, { ifMatch } = {}) {
-    const given = await this.#credentials();
-    const headers = new Headers(typeof given === "string" ? { Authorization: `Bearer ${given}` } : given);
-    if (body !== undefined) headers.set("Content-Type", "application/json");
-    if (ifMatch !== undefined) headers.set("If-Match", ifMatch);
-    const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const response = await fetch(this.#api + route, options).catch(() => {
-      throw new HorusError(0, "Horus cannot be reached.");
-    });
+    const response = await this.#send(method, route, body, ifMatch);
     if (response.status === 204) return null;
-    // A proxy's error page is not JSON.
-    const answer = await response.json().catch(() => null);
+    const answer = await jsonOf(response);
     const etag = response.headers.get("ETag");
-    if (response.ok && answer) return etag ? { ...answer, etag } : answer;
-    const detail = answer?.detail ?? `Horus answered ${response.status}, and not in JSON.`;
-    throw new HorusError(response.status, detail, answer?.errors);
+    return etag ? { ...answer, etag } : answer;
+  }
+
+  async #send(method, route, body, ifMatch) {
+    const attempt = (given) => {
+      const headers = new Headers(typeof given === "string" ? { Authorization: `Bearer ${given}` } : given);
+      if (body !== undefined) headers.set("Content-Type", "application/json");
+      if (ifMatch !== undefined) headers.set("If-Match", ifMatch);
+      const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
+      return fetch(this.#api + route, options).catch(() => {
+        throw new HorusError(0, "Horus cannot be reached.");
+      });
+    };
+    let response = await attempt(await this.#credentials());
+    if (response.status === 401) response = await attempt(await this.#credentials({ refused: true }));
+    if (response.ok) return response;
+    const { detail, errors } = await jsonOf(response);
+    throw new HorusError(response.status, detail ?? `Horus answered ${response.status}.`, errors);
   }
 
   /** Adds `cursor`, which asks for the next page. Credentials thus go to no address but the API's. */
@@ -70,6 +84,13 @@ export class HorusClient {
     const page = await this.request("GET", route + search(query));
     return { ...page, cursor: page.next && new URL(page.next).searchParams.get("cursor") };
   }
+}
+
+/** A proxy's error page is not JSON. */
+async function jsonOf(response) {
+  const answer = await response.json().catch(() => null);
+  if (!answer) throw new HorusError(response.status, `Horus answered ${response.status}, and not in JSON.`);
+  return answer;
 }
 
 function path(parts, ...values) {

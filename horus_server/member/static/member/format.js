@@ -9,6 +9,19 @@ export function moment(iso, timeZone) {
   return date.toLocaleString(undefined, { ...parts, year, timeZone });
 }
 
+export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** As a datetime-local input takes it. */
+export function localTime(iso) {
+  const date = new Date(iso);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+/** Of a date such as 2030-01-31. */
+export function dayName(day) {
+  return new Date(day).toLocaleDateString(undefined, { day: "numeric", month: "short", timeZone: "UTC" });
+}
+
 export function fromNow(iso) {
   const seconds = (new Date(iso) - Date.now()) / 1000;
   const words = new Intl.RelativeTimeFormat(undefined, { numeric: Math.abs(seconds) < 60 ? "auto" : "always" });
@@ -27,6 +40,12 @@ export function dollars(amount) {
   const digits = amount > 0 && amount < 0.01 ? { maximumSignificantDigits: 2 } : {};
   const currency = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" };
   return amount.toLocaleString(undefined, { ...currency, ...digits });
+}
+
+/** `isPartial` says that calls without a price are left out, so that nothing reads as free. */
+export function cost(t, amount, isPartial) {
+  if (amount == null || (isPartial && !amount)) return t("unknownCost");
+  return dollars(amount) + (isPartial ? "+" : "");
 }
 
 /** Sunday is 0, as in cron. */

@@ -8,6 +8,7 @@ import { runView } from "./run.js";
 import { detailView } from "./schedules/detail.js";
 import { formView } from "./schedules/form.js";
 import { listView } from "./schedules/list.js";
+import { usageView } from "./usage.js";
 
 class HorusSchedules extends HTMLElement {
   static observedAttributes = ["api", "account", "route"];
@@ -85,6 +86,7 @@ class HorusSchedules extends HTMLElement {
       go: (route) => signal.aborted || this.#go(route),
       goToList: () => app.go(this.#listRoute),
       openSchedule: (id) => app.go(id),
+      openRun: (id) => app.go(`runs/${id}`),
       openConversation: (run) => this.#openConversation(run),
     };
     fill(this.#body, this.#view(app, this.getAttribute("route") ?? ""));
@@ -99,6 +101,7 @@ class HorusSchedules extends HTMLElement {
       return listView(app, first || "own");
     }
     if (first === "new") return formView(app);
+    if (first === "usage") return usageView(app);
     if (first === "conversations") return conversationView(app, second);
     if (first === "runs") return runView(app, second);
     return second === "edit" ? formView(app, first) : detailView(app, first);

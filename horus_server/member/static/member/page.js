@@ -1,5 +1,6 @@
 // Shows the section that the address's fragment names.
 
+import { accountView } from "./account.js";
 import { HorusClient } from "./client.js";
 import { chatsView } from "./conversations/chats.js";
 import { conversationView } from "./conversations/view.js";
@@ -11,7 +12,7 @@ import { usageView } from "./usage.js";
 
 const { account } = document.body.dataset;
 const main = document.querySelector("main");
-const tabs = [...document.querySelectorAll("nav a")];
+const tabs = [...document.querySelectorAll("nav a, a.account")];
 const offered = tabs.map((tab) => tab.hash.slice(2)).filter(Boolean);
 const credentials = () => ({ "X-CSRFToken": document.cookie.match(/(?:^|; )horus_csrf=([^;]*)/)?.[1] ?? "" });
 const client = new HorusClient({ credentials });
@@ -28,8 +29,17 @@ function schedules(route) {
 }
 
 function view(section, route) {
-  const openSchedule = offered.includes("schedules") && ((id) => go(`schedules/${id}`));
-  const app = { client, t: translator(), account, signal: leaving.signal, openSchedule };
+  const app = {
+    client,
+    t: translator(),
+    account,
+    signal: leaving.signal,
+    goToList: () => go("chats"),
+    openSchedule: offered.includes("schedules") && ((id) => go(`schedules/${id}`)),
+    openRun: (id) => go(`runs/${id}`),
+    openConversation: (run) => go(`conversations/${run.thread_id}`),
+  };
+  if (section === "account") return accountView(app);
   if (section === "schedules") return schedules(route);
   if (section === "usage") return usageView(app);
   if (section === "runs") return runView(app, route);

@@ -2,7 +2,6 @@
 
 const BUSY_MS = 1000;
 const IDLE_MS = 10_000;
-const isFinal = (error) => [400, 401, 403, 404].includes(error.status);
 
 /**
  * Calls `load`, hands its answer to `show`, and repeats until `signal` aborts: soon if `show` returns true.
@@ -19,7 +18,9 @@ export function poll({ signal, load, show, problem }) {
     const [answer] = await Promise.allSettled([load()]);
     if (turn !== latest || signal.aborted) return;
     problem.report(answer.reason);
-    if (answer.reason && isFinal(answer.reason)) return;
+    problem.element.classList.toggle("gone", answer.reason?.status === 404);
+    // Anything else may pass: the next token may be good, or a right be given back.
+    if (answer.reason?.status === 404) return;
     const isBusy = !answer.reason && show(answer.value);
     timer = setTimeout(refreshIfSeen, isBusy ? BUSY_MS : IDLE_MS);
   }
@@ -31,4 +32,14 @@ export function poll({ signal, load, show, problem }) {
   document.addEventListener("visibilitychange", refreshIfSeen, { signal });
   refresh();
   return refresh;
+}
+
+/** For a form, which must not be drawn again: `load` is repeated only until it succeeds. */
+export function loadOnce({ signal, show, ...rest }) {
+  const loaded = new AbortController();
+  function showAndStop(answer) {
+    loaded.abort();
+    show(answer);
+  }
+  poll({ signal: AbortSignal.any([signal, loaded.signal]), show: showAndStop, ...rest });
 }

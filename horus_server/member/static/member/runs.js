@@ -1,7 +1,8 @@
 // How a run's state and cost are shown.
 
 import { h } from "./dom.js";
-import { dollars, duration } from "./format.js";
+import { cost, duration, moment } from "./format.js";
+import { button } from "./widgets.js";
 
 const TONES = {
   succeeded: "good",
@@ -24,14 +25,30 @@ export async function historyOf({ client, t }, schedule, { limit, cursor }) {
   ]);
   const skips = tasks
     .filter((task) => task.missed_slots > 0)
-    .map(({ task_id, last_slot, missed_slots, reason }) => ({
-      id: task_id,
-      status: "skipped",
-      due_at: last_slot,
-      error: t("skippedSlots", { count: missed_slots.toLocaleString(), why: t(`skipped_${reason}`) }),
-    }));
+    .map((task) => ({ id: task.task_id, status: "skipped", due_at: task.last_slot, error: whySkipped(t, task) }));
   const newestFirst = (one, other) => Date.parse(timeOf(other)) - Date.parse(timeOf(one));
   return { runs: [...page.runs, ...skips].sort(newestFirst), cursor: page.cursor };
+}
+
+function whySkipped(t, { missed_slots, reason, budget, budget_lifts_at }) {
+  const why = budget ? t("skippedForBudget", { budget, time: moment(budget_lifts_at) }) : t(`skipped_${reason}`);
+  return t("skippedSlots", { count: missed_slots.toLocaleString(), why });
+}
+
+/** What an unfinished run is waiting for, if it is not just a worker. */
+export function waitOf(t, run) {
+  if (run.status === "paused") return run.question;
+  if (!isUnderWay(run)) return null;
+  if (run.waiting_for) return t(`waitingFor_${run.waiting_for}`);
+  return run.attempt > 1 && !run.started_at && t("retryAt", { time: moment(run.due_at) });
+}
+
+export function runActions({ client, t, openConversation }, run, act) {
+  const stop = () => act(() => client.cancelTask(run.task_id));
+  return [
+    (isUnderWay(run) || run.status === "paused") && button(t("stop"), stop, { key: `stop ${run.id}` }),
+    run.thread_id && button(t("readConversation"), () => openConversation(run), { key: `read ${run.id}` }),
+  ];
 }
 
 export function stateOf(t, run) {
@@ -43,12 +60,13 @@ export function badge(t, run) {
   return h(`span.badge.${toneOf(run)}`, {}, stateOf(t, run));
 }
 
-export function figures(t, { attempt, started_at, finished_at, usage }) {
+export function figures(t, { attempt, resumes, started_at, finished_at, usage }) {
   const parts = [
     attempt > 1 && t("attempt", { number: attempt }),
+    resumes > 0 && t("resumes", { count: resumes }),
     started_at && finished_at && duration(started_at, finished_at),
     usage && t("tokens", { count: (usage.input_tokens + usage.output_tokens).toLocaleString() }),
-    usage?.cost_usd != null && dollars(usage.cost_usd),
+    usage && cost(t, usage.cost_usd),
   ];
   return parts.filter(Boolean).join(" · ");
 }

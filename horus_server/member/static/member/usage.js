@@ -1,57 +1,95 @@
-// Tokens and cost of the model calls that the member may see.
+// The budgets that bind the member, and the tokens and cost of the model calls that they may see.
 
+import { drawBudgets } from "./budgets.js";
+import { dailyChart } from "./chart.js";
 import { h, redraw } from "./dom.js";
 import { field, select } from "./fields.js";
-import { dollars } from "./format.js";
+import { cost, dollars } from "./format.js";
 import { poll } from "./polling.js";
-import { empty, fact, heading, loading, problemNotice } from "./widgets.js";
+import { button, empty, fact, heading, loading, problemNotice } from "./widgets.js";
 
-const PERIODS = { "24h": "lastDay", "7d": "lastWeek", "30d": "lastMonth" };
-const GROUPS = ["schedule", "agent", "model", "day"];
+const DAY_MS = 86_400_000;
+const daysAgo = (days) => () => new Date(Date.now() - days * DAY_MS).toISOString();
+// Each period's start. A budget's month is UTC's.
+const PERIODS = {
+  lastDay: daysAgo(1),
+  lastWeek: daysAgo(7),
+  lastMonth: daysAgo(30),
+  thisMonth: () => `${new Date().toISOString().slice(0, 7)}-01`,
+};
+const GROUPS = ["schedule", "agent", "model", "owner", "day"];
 const COUNTS = { calls: "calls", input_tokens: "inputTokens", output_tokens: "outputTokens" };
 
 export function usageView(app) {
   const { client, t, signal } = app;
-  const problem = problemNotice(t);
-  const since = select("since", Object.entries(PERIODS).map(([value, label]) => [value, t(label)]), "30d");
-  const by = select("by", GROUPS.map((group) => [group, t(group)]));
-  const body = h("div.stack", {}, loading(t));
-  const refresh = poll({
-    signal,
-    problem,
-    load: () => client.usage({ since: since.value, by: by.value }),
-    show: (report) => redraw(body, report, () => drawReport(app, report, by.value)),
-  });
-  const filters = h("div.filters", { onchange: refresh }, field(t("period"), since), field(t("groupBy"), by));
-  return h("section.stack", {}, heading(t("usage"), filters), problem.element, body);
+  const [problem, refusal] = [problemNotice(t), problemNotice(t)];
+  const choice = (name, labels, chosen) => select(name, labels.map((label) => [label, t(label)]), chosen);
+  const [period, by] = [choice("period", Object.keys(PERIODS), "lastMonth"), choice("by", GROUPS)];
+  const [limits, body] = [h("div.stack"), h("div.stack", {}, loading(t))];
+  const query = () => ({ since: PERIODS[period.value](), by: by.value });
+
+  async function load() {
+    const asked = query();
+    const reports = [client.usage(asked), client.usage({ ...asked, by: "day" })];
+    const [me, own, report, { usage: days }] = await Promise.all([client.me(), client.schedules(), ...reports]);
+    return { me, own, report: { ...report, days, by: asked.by, firstDay: asked.since.slice(0, 10) } };
+  }
+
+  function show({ me, own, report }) {
+    const ofSchedules = own.schedules.flatMap(({ budgets }) => budgets.filter(({ holder }) => holder === "schedule"));
+    const [budgets, forecast] = [[...me.budgets, ...ofSchedules], forecastOf(t, own)];
+    redraw(limits, [budgets, forecast], () => [forecast && h("p", {}, forecast), drawBudgets(t, budgets)]);
+    redraw(body, report, () => drawReport(app, report));
+  }
+
+  async function download() {
+    const href = URL.createObjectURL(await client.usageCsv(query()));
+    h("a", { href, download: "usage.csv" }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  const refresh = poll({ signal, problem, load, show });
+  const csv = button(t("downloadCsv"), () => refusal.attempt(download));
+  const filters = h("div.filters", { onchange: refresh }, field(t("period"), period), field(t("groupBy"), by), csv);
+  const calls = h("div.heading", {}, h("h2", {}, t("calls")), filters);
+  return h("section.stack", {}, heading(t("usage")), problem.element, limits, calls, refusal.element, body);
 }
 
-function drawReport(app, { usage, total }, by) {
+/** Nothing is said if the page does not hold all of the member's schedules. */
+function forecastOf(t, { schedules, cursor }) {
+  const forecasts = schedules.map((schedule) => schedule.month_forecast_usd);
+  const sum = forecasts.reduce((total, each) => total + (each ?? 0), 0);
+  return !cursor && sum > 0 && t(forecasts.includes(null) ? "forecastAtLeast" : "forecastOfAll", { cost: dollars(sum) });
+}
+
+function drawReport(app, { usage, total, days, by, firstDay }) {
   const { t } = app;
   if (!usage.length) return empty(t("noUsage"), t("noUsageHint"));
   const counts = Object.entries(COUNTS).map(([name, label]) => fact(t(label), total[name].toLocaleString()));
   const columns = [by, ...Object.values(COUNTS), "cost"].map((label) => h("th", { scope: "col" }, t(label)));
   const rows = usage.map((group) => drawGroup(app, group, by, total));
+  const totals = h("dl.facts.totals", {}, fact(t("cost"), costOf(t, total)), counts);
   return [
-    h("dl.card.padded.facts.totals", {}, fact(t("cost"), costOf(t, total)), counts),
+    h("div.card.padded.stack", {}, totals, dailyChart(t, days, firstDay)),
     h("div.card", {}, h("table.usage", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, rows))),
     total.unpriced_calls > 0 && total.cost_usd != null && h("small.muted", {}, t("unpriced")),
   ];
 }
 
 function drawGroup({ t, account }, group, by, total) {
-  const owner = group.owner && group.owner !== account && h("span.muted", {}, ` · ${group.owner}`);
+  const isOthers = by === "schedule" && group.owner && group.owner !== account;
+  const name = group[by] ?? (by === "schedule" ? t("unscheduled") : "–");
   const share = total.cost_usd > 0 && h("div.share");
   if (share) share.style.width = `${(100 * group.cost_usd) / total.cost_usd}%`;
   return h(
     "tr",
     {},
-    h("th", { scope: "row" }, group[by] ?? t("unscheduled"), owner, share),
-    Object.keys(COUNTS).map((name) => h("td", {}, group[name].toLocaleString())),
+    h("th", { scope: "row" }, name, isOthers && h("span.muted", {}, ` · ${group.owner}`), share),
+    Object.keys(COUNTS).map((count) => h("td", {}, group[count].toLocaleString())),
     h("td", {}, costOf(t, group)),
   );
 }
 
 function costOf(t, { cost_usd, unpriced_calls }) {
-  return cost_usd == null ? t("unknownCost") : dollars(cost_usd) + (unpriced_calls ? "+" : "");
+  return cost(t, cost_usd, unpriced_calls > 0);
 }

@@ -39,7 +39,9 @@ export function problemNotice(t) {
   function report(error) {
     element.hidden = !error;
     const label = { 0: "unreachable", 401: "signedOut" }[error?.status];
-    redraw(element, [error?.message], () => (label ? t(label) : error?.message));
+    // A refusal's `message` begins with the API's name for the field.
+    const words = label ? t(label) : Object.values(error?.errors ?? {}).flat().join(" ") || error?.message;
+    redraw(element, [words], () => words);
   }
 
   async function attempt(action) {

@@ -1,6 +1,7 @@
 // The member's chats, and the form that begins one.
 
-import { fill, h, redraw } from "../dom.js";
+import { zoneOffer } from "../account.js";
+import { h, redraw } from "../dom.js";
 import { agentField, field, form, messageBox } from "../fields.js";
 import { poll } from "../polling.js";
 import { empty, heading, loading, pager, problemNotice, relativeTime, thisMinute } from "../widgets.js";
@@ -11,12 +12,19 @@ const addressOf = (id) => `#/chats/${id}`;
 export function chatsView(app) {
   const { client, t, signal } = app;
   const [problem, refusal] = [problemNotice(t), problemNotice(t)];
-  const start = h("div", {}, loading(t));
+  const start = h("div.stack", {}, loading(t));
   const list = h("div");
   const pages = pager(t, () => refresh());
-  const agents = client.agents({ limit: 1000 }).then((page) => page.agents);
+  let setting;
 
-  function show([{ conversations, cursor }, usable]) {
+  async function load() {
+    setting ??= await Promise.all([client.agents({ limit: 1000 }), client.me()]);
+    return client.chats({ limit: PAGE_SIZE, cursor: pages.cursor() });
+  }
+
+  function show({ conversations, cursor }) {
+    const [{ agents: usable }, me] = setting;
+    redraw(start, "once", () => [usable.length > 0 && zoneOffer(app, me.account, refusal), drawStart(app, usable, refusal)]);
     redraw(list, [conversations, thisMinute()], () =>
       conversations.length
         ? h("ul.card.rows", {}, conversations.map((chat) => drawChat(app, chat)))
@@ -25,9 +33,6 @@ export function chatsView(app) {
     pages.show(cursor);
   }
 
-  refusal.attempt(async () => fill(start, drawStart(app, await agents, refusal)));
-  const load = () =>
-    Promise.all([client.chats({ limit: PAGE_SIZE, cursor: pages.cursor() }), agents.catch(() => [])]);
   const refresh = poll({ signal, problem, load, show });
   const parts = [problem.element, refusal.element, start, list, pages.element];
   return h("section.stack", {}, heading(t("chats")), parts);

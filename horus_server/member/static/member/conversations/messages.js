@@ -46,5 +46,5 @@ function bubble(side, speaker, { created_at }, body) {
 }
 
 function folded(summary, text) {
-  return h("li.tool", {}, h("details", {}, h("summary", {}, summary), h("pre", {}, text)));
+  return h("li.tool", {}, h("details", {}, h("summary", {}, summary), h("pre", { tabindex: 0 }, text)));
 }

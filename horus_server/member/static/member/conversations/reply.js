@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { field, form, messageBox } from "../fields.js";
-import { isUnderWay } from "../runs.js";
+import { isUnderWay, waitOf } from "../runs.js";
 import { button } from "../widgets.js";
 
 /** `refresh` shows the conversation as a reply has left it. */
@@ -28,7 +28,7 @@ export function drawReply({ client, t, account }, { conversation, run }, problem
 
   if (!awaiting && run && isUnderWay(run)) {
     const stop = () => problem.attempt(() => client.cancelTask(run.task_id).then(refresh));
-    const working = h("p.working", { role: "status" }, t("working", { agent }));
+    const working = h("p.working", { role: "status" }, waitOf(t, run) || t("working", { agent }));
     return h("div.card.padded.split", {}, working, isOwner && button(t("stop"), stop, { key: "stop" }));
   }
   if (!isOwner) {

@@ -1,11 +1,15 @@
-// One schedule and its runs.
+// One schedule: whether it is well, what it does, and its runs.
 
+import { drawBudgets } from "../budgets.js";
 import { h, redraw } from "../dom.js";
-import { asText, moment } from "../format.js";
+import { copyable } from "../fields.js";
+import { asText, dollars, moment } from "../format.js";
 import { poll } from "../polling.js";
-import { badge, figures, historyOf, isUnderWay, timeOf } from "../runs.js";
+import { badge, figures, historyOf, isUnderWay, runActions, timeOf, waitOf } from "../runs.js";
 import { button, confirmed, empty, fact, loading, pager, problemNotice, thisMinute } from "../widgets.js";
-import { monthCost, nextRun, runAndPause, stateBadge, triggersOf } from "./summary.js";
+import { troubles } from "./health.js";
+import { monthCost, nextRun, runAndPause, spends, stateBadge, triggersOf } from "./summary.js";
+import { KIND_LABELS } from "./target.js";
 
 const PAGE_SIZE = 20;
 
@@ -15,7 +19,7 @@ export function detailView(app, id) {
   const title = h("h1", { tabindex: -1 }, t("schedule"));
   const tools = h("div.actions");
   const about = h("div.stack", {}, loading(t));
-  const history = h("div.stack");
+  const [health, limits, history] = [h("div.troubles"), h("div.stack"), h("div.stack")];
   const pages = pager(t, () => refresh());
   const act = (change) => refusal.attempt(() => change().then(refresh));
 
@@ -24,14 +28,16 @@ export function detailView(app, id) {
     if (await confirmed(view, t, words)) refusal.attempt(() => client.deleteSchedule(id).then(app.goToList));
   }
 
-  function show([schedule, { runs, cursor }]) {
+  function show([schedule, { runs, cursor }, { runs: questions }]) {
     title.textContent = schedule.name;
     redraw(tools, [schedule.name, schedule.enabled], () => [
       runAndPause(app, schedule, act),
       button(t("edit"), () => app.go(`${id}/edit`), { key: "edit" }),
       button(t("delete"), () => remove(schedule), { look: "danger", key: "delete" }),
     ]);
+    redraw(health, [schedule, runs, questions], () => drawHealth(app, { schedule, runs, questions }, act));
     redraw(about, [schedule, thisMinute()], () => drawAbout(app, schedule));
+    redraw(limits, schedule, () => spends(schedule) && drawBudgets(t, schedule.budgets));
     redraw(history, runs, () => [
       h("h2", {}, t("runs")),
       runs.length
@@ -43,49 +49,69 @@ export function detailView(app, id) {
   }
 
   const load = () =>
-    Promise.all([client.schedule(id), historyOf(app, id, { limit: PAGE_SIZE, cursor: pages.cursor() })]);
+    Promise.all([
+      client.schedule(id),
+      historyOf(app, id, { limit: PAGE_SIZE, cursor: pages.cursor() }),
+      client.pausedRuns({ schedule: id }),
+    ]);
   const refresh = poll({ signal, problem, load, show });
   const view = h(
     "section.stack",
     {},
     button(t("schedules"), app.goToList, { look: "back" }),
     h("div.heading", {}, title, tools),
-    [problem.element, refusal.element, about, history, pages.element],
+    [problem.element, refusal.element, health, about, limits, history, pages.element],
   );
   return view;
 }
 
-function drawAbout({ t }, schedule) {
-  const targets = {
-    agent: ["agent", schedule.agent ?? t("deletedAgent")],
-    http: ["callback", schedule.handler_url],
-    task: ["handler", schedule.task],
-  };
-  const [kind, target] = targets[schedule.kind];
-  const facts = [fact(t(kind), target), fact(t("owner"), schedule.owner), nextRun(t, schedule)];
-  return [
-    schedule.suspended_reason && h("p.notice.bad", {}, schedule.suspended_reason),
-    h(
-      "div.card.padded.stack",
-      {},
-      h("p", {}, h("strong", {}, triggersOf(t, schedule)), " ", stateBadge(t, schedule)),
-      h("dl.facts", {}, facts, monthCost(t, schedule)),
-      schedule.prompt && h("dl", {}, fact(t("prompt"), h("p.written.prompt", {}, schedule.prompt))),
-    ),
-  ];
+function drawHealth(app, state, act) {
+  const warnings = state.schedule.warnings.map((warning) => h("p.notice.warn", {}, warning));
+  const found = [...troubles(app, state, act), ...warnings];
+  if (found.length) return found;
+  return state.schedule.enabled ? h("p.notice.good", {}, app.t("well")) : h("p.notice.plain", {}, app.t("pausedHint"));
 }
 
-function drawRun({ client, t, openConversation }, run, act) {
-  const isPaused = run.status === "paused";
-  const said = run.error ?? (isPaused ? run.question : run.thread_id && run.output && excerpt(run.output));
-  const stop = () => act(() => client.cancelTask(run.task_id));
-  const open = () => openConversation(run);
-  const actions = [
-    (isUnderWay(run) || isPaused) && button(t("stop"), stop, { key: `stop ${run.id}` }),
-    run.thread_id && button(t("readConversation"), open, { key: `read ${run.id}` }),
-  ];
+function drawAbout(app, schedule) {
+  const { t } = app;
+  const { kind, agent, handler_url, task, month_forecast_usd: forecast, webhook_url, prompt } = schedule;
+  const target = { agent: agent ?? t("deletedAgent"), http: handler_url, task }[kind];
+  const listed = (label, items, separator = ", ") =>
+    items?.length > 0 && fact(t(label), h("span.written", {}, items.join(separator)));
+  return h(
+    "div.card.padded.stack",
+    {},
+    h("p", {}, h("strong", {}, triggersOf(t, schedule)), " ", stateBadge(t, schedule)),
+    h("dl.facts", {}, [
+      fact(t(KIND_LABELS[kind]), target),
+      fact(t("owner"), schedule.owner),
+      schedule.cron && nextRun(t, schedule),
+      spends(schedule) && [monthCost(t, schedule), fact(t("forecast"), forecast == null ? "–" : dollars(forecast))],
+      fact(t("resultsGoTo"), schedule.deliver_to.join(", ") || t("nowhere")),
+      listed("daysOff", [schedule.holidays, ...schedule.skip_dates].filter(Boolean)),
+    ]),
+    webhook_url && copyable(t, t("webhookAddress"), webhook_url),
+    drawChain(app, schedule),
+    prompt && h("dl", {}, fact(t("prompt"), h("p.written.prompt", { tabindex: 0 }, prompt))),
+    schedule.watch?.length > 0 && h("dl", {}, listed("watch", schedule.watch, "\n")),
+  );
+}
+
+function drawChain({ t, go }, { name, after, after_id, followers }) {
+  if (!after && !followers.length) return null;
+  const link = (other) => button(other.name, () => go(other.id), { look: "link", key: `open ${other.id}` });
+  const steps = [after && link({ id: after_id, name: after }), h("strong", {}, name), followers.length && followers.map(link)];
+  return h("dl", {}, fact(t("chain"), h("ol.chain", {}, steps.filter(Boolean).map((step) => h("li", {}, step)))));
+}
+
+function drawRun(app, run, act) {
+  const { t } = app;
+  const said = run.error || waitOf(t, run) || (run.thread_id && run.output && excerpt(run.output));
+  const [when, open] = [moment(timeOf(run)), () => app.openRun(run.id)];
+  const title = run.task_id ? button(when, open, { look: "link", key: `run ${run.id}` }) : h("strong", {}, when);
   const summary = h("summary", { "data-key": `summary ${run.id}` }, t("showOutput"));
-  const output = h("details", { "data-key": `output ${run.id}` }, summary, h("pre", {}, asText(run.output)));
+  const output = () =>
+    h("details", { "data-key": `output ${run.id}` }, summary, h("pre", { tabindex: 0 }, asText(run.output)));
   return h(
     "li.run",
     {},
@@ -93,11 +119,11 @@ function drawRun({ client, t, openConversation }, run, act) {
     h(
       "div",
       {},
-      h("p", {}, h("strong", {}, moment(timeOf(run))), " ", h("small.muted", {}, figures(t, run))),
+      h("p", {}, title, " ", h("small.muted.figures", {}, figures(t, run))),
       said && h(`p.excerpt.${run.error ? "error" : "muted"}`, {}, said),
-      !run.thread_id && run.output != null && output,
+      !run.thread_id && run.output != null && output(),
     ),
-    h("div.actions", {}, actions),
+    h("div.actions", {}, runActions(app, run, act)),
   );
 }
 

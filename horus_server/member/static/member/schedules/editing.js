@@ -1,8 +1,10 @@
 // Saves what a form's user changed, without undoing what someone else changed meanwhile.
 
-// Of these lists, the form holds only whether "email" is in them.
+// Two people's changes to these lists can both stand.
 const DESTINATIONS = ["deliver_to", "alert_to"];
 const MAX_TRIES = 3;
+
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 /** Both changed the same fields. `theirs` has the stored values by name. */
 export class EditConflict extends Error {
@@ -16,17 +18,19 @@ export class EditConflict extends Error {
 export function editor(client, schedule, initial) {
   return async function save(values, tries = 1) {
     const current = await client.schedule(schedule.id);
-    const edited = Object.keys(values).filter((name) => values[name] !== initial[name]);
-    const conflicts = edited.filter(
-      (name) => !DESTINATIONS.includes(name) && ![schedule[name], values[name]].includes(current[name]),
-    );
+    const edited = Object.keys(values).filter((name) => !isSame(values[name], initial[name]));
+    const clashes = (name) => ![schedule, values].some((ours) => isSame(ours[name], current[name]));
+    const conflicts = edited.filter((name) => !DESTINATIONS.includes(name) && clashes(name));
     if (conflicts.length) {
       // Once the user has been told of these values, saving again replaces them.
       const theirs = pick(current, conflicts);
       [schedule, initial] = [{ ...schedule, ...theirs }, { ...initial, ...theirs }];
       throw new EditConflict(theirs);
     }
-    const fields = withDestinations(pick(values, edited), current);
+    const fields = pick(values, edited);
+    for (const name of DESTINATIONS.filter((each) => each in fields)) {
+      fields[name] = merged(initial[name], values[name], current[name]);
+    }
     try {
       return await client.updateSchedule(schedule.id, fields, { ifMatch: current.etag });
     } catch (error) {
@@ -36,13 +40,10 @@ export function editor(client, schedule, initial) {
   };
 }
 
-/** Turns the form's checkboxes into lists that keep the schedule's other destinations. */
-export function withDestinations(values, schedule) {
-  const lists = DESTINATIONS.filter((name) => name in values).map((name) => {
-    const others = schedule[name].filter((destination) => destination !== "email");
-    return [name, values[name] ? [...others, "email"] : others];
-  });
-  return { ...values, ...Object.fromEntries(lists) };
+/** Their list, without what we took out of it and with what we added. */
+function merged(before, ours, theirs) {
+  const kept = theirs.filter((item) => ours.includes(item) || !before.includes(item));
+  return [...new Set([...kept, ...ours.filter((item) => !before.includes(item))])];
 }
 
 function pick(values, names) {

@@ -1,93 +1,89 @@
 // Creates a schedule, or edits one.
 
 import { fill, h } from "../dom.js";
-import { agentField, checkbox, field, form, showErrors } from "../fields.js";
+import { copyable, field, form, input, showErrors, showWhatApplies, valuesOf } from "../fields.js";
+import { browserZone } from "../format.js";
+import { loadOnce } from "../polling.js";
 import { button, empty, heading, loading, problemNotice } from "../widgets.js";
-import { EditConflict, editor, withDestinations } from "./editing.js";
-import { timingFields } from "./timing.js";
+import { audienceFields } from "./audience.js";
+import { EditConflict, editor } from "./editing.js";
+import { kindsFor, targetFields } from "./target.js";
+import { triggerFields } from "./triggers.js";
 
-const BLANK = {
-  kind: "agent",
-  cron: "0 9 * * *",
-  timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
-  deliver_to: [],
-  alert_to: [],
-};
-
-const LABEL_OF = {
-  cron: "repeat",
-  max_cost_usd: "maxCost",
-  monthly_budget_usd: "monthlyBudget",
-};
+function blank({ account }, kind) {
+  const told = account.email ? ["email"] : [];
+  const timezone = account.timezone || browserZone();
+  return { kind, owner: account.name, cron: "0 9 * * *", timezone, deliver_to: told, alert_to: told };
+}
 
 export function formView(app, id) {
-  const { client, t } = app;
+  const { client, t, signal } = app;
   const problem = problemNotice(t);
   const body = h("div", {}, loading(t));
   const leave = () => (id ? app.go(id) : app.goToList());
+  const load = () =>
+    Promise.all([client.me(), client.agents({ limit: 1000 }), client.schedules(), id && client.schedule(id)]);
 
-  async function load() {
-    const [{ agents }, schedule] = await Promise.all([
-      client.agents({ limit: 1000 }),
-      id ? client.schedule(id) : BLANK,
-    ]);
-    const canFill = id || agents.length;
-    fill(body, canFill ? drawForm(app, schedule, agents, leave) : empty(t("noAgents"), t("noAgentsHint")));
+  function show([me, { agents }, { schedules }, stored]) {
+    const choices = { me, agents, schedules };
+    const kind = stored?.kind ?? kindsFor(choices)[0];
+    if (!kind) return fill(body, empty(t("noAgents"), t("noAgentsHint")));
+    fill(body, drawForm(app, stored ?? blank(me, kind), choices, leave));
   }
 
-  problem.attempt(load);
+  loadOnce({ signal, problem, load, show });
   const title = heading(t(id ? "editSchedule" : "newSchedule"));
   return h("section.stack", {}, button(t("back"), leave, { look: "back" }), title, problem.element, body);
 }
 
-function drawForm(app, schedule, agents, leave) {
+function drawForm(app, schedule, choices, leave) {
   const { client, t } = app;
   const problem = problemNotice(t);
-  const timing = timingFields(app, schedule);
-  const isAgent = schedule.kind === "agent";
+  const triggers = triggerFields(app, schedule, choices);
+  const read = () => ({ ...valuesOf(element), ...triggers.value() });
   const section = (label, ...children) =>
     h("div.section", { role: "group", "aria-label": t(label) }, [
       h("h2", {}, t(label)),
       h("div.stack", {}, children),
     ]);
-  const email = (label, name) => checkbox(t(label), name, schedule[name].includes("email"));
-  const money = (label, name) => {
-    const range = { type: "number", min: 0, step: "any" };
-    return field(t(label), h("input", { name, value: schedule[name], placeholder: t("noLimit"), ...range }));
-  };
-  const read = () => ({ ...timing.value(), ...valuesOf(element.elements, schedule) });
 
   async function save() {
     try {
-      const saved = schedule.id
-        ? await saveEdit(read())
-        : await client.createSchedule(withDestinations(read(), schedule));
-      app.go(saved.id);
+      const saved = await (schedule.id ? saveEdit(read()) : client.createSchedule(read()));
+      if (!saved.webhook_secret) return app.go(saved.id);
+      const secret = drawSecret(app, saved);
+      element.replaceWith(secret);
+      secret.querySelector("h2").focus();
     } catch (error) {
       if (error instanceof EditConflict) throw showConflict(t, element, error.theirs);
       if (!showErrors(element, error.errors ?? {})) throw error;
     }
   }
 
-  const name = h("input", { name: "name", value: schedule.name, required: true, maxlength: 200 });
-  const prompt = h("textarea", { name: "prompt", rows: 4, required: true }, schedule.prompt);
-  const remember = h("input.short", { name: "remember", type: "number", min: 0, value: schedule.remember ?? 0 });
-  const agentFields = [
-    agentField(t, agents, schedule.agent),
-    field(t("prompt"), prompt, t("promptHint")),
-    field(t("remember"), remember, t("rememberHint")),
-  ];
-  const budgets = [money("maxCost", "max_cost_usd"), money("monthlyBudget", "monthly_budget_usd")];
+  const name = input("name", schedule.name, { required: true, maxlength: 200 });
   const buttons = [h("button.primary", {}, t(schedule.id ? "save" : "create")), button(t("cancel"), leave)];
   const element = form("form.card", problem, save, [
-    section("sectionWhat", field(t("name"), name), isAgent && agentFields),
-    section("sectionWhen", timing.elements),
-    section("sectionResults", email("deliverByEmail", "deliver_to"), email("alertByEmail", "alert_to")),
-    isAgent && section("sectionBudget", h("div.columns", {}, budgets)),
+    h("div.section.untitled", {}, field(t("name"), name)),
+    section("sectionWhen", triggers.elements),
+    section("sectionWhat", targetFields(app, schedule, choices)),
+    section("sectionResults", audienceFields(app, schedule, choices)),
     h("div.padded.stack", {}, problem.element, h("div.actions", {}, buttons)),
   ]);
+  showWhatApplies(element);
   const saveEdit = editor(client, schedule, read());
   return element;
+}
+
+function drawSecret({ t, go }, { id, webhook_url, webhook_secret }) {
+  return h(
+    "div.card.padded.stack",
+    {},
+    h("h2", { tabindex: -1 }, t("secretTitle")),
+    h("p.notice.warn", {}, t("secretOnce")),
+    copyable(t, t("webhookAddress"), webhook_url),
+    copyable(t, t("secret"), webhook_secret),
+    h("div.actions", {}, button(t("done"), () => go(id), { look: "primary" })),
+  );
 }
 
 /** Puts the other person's values beside their fields, and returns the error that sums them up. */
@@ -97,22 +93,6 @@ function showConflict(t, element, theirs) {
     value == null ? t("emptied") : t("changedTo", { value: String(value).slice(0, 200) }),
   ]);
   showErrors(element, Object.fromEntries(notes));
-  const labels = Object.keys(theirs).map((name) => t(LABEL_OF[name] ?? name));
-  return new Error(t("conflict", { fields: labels.join(", ") }));
-}
-
-function valuesOf(controls, schedule) {
-  const amount = (name) => (controls[name].value === "" ? null : controls[name].valueAsNumber);
-  return {
-    name: controls.name.value,
-    deliver_to: controls.deliver_to.checked,
-    alert_to: controls.alert_to.checked,
-    ...(schedule.kind === "agent" && {
-      agent: controls.agent.value,
-      prompt: controls.prompt.value,
-      remember: amount("remember"),
-      max_cost_usd: amount("max_cost_usd"),
-      monthly_budget_usd: amount("monthly_budget_usd"),
-    }),
-  };
+  const labelOf = (name) => element.elements[name === "cron" ? "repeat" : name].labels[0].textContent;
+  return new Error(t("conflict", { fields: Object.keys(theirs).map(labelOf).join(", ") }));
 }

@@ -5,6 +5,7 @@ import { moment } from "../format.js";
 import { poll } from "../polling.js";
 import { badge, historyOf, isUnderWay, stateOf, timeOf, toneOf } from "../runs.js";
 import { button, empty, fact, heading, loading, pager, problemNotice, thisMinute } from "../widgets.js";
+import { troubles } from "./health.js";
 import { monthCost, nextRun, runAndPause, stateBadge, triggersOf } from "./summary.js";
 
 const PAGE_SIZE = 20;
@@ -30,15 +31,23 @@ export function listView(app, scope) {
   }
 
   async function load() {
-    const page = await client.schedules({ scope, limit: PAGE_SIZE, cursor: pages.cursor() });
+    const [listed, { runs: questions }] = await Promise.all([
+      client.schedules({ scope, limit: PAGE_SIZE, cursor: pages.cursor() }),
+      client.pausedRuns({ limit: 1000 }),
+    ]);
+    const page = { ...listed, questions };
     if (!recentRuns.size) show(page);
     // A schedule may be deleted meanwhile, which must not hide the others.
     await Promise.allSettled(page.schedules.map(loadRuns));
     return page;
   }
 
-  function show({ schedules, cursor, can_schedule, can_view_tenant }) {
-    const rows = schedules.map((schedule) => ({ schedule, runs: recentRuns.get(schedule.id)?.runs ?? [] }));
+  function show({ schedules, questions, cursor, can_schedule, can_view_tenant }) {
+    const rows = schedules.map((schedule) => ({
+      schedule,
+      runs: recentRuns.get(schedule.id)?.runs ?? [],
+      questions: questions.filter((run) => run.schedule_id === schedule.id),
+    }));
     const create = () => button(t("newSchedule"), () => app.go("new"), { look: "primary" });
     redraw(tools, [can_schedule, can_view_tenant, rows.length > 0], () => [
       can_view_tenant && scopeSwitch(app, scope),
@@ -65,21 +74,19 @@ function scopeSwitch({ t, go }, scope) {
   return h("div.switch", { role: "group", "aria-label": t("scope") }, choices);
 }
 
-function drawRow(app, { schedule, runs }, scope, act) {
-  const { t } = app;
+function drawRow(app, row, scope, act) {
+  const [{ t }, { schedule, runs }] = [app, row];
   const name = button(schedule.name, () => app.go(schedule.id), { look: "name", key: `open ${schedule.id}` });
   const about = [scope === "tenant" && schedule.owner, triggersOf(t, schedule)].filter(Boolean).join(" · ");
   const unread = schedule.last_run_at ? moment(schedule.last_run_at) : t("never");
   const last = fact(t("lastRun"), runs.length ? [badge(t, runs[0]), strip(t, runs)] : unread);
-  const waiting = runs.find((run) => run.status === "paused" && run.question);
   return h(
     "li.schedule",
     {},
     h("div", {}, h("h2", {}, name, " ", stateBadge(t, schedule)), h("p.muted", {}, about)),
     h("dl.facts", {}, last, nextRun(t, schedule), monthCost(t, schedule)),
     h("div.actions", {}, runAndPause(app, schedule, act)),
-    schedule.suspended_reason && h("p.notice.bad", {}, schedule.suspended_reason),
-    waiting && drawQuestion(app, waiting, schedule.owner),
+    troubles(app, row, act),
   );
 }
 
@@ -87,10 +94,4 @@ function strip(t, runs) {
   const mark = (run) => h(`i.${toneOf(run)}`, { title: `${stateOf(t, run)} · ${moment(timeOf(run))}` });
   const label = `${t("runs")}: ${runs.map((run) => stateOf(t, run)).join(", ")}`;
   return h("span.strip", { role: "img", "aria-label": label }, runs.toReversed().map(mark));
-}
-
-function drawQuestion({ t, account, openConversation }, run, owner) {
-  const label = t(!account || account === owner ? "respond" : "readConversation");
-  const open = button(label, () => openConversation(run), { key: `respond ${run.id}` });
-  return h("div.notice.warn.split", {}, h("p.excerpt", {}, run.question), open);
 }

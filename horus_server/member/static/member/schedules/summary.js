@@ -1,7 +1,8 @@
 // What the list and a schedule's own view both say about it, and do with it.
 
+import { usedOfLimit } from "../budgets.js";
 import { h } from "../dom.js";
-import { dollars, fromNow, moment } from "../format.js";
+import { cost, fromNow, moment } from "../format.js";
 import { button, fact } from "../widgets.js";
 
 export function stateBadge(t, { suspended_reason, paused_until, enabled, cron, next_run_at, webhook, after }) {
@@ -26,11 +27,16 @@ export function nextRun(t, { upcoming: [slot] }) {
   return fact(t("nextRun"), slot ? h("time", { datetime: slot, title: fromNow(slot) }, moment(slot)) : "–");
 }
 
-export function monthCost(t, { kind, meter, month_cost_usd, monthly_budget_usd }) {
-  const spends = kind === "agent" || meter || month_cost_usd > 0;
-  const cost = spends && month_cost_usd != null ? dollars(month_cost_usd) : "–";
-  if (cost === "–" || monthly_budget_usd == null) return fact(t("thisMonth"), cost);
-  return fact(t("thisMonth"), t("ofBudget", { cost, budget: dollars(monthly_budget_usd) }));
+export const spends = ({ kind, meter, month_cost_usd, unpriced, budgets }) =>
+  Boolean(kind === "agent" || meter || month_cost_usd > 0 || unpriced || budgets.some(isOwn));
+
+const isOwn = (budget) => budget.holder === "schedule";
+
+export function monthCost(t, schedule) {
+  if (!spends(schedule)) return fact(t("thisMonth"), "–");
+  const { month_cost_usd, unpriced, budgets } = schedule;
+  const budget = budgets.find((each) => isOwn(each) && each.period === "monthly");
+  return fact(t("thisMonth"), budget && !unpriced ? usedOfLimit(t, budget) : cost(t, month_cost_usd, unpriced));
 }
 
 /** `act` performs a change, and then shows its result or its error. */
