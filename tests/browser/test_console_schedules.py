@@ -79,7 +79,7 @@ def test_an_edit_swaps_a_trigger_and_takes_the_new_kinds_limits(page, operator):
     page.get_by_label("By webhook").uncheck()
     page.get_by_label("Expression").clear()
     button(page, "Save").click()
-    expect(page.locator("[data-field=cron]").first).to_contain_text("This field is required.")
+    expect(page.locator("[data-field=cron]").first).to_contain_text('required while "On a clock" is ticked')
     expect(page.get_by_label("By webhook")).not_to_be_checked()
 
     page.get_by_label("On a clock").uncheck()

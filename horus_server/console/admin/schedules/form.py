@@ -227,7 +227,8 @@ class ScheduleForm(OperationForm):
             self.cleaned_data.pop("webhook_secret", None)
         for name in (*self._left_empty, *FIELDS_OF.get(kind, ())[:1]):
             if name not in self.errors and not self.cleaned_data[name]:
-                self.add_error(name, "This field is required.")
+                way_out = f' while "{_TRIGGERS[name]}" is ticked' if name in _TRIGGERS else ""
+                self.add_error(name, f"This field is required{way_out}.")
 
     def perform(self, actor: Account) -> Schedule:
         data, given = self.changes(), self.cleaned_data

@@ -11,11 +11,12 @@ from django.utils.html import format_html
 from horus.core import clock
 from horus_server.console import formats, outcomes
 from horus_server.console.admin.spending import budgets
+from schedules.failed_deliveries import failed_deliveries
 from schedules.inbox.hooks import MOST_WAITING
 from schedules.inbox.items import count_waiting
 from schedules.models import Schedule
 from tasks_app.leases import liveness
-from tasks_app.models import Run, SkipReason, Task, TaskStatus
+from tasks_app.models import Run, SkipReason, Task
 from tasks_app.spending import totals, unpriced
 from tasks_app.spending.budgets import budgets_on
 from tasks_app.targets.registry import PAID_KINDS
@@ -131,23 +132,12 @@ def _questions(schedules: Sequence[Schedule]) -> Iterator[Trouble]:
 
 
 def _deliveries(schedules: Sequence[Schedule]) -> Iterator[Trouble]:
-    """A destination is in trouble if the latest message went to it, and the last that ended there failed."""
-    # Retention keeps these few.
-    source = dict(Task.objects.filter(job__in=[each.pk for each in schedules]).values_list("pk", "job"))
-    sent = Task.objects.filter(parent_id__among=list(source), job__subscription_id=None).order_by("pk")
-    last_ended: dict[tuple[UUID, str], UUID | None] = {}
-    in_use: dict[UUID, set[str]] = defaultdict(set)
-    latest_task: dict[UUID, UUID] = {}
-    for id, parent, status, to in sent.values_list("pk", "parent_id", "status", "job__description"):
-        in_use[parent].add(to)
-        latest_task[source[parent]] = parent
-        if status not in Task.UNFINISHED:
-            last_ended[source[parent], to] = id if status == TaskStatus.ERROR else None
-    failed = {id: (job, to) for (job, to), id in last_ended.items() if id and to in in_use[latest_task[job]]}
-    errors = dict(Run.objects.filter(task__in=failed).order_by("pk").values_list("task", "error"))
-    for id, (job, to) in failed.items():
-        words = _told(f"Not delivered to {to.removeprefix('To ')}:", errors.get(id), id, "Open it to retry")
-        yield Trouble(job, "not delivered", words)
+    # A list's rows come without their long columns, the destinations among them.
+    whole = Schedule.objects.filter(pk__in=[each.pk for each in schedules]).select_related("job")
+    for id, failures in failed_deliveries(list(whole.only("alert_to", "job__deliver_to"))).items():
+        for each in failures:
+            words = _told(f"Not delivered to {each.to}:", each.error, each.task_id, "Open it to retry")
+            yield Trouble(id, "not delivered", words)
 
 
 def _inputs(schedules: Sequence[Schedule]) -> Iterator[Trouble]:

@@ -88,7 +88,7 @@ class ScheduleAdmin(Screen):
     def next_fire(self, schedule: Any) -> str:
         zone, flags = zone_of(schedule.job), health.flags(schedule, schedule.troubles)
         badges = formats.badges(flag for flag in flags if flag != "active")
-        if schedule.paused_until:
+        if schedule.paused_until and not schedule.job.owner.why_inactive:
             return formats.stacked(
                 badges, format_html("resumes {}", formats.relative(schedule.paused_until, zone))
             )
