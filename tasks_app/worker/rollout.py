@@ -18,15 +18,16 @@ PARKED_SECONDS = 0.5
 async def deferral(execution: Execution) -> Result | None:
     """Puts the run off, at no cost of an attempt. If nobody can do better, it goes on and fails here."""
     work, job = execution.work, execution.work.job
-    handlers = [name for name in (job.handler, job.gate) if name and not _may_use_here(name, job.owner)]
-    wanted_tools = job.agent.tools if job.agent and work.kind == Kind.AGENT else ()
-    tools = set(wanted_tools).difference(BUILT_IN_TOOLS, catalog.tools()) if wanted_tools else set()
-    if not (handlers or tools):
+    handlers = {name for name in (job.handler, job.gate) if name}
+    tools = set(job.agent.tools if job.agent and work.kind == Kind.AGENT else ()).difference(BUILT_IN_TOOLS)
+    lacking = [name for name in handlers if not _may_use_here(name, job.owner)]
+    lacking += tools.difference(catalog.tools()) if tools else ()
+    if not lacking:
         return None
     with execution.not_working():
-        if not await execution.database.call(_is_published_by_another, work, handlers, tools):
+        if not await execution.database.call(_another_has_all, work, handlers, tools):
             return None
-    _say_once(", ".join(sorted([*handlers, *tools])))
+    _say_once(", ".join(sorted(lacking)))
     return Result.put_off(PARKED_SECONDS)
 
 
@@ -35,13 +36,18 @@ def _may_use_here(name: str, owner: Account) -> bool:
     return handler is not None and handler.admits(owner.name, owner.is_operator)
 
 
-def _is_published_by_another(work: Work, handlers: list[str], tools: set[str]) -> bool:
+def _another_has_all(work: Work, handlers: set[str], tools: set[str]) -> bool:
+    """Not just what is lacking here: two workers with a part each would pass the run back and forth."""
+    # Every worker has the built-in ones, so none publishes them.
+    built_in = catalog.built_in_handlers()
+    if not all(_may_use_here(name, work.job.owner) for name in handlers & built_in):
+        return False
     return any(
         work.kind in other.kinds
         and tools.issubset(other.tools)
         and all(
             name in other.handlers and published.allows(other.handlers[name], work.job.owner)
-            for name in handlers
+            for name in handlers - built_in
         )
         for other in Publication.objects.exclude(pk=work.lease).defer("schedules")
     )

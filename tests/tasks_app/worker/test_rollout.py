@@ -49,3 +49,22 @@ def test_a_worker_that_takes_other_queues_is_not_waited_for(worker, api, operato
     worker.drain()
 
     assert "This worker has no handler named new" in Run.objects.get().error
+
+
+@pytest.mark.parametrize(
+    ("gate", "tools", "is_left"),
+    [
+        ("new", ["divide"], False),
+        ("count-runs", ["new_tool"], False),
+        (None, ["divide", "new_tool"], False),
+        ("horus.summary", ["new_tool", "fetch_url"], True),
+    ],
+)
+def test_a_run_is_left_only_to_a_worker_that_has_all_it_needs(worker, api, operator, gate, tools, is_left):
+    published.publish(new_id(clock.now()), NEWER, Kind.values)
+    create_agent({"name": "handy", "model": "tiny", "base_url": "http://127.0.0.1:1", "tools": tools})
+    api(operator).post("/tasks", {"agent": "handy", "prompt": "Hi", "gate": gate, "max_attempts": 1})
+    worker.drain()
+
+    run = Run.objects.get()
+    assert run.stage == Stage.PARKED if is_left else "This worker has no" in run.error
