@@ -3,11 +3,13 @@
 import fcntl
 import gc
 import os
+import random
 import select
 import signal
 import socket
 import stat
 import sys
+import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +23,7 @@ def open_files() -> set[int]:
 
 
 def why_unforkable(files_before: set[int]) -> str | None:
-    """Forks would lack the threads that the modules have started, and share the connections."""
+    """Forks would lack the modules' threads, and share what each should have for itself."""
     if sys.platform == "darwin":
         return "macOS's own libraries do not survive a fork"
     if others := [thread for thread in threading.enumerate() if thread is not threading.current_thread()]:
@@ -31,6 +33,11 @@ def why_unforkable(files_before: set[int]) -> str | None:
     gc.collect()
     if not all(map(_can_be_shared, open_files() - files_before)):
         return "importing the modules leaves a connection or a file open"
+    # A child that is killed while it holds such a lock would leave all later ones waiting.
+    if any(line.split()[1] == "rw-s" for line in _memory_map()):
+        return "importing the modules makes shared memory, such as a multiprocessing lock"
+    if _has_own_random_generator():
+        return "importing the modules makes a random generator, whose numbers every fork would repeat"
     return None
 
 
@@ -85,6 +92,22 @@ def _report_exits(worker: socket.socket) -> None:
     with suppress(ChildProcessError):
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             worker.sendall(protocol.encode({"exited": ended[0], "code": os.waitstatus_to_exitcode(ended[1])}))
+
+
+def _memory_map() -> list[str]:
+    listing = Path("/proc/self/maps")
+    return listing.read_text(errors="replace").splitlines() if listing.exists() else []
+
+
+def _has_own_random_generator() -> bool:
+    """The standard library seeds two of its own again after a fork: `random`'s and `tempfile`'s."""
+    file_names = getattr(tempfile, "_name_sequence", None)
+    seeded_again = getattr(random.random, "__self__", None), getattr(file_names, "_rng", None)
+    # Unlike isinstance, this does not wake lazy objects.
+    generators = (each for each in gc.get_objects() if issubclass(type(each), random.Random))
+    return "numpy.random" in sys.modules or any(
+        each not in seeded_again and not isinstance(each, random.SystemRandom) for each in generators
+    )
 
 
 def _can_be_shared(descriptor: int) -> bool:

@@ -62,6 +62,15 @@ def test_a_project_has_its_own_packages_and_variables_and_built_in_handlers_stil
     assert "jobs" not in sys.modules
 
 
+def test_forks_do_not_repeat_each_others_random_numbers(start):
+    evaluate = start("import random, secrets, tempfile\nrandom.random(), tempfile.mktemp()")
+    draw = "IMPORTED_BY, os.getpid(), random.random(), tempfile.mktemp()"
+    first = evaluate(draw)
+    evaluate("os._exit(0)")
+
+    assert [a == b for a, b in zip(first, evaluate(draw), strict=True)] == [True, False, False, False]
+
+
 def test_children_are_forked_from_one_import_and_a_lost_fork_server_is_replaced(start):
     evaluate = start("log = open(os.path.dirname(__file__) + '/log', 'a')")
     server, first = evaluate("IMPORTED_BY, os.getpid()")
@@ -83,9 +92,11 @@ def test_children_are_forked_from_one_import_and_a_lost_fork_server_is_replaced(
         "import _thread, time\n_thread.start_new_thread(time.sleep, (600,))",
         "import socket\nconnection = socket.socketpair()",
         "import sqlite3\nconnection = sqlite3.connect(__file__ + '.db')",
+        "import multiprocessing\nlock = multiprocessing.get_context('fork').Lock()",
+        "import random\ndice = random.Random()",
     ],
 )
-def test_a_module_that_holds_a_thread_or_a_connection_is_imported_by_each_child(start, at_import):
+def test_a_module_that_holds_what_forks_cannot_share_is_imported_by_each_child(start, at_import):
     assert start(at_import)("IMPORTED_BY == os.getpid()") is True
 
 
