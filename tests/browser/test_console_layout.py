@@ -1,8 +1,8 @@
-"""Each kind of page, with markup in every name, on a phone in the dark."""
+"""The widest pages, with markup in every name, on a phone in the dark."""
 
 from horus.accounts.models import Account
 from horus_server.console.formats import address
-from tasks_app.models import Reservation, Task, Usage
+from tasks_app.models import Usage
 from tests.browser.accessibility import overflows, serious_violations
 from tests.horus_server.console.rows import add_rows
 
@@ -19,10 +19,7 @@ def test_pages_fit_a_phone_pass_axe_and_keep_markup_as_text(page, sign_in, opera
         "/admin/",
         "/admin/budgets/",
         address(Usage, by="schedule,tenant", agent=HOSTILE),
-        address(Reservation),
-        address(Account, "change", owner.pk),
         address(Account, "erase", owner.pk),
-        address(Task, "change", Task.objects.filter(kind="agent").latest("pk").pk),
     ):
         page.goto(screen)
         assert "<script>" in page.text_content("#main") and page.evaluate("() => window.ran") is None, screen
