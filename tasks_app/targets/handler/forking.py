@@ -1,12 +1,13 @@
 """The worker's side of a fork server: it asks for children, and hears of their exits."""
 
 import asyncio
+import os
 import signal
 import socket
 from contextlib import suppress
 
 from horus.sdk import protocol
-from tasks_app.targets.handler.interpreters import Crashed, Started, kill_group
+from tasks_app.targets.handler.interpreters import BOOT_SECONDS, Crashed, Started, kill_group
 
 _ENDED = "The process that handlers are forked from has ended."
 
@@ -45,12 +46,17 @@ class ForkServer:
         """A child that is ready for calls. Do not cancel this: each answer must find its question."""
         ours, theirs = socket.socketpair()
         reader, writer = await asyncio.open_connection(sock=ours, limit=protocol.MAX_LINE_BYTES)
+        fork = None
         try:
-            with theirs:
-                fork = await self._ask(theirs)
-            await reader.readuntil()
+            async with asyncio.timeout(BOOT_SECONDS):
+                with theirs:
+                    fork = await self._ask(theirs)
+                await reader.readuntil()
         except BaseException as error:
             writer.close()
+            if isinstance(error, TimeoutError):
+                await self._kill_stuck(fork)
+                raise Crashed(f"The handler's process was not forked within {BOOT_SECONDS} s.") from None
             if isinstance(error, asyncio.IncompleteReadError | OSError):
                 raise Crashed("The handler's process ended as it started.") from None
             raise
@@ -59,6 +65,14 @@ class ForkServer:
     async def close(self) -> None:
         await self._started.kill()
         await self._listening
+
+    async def _kill_stuck(self, fork: Fork | None) -> None:
+        """A library's `os.register_at_fork` hook can hang the server, or a child that has no group yet."""
+        if fork is None:
+            await self.close()
+        elif fork.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(fork.pid, signal.SIGKILL)
 
     async def _ask(self, theirs: socket.socket) -> Fork:
         async with self._turn:

@@ -146,7 +146,11 @@ class Interpreter:
         return reply
 
     def _advice(self, failure: str) -> str:
-        for name in _SHARED_NAMES if self.is_projects else ():
+        if not self.is_projects:
+            return ""
+        if ENVIRONMENT_VARIABLE in failure and not self.django_settings:
+            return " Under Horus, name your settings in HORUS_TASK_SETTINGS instead."
+        for name in _SHARED_NAMES:
             if name in failure and FOR_THE_PROJECT + name not in os.environ:
                 return f" Horus's {name} is not passed on: set {FOR_THE_PROJECT}{name}."
         return ""

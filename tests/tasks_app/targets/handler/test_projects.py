@@ -10,7 +10,7 @@ import pytest
 
 from tasks_app.models import Run
 from tasks_app.targets.agent.profiles import create_agent
-from tasks_app.targets.handler import catalog
+from tasks_app.targets.handler import catalog, forking
 from tests.support import engine
 from tests.support.waiting import wait_for
 
@@ -98,6 +98,20 @@ def test_children_are_forked_from_one_import_and_a_lost_fork_server_is_replaced(
 )
 def test_a_module_that_holds_what_forks_cannot_share_is_imported_by_each_child(start, at_import):
     assert start(at_import)("IMPORTED_BY == os.getpid()") is True
+
+
+@pytest.mark.parametrize("hook", ["before", "after_in_child"])
+def test_a_fork_that_hangs_fails_its_run_and_not_the_next(project, start, monkeypatch, hook):
+    monkeypatch.setattr(forking, "BOOT_SECONDS", 0.5)
+    project.write("hang", "")
+    hangs = f"os.path.exists('{project.folder}/hang') and time.sleep(600)"
+    evaluate = start(f"import time\nos.register_at_fork({hook}=lambda: {hangs})")
+    assert evaluate("1") == "The handler's process was not forked within 0.5 s."
+
+    monkeypatch.setattr(forking, "BOOT_SECONDS", 120)
+    (project.folder / "hang").unlink()
+    server, child = evaluate("IMPORTED_BY, os.getpid()")
+    wait_for(lambda: [each.pid for each in psutil.Process(server).children()] == [child])
 
 
 @pytest.mark.parametrize(("age", "is_kept"), [(0, False), (600, True)])
@@ -188,3 +202,10 @@ def test_settings_that_do_not_load_are_named_with_their_line(project, settings):
         f"({project.folder}/ours.py, line 2). "
         "Horus's SECRET_KEY is not passed on: set HORUS_TASK_ENV_SECRET_KEY."
     )
+
+
+def test_a_project_whose_settings_are_not_named_is_told_where_to_name_them(project, settings):
+    settings.HORUS_TASK_PYTHON = sys.executable
+    project.write("jobs.py", "from django.conf import settings\nsettings.DEBUG")
+
+    assert catalog.why_not_loaded().endswith("name your settings in HORUS_TASK_SETTINGS instead.")
