@@ -8,6 +8,7 @@ import subprocess
 import django
 import pytest
 
+from tasks_app.targets.handler import interpreters
 from tests.packaging.installers import UV, oldest_python, sdk_from_wheel
 from tests.support.deployment import BIN, ROOT
 from tests.support.servers.model_server import Call, Say
@@ -35,6 +36,10 @@ def test_the_pages_code_is_the_examples():
     _, handler, test = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     assert handler in (EXAMPLE / "schedules/jobs.py").read_text()
     assert test in (EXAMPLE / "schedules/tests.py").read_text()
+
+
+def test_the_alias_hides_each_name_that_horus_and_a_project_share():
+    assert set(re.findall(r"-u (\w+)", block("alias horus"))) >= set(interpreters._SHARED_NAMES)
 
 
 def test_its_handler_and_its_tool_use_its_own_django_and_database(embedded, model_server, tmp_path):
