@@ -27,7 +27,7 @@ _WITHOUT_A_FILE = {
 
 def sync(bar: Bar, *, dry_run: bool = False, prune: bool = False, adopt: bool = False) -> Report:
     """Raises ImproperlyConfigured before anything is changed if a module does not load."""
-    project, declared = _declared_here() if settings.HORUS_TASK_MODULES else _declared_by_workers()
+    project, declared = _declared_here() if settings.HORUS_TASK_MODULES else _declared_by_workers(prune)
     document = Document(f"horus sync {project}".strip(), [], list(map(_entry, declared)))
     if settings.HORUS_TASK_MODULES and not dry_run:
         # First, so that a worker which lacks a new handler never takes it for a mistake.
@@ -41,11 +41,17 @@ def _declared_here() -> tuple[str, list[DeclaredSchedule]]:
     return settings.HORUS_TASK_SETTINGS, catalog.manifest()["schedules"]
 
 
-def _declared_by_workers() -> tuple[str, list[DeclaredSchedule]]:
+def _declared_by_workers(prune: bool) -> tuple[str, list[DeclaredSchedule]]:
     """During a deploy the newest worker's word counts, and what any worker still declares is kept."""
     publications = [each for each in published.of_live_workers() if each.handlers]
     if not publications:
         raise FileError("HORUS_TASK_MODULES is not set here, and no worker that has any handlers is alive.")
+    # Workers for agents may have only gates and tools, and be alive while the others fail to load.
+    if prune and not any(Kind.TASK in each.kinds for each in publications):
+        raise FileError(
+            "No worker that runs handlers (the queue task) is alive, so what is still declared is not known. "
+            "Start one, or leave out --prune."
+        )
     if len(projects := sorted({each.project for each in publications})) > 1:
         raise FileError(
             f"The workers serve several projects ({', '.join(each or 'none' for each in projects)}). "

@@ -22,10 +22,10 @@ def declare(project):
 
 @pytest.fixture
 def start_worker(project, time):
-    def start():
+    def start(kinds=Kind.values):
         time.advance(seconds=1)
-        lease = heartbeats.register(Role.WORKER, Kind.values)
-        published.publish(lease, catalog.manifest(), Kind.values)
+        lease = heartbeats.register(Role.WORKER, kinds)
+        published.publish(lease, catalog.manifest(), kinds)
         return lease
 
     return start
@@ -120,6 +120,19 @@ def test_without_the_modules_the_workers_word_counts(
     horus(*create, "kept", "--owner", "shop")
     assert "may not use the handler kept" in horus.refused(*create, "kept", "--owner", "owner")
     assert "No handler named typo" in horus.refused(*create, "typo")
+
+
+def test_nothing_is_pruned_on_the_word_of_workers_that_run_no_handlers(
+    horus, declare, start_worker, lose_the_modules
+):
+    declare("'nightly', cron='0 1 * * *'")
+    horus("sync")
+    declare("'a-gate'")
+    start_worker([Kind.AGENT])
+    lose_the_modules()
+
+    assert "No worker that runs handlers" in horus.refused("sync", "--prune")
+    assert crons().keys() == {"nightly"}
 
 
 def test_published_fields_are_encrypted(horus, declare, start_worker, lose_the_modules, settings):
