@@ -11,6 +11,7 @@ from horus.core import clock
 from schedules.models import Schedule
 from schedules.operations import delete_schedule, run_now
 from schedules.suspension import suspend
+from tasks_app.lifecycle.work import Result
 from tasks_app.models import Conversation, Reservation, Run
 from tasks_app.operations.conversations import begin_chat
 from tasks_app.spending import ledger
@@ -128,18 +129,32 @@ def test_an_unpriced_agent_never_reads_as_free_and_a_budget_over_it_warns(page, 
     shows(page, "The agent helper is unpriced, so under a budget its model calls are refused.")
 
 
-def test_a_refusal_to_resume_is_in_words(page, owner, model_server, expected_errors):
+def test_a_failure_and_a_refusal_to_resume_are_in_words(page, owner, model_server, expected_errors):
     expected_errors.append("status of 400")
     agent = add_agent(model_server)
-    schedule = add_schedule(owner)
+    schedule = add_schedule(owner, max_attempts=1)
+    run_now(owner, schedule.id)
+    engine.work(Result.failure("No answer came."))
     agent.active = False
     agent.save()
     suspend({schedule.id: "Its agent is inactive."}, clock.now())
     page.goto("/")
+    expect(page.locator(".trouble")).to_contain_text(["Its agent is inactive.", "failed.No answer came."])
     button(page, "Resume").click()
     expect(page.get_by_role("alert")).to_contain_text("helper")
     assert page.get_by_role("alert").inner_text().startswith("It cannot be resumed yet.")
     assert not Schedule.objects.get().enabled
+
+
+def test_usage_keeps_two_owners_namesakes_apart(page, sign_in, owner, manager, model_server):
+    add_agent(model_server)
+    costs = {owner: "0.5", manager: "0.25"}
+    ledger.record([usage_of(each, cost, schedule_id=add_schedule(each).id) for each, cost in costs.items()])
+    sign_in(manager)
+    page.goto("/#/usage")
+    expect(page.get_by_role("rowheader")).to_have_text(["Briefing · owner", "Briefing"])
+    page.get_by_label("Group by").select_option("Owner")
+    expect(page.get_by_role("rowheader")).to_have_text(["owner", "manager"])
 
 
 def test_a_member_sets_their_zone_and_deletes_a_chat(page, owner, model_server, expected_errors):
@@ -150,10 +165,13 @@ def test_a_member_sets_their_zone_and_deletes_a_chat(page, owner, model_server, 
     button(page, "Use UTC").click()
     expect(button(page, "Use UTC")).to_have_count(0)
     page.get_by_role("link", name="A secret").click()
+    expect(button(page, "Delete")).to_be_visible()
+    assert serious_violations(page) == []
     button(page, "Delete").click()
     button(page.get_by_role("dialog"), "Delete").click()
     shows(page, "No chats yet")
     assert not Conversation.objects.exists()
+    assert serious_violations(page) == []
 
     page.get_by_role("link", name="owner").click()
     zone = page.get_by_label("Time zone")
@@ -161,6 +179,7 @@ def test_a_member_sets_their_zone_and_deletes_a_chat(page, owner, model_server, 
     zone.fill("Mars/Olympus")
     zone.press("Enter")
     expect(zone).to_have_attribute("aria-invalid", "true")
+    assert serious_violations(page) == []
     zone.fill("Europe/Oslo")
     zone.press("Enter")
     shows(page, "Saved.")

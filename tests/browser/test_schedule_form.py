@@ -40,6 +40,7 @@ def test_a_webhook_is_made_by_keyboard_and_its_secret_is_shown_once(page, owner,
     assert page.request.post(f"/api/hooks/{saved.id}", data={"order": 7}, headers=headers).status == 202
     button(page, "Done").click()
     shows(page, "Inputs waiting: 1")
+    shows(page, "When its webhook is called")
     expect(page.get_by_label("Webhook address")).to_have_value(url)
     expect(page.get_by_label("Secret")).to_have_count(0)
 

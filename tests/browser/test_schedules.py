@@ -152,7 +152,6 @@ def test_a_metered_handler_shows_its_months_cost(page, owner, sign_in):
     ("fields", "words"),
     [
         ({"cron": None}, "Only by hand"),
-        ({"cron": None, "webhook": "token"}, "When its webhook is called"),
         ({"paused_until": "2090-01-06T08:00:00Z"}, "Paused until Fri, 6 Jan 2090, 08:00"),
     ],
 )
