@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -24,6 +25,12 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+def _mask_answer_links(record: logging.LogRecord) -> bool:
+    """Django logs the path of a request that fails, and an answer link's path is its secret."""
+    record.msg, record.args = re.sub(r"(?<=/answer/)\w+", "...", record.getMessage()), ()
+    return True
+
+
 def logging_config(level: str, format: str) -> dict[str, Any]:
     own = {"level": level}
     return {
@@ -42,5 +49,6 @@ def logging_config(level: str, format: str) -> dict[str, Any]:
             "schedules": own,
             "tasks_app": own,
             "django": {"handlers": [], "level": "ERROR"},
+            "django.request": {"filters": [_mask_answer_links]},
         },
     }

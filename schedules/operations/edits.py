@@ -76,10 +76,7 @@ class EditBatch:
             switched = Action.RESUMED if schedule.enabled else Action.PAUSED
             action = switched if "enabled" in changed else Action.CHANGED
             self._changes.append(audit.Entry(job.pk, job.name, job.owner_id, action, changed))
-        # Whoever holds such a link can decide, which a schedule admin may not.
-        shares_links = "answer_links" in changed and job.answer_links == AnswerLinks.ALL
-        if shares_links and not (self._actor.is_operator or self._actor == job.owner):
-            raise PermissionDenied({"answer_links": "Only its owner or an operator may choose all."})
+        self._check_who_gets_answer_links(job, before)
         retimed = not {"cron", "timezone", "starts_at"}.isdisjoint(changed)
         resumed = schedule.enabled and not was_enabled
         if resumed:
@@ -176,6 +173,16 @@ class EditBatch:
         schedule.arm()
         schedule.updated_at = self._now
         return schedule
+
+    def _check_who_gets_answer_links(self, job: Job, before: Mapping[str, Any]) -> None:
+        """Whoever holds one can decide, which a schedule admin may not."""
+        if job.answer_links != AnswerLinks.ALL or self._actor.is_operator or self._actor == job.owner:
+            return
+        if before["answer_links"] != AnswerLinks.ALL:
+            raise PermissionDenied({"answer_links": "Only its owner or an operator may choose all."})
+        if set(job.deliver_to or ()) - set(before["deliver_to"] or ()):
+            why = "Every destination gets answer links, so only its owner or an operator may add one."
+            raise PermissionDenied({"deliver_to": why})
 
     def _check_timing(self, schedule: Schedule) -> None:
         job, minutes = schedule.job, settings.SCHEDULE_MIN_INTERVAL_MINUTES

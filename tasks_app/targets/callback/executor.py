@@ -34,6 +34,8 @@ class CallbackExecutor:
             url, body = job.deliver_to[0], job.body
             if body.get("question_id"):
                 body = await execution.database.call(answer_links.with_link, body, url)
+                # A refusal may quote the link, and more people may read that than may answer.
+                execution.secrets += answer_links.secrets_in(body)
             if not is_url(url):
                 return await executor.deliver(execution, url, body)
         readable(url, "The URL's query")

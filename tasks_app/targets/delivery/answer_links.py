@@ -13,6 +13,8 @@ from horus.core.links import link
 from tasks_app.models import AnswerLinks, Run, RunStatus
 from tasks_app.targets.delivery.destinations import EMAIL
 
+_SIGNATURE_LENGTH = 32
+
 
 class Invitation(NamedTuple):
     run: Run
@@ -26,6 +28,10 @@ def with_link(message: Mapping[str, Any], to: str) -> dict[str, Any]:
     is_open = run and str(run.question_id) == message["question_id"]
     token = _token(run, emailed=to == EMAIL) if run and is_open else None
     return {**message, "answer_link": token and link(f"/answer/{token}")}
+
+
+def secrets_in(message: Mapping[str, Any]) -> list[str]:
+    return [address[-_SIGNATURE_LENGTH:]] if (address := message["answer_link"]) else []
 
 
 def invitation_of(token: str) -> Invitation | None:
@@ -52,4 +58,5 @@ def _token(run: Run, *, emailed: bool) -> str | None:
         return None
     signed = f"{run.question_id} {owner.pk} {f'to {owner.email}' if emailed else 'shared'}"
     # Hexadecimal, because mail readers leave punctuation at the end out of a link.
-    return run.pk.hex + salted_hmac("horus.answer-link", signed, algorithm="sha256").hexdigest()[:32]
+    signature = salted_hmac("horus.answer-link", signed, algorithm="sha256").hexdigest()
+    return run.pk.hex + signature[:_SIGNATURE_LENGTH]

@@ -15,6 +15,7 @@ class Mailbox:
         self.recipients = []
         # How many more messages to turn away.
         self.refusals = 0
+        self.refusal = lambda message: "451 Try again later"
         self._controller = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=30, **options)
 
     def __enter__(self):
@@ -25,9 +26,10 @@ class Mailbox:
         self._controller.stop()
 
     async def handle_DATA(self, server, session, envelope):
+        message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         if self.refusals:
             self.refusals -= 1
-            return "451 Try again later"
+            return self.refusal(message)
         self.recipients += envelope.rcpt_tos
-        self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.messages.append(message)
         return "250 OK"

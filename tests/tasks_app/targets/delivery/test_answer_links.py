@@ -1,13 +1,16 @@
 """The signed link in a question's message, from the mailbox to the resumed run."""
 
+import logging
 import re
 
 import pytest
+from aiohttp import web
+from django.db import OperationalError
 from django.test import Client
 
 from horus.accounts.models import Account
 from horus.accounts.operations import update_account
-from tasks_app.models import Job
+from tasks_app.models import Job, Run, Step
 from tasks_app.targets.delivery.channels import create_channel
 from tests.support.racing import at_once
 from tests.support.servers.model_server import Call, Say
@@ -86,8 +89,48 @@ def test_the_schedule_says_who_gets_a_link_and_can_take_it_back(assistant, maile
     assert "Answered by (someone with the link)" in [step["name"] for step in assistant.steps(run)]
 
 
+def test_a_link_that_a_receiver_repeats_is_neither_stored_nor_logged(
+    assistant, mailed, mailbox, receiver, caplog
+):
+    async def refuse(request):
+        return web.Response(status=400, text=f"Refused {paths_in(receiver.requests[-1].body.decode())}")
+
+    create_channel({"name": "team", "url": f"json://127.0.0.1:{receiver.port}/hook"})
+    Account.objects.update(kind="operator")
+    receiver.script("/hook", refuse)
+    mailbox.refusals, mailbox.refusal = (
+        1,
+        lambda mail: f"550 Refused {paths_in(mail.get_body(['plain']).get_content())}",
+    )
+    assistant.edit(deliver_to=["email", "team", receiver.url()], answer_links="all")
+    assistant.run(BUY)
+
+    failed = Run.objects.filter(kind="http", status="failed", attempt=1)
+    replies = [str(reply) for reply in failed.values_list("output", "error")]
+    logged = [record.message for record in caplog.records if record.name != "apprise"]
+    assert ["/answer/" in reply for reply in replies] == [True] * 3
+    assert not re.search(r"/answer/\w{33}", str([replies, *Step.objects.values(), *logged]))
+
+
+def test_a_link_is_not_logged_when_its_page_fails(db, monkeypatch, caplog):
+    def fail(token):
+        raise OperationalError("The database is down.")
+
+    monkeypatch.setattr("horus_server.member.answer.invitation_of", fail)
+    with caplog.at_level(logging.ERROR):
+        assert Client(raise_request_exception=False).get("/answer/abc123").status_code >= 500
+    assert "/answer/" in caplog.messages[-1] and "abc123" not in caplog.text
+
+
 def test_a_schedule_admin_cannot_share_a_colleagues_decisions(api, manager, shop):
     made = api(shop).post("/schedules", {"name": "sync", "cron": "@daily", "task": "echo"})
     path = f"/schedules/{made.json()['id']}"
     assert api(manager).patch(path, {"answer_links": "all"}).status_code == 403
     assert api(manager).patch(path, {"answer_links": "none"}).json()["answer_links"] == "none"
+
+    for name in ("team", "own"):
+        create_channel({"name": name, "url": f"json://127.0.0.1/{name}"})
+    assert api(shop).patch(path, {"answer_links": "all", "deliver_to": ["team"]}).status_code == 200
+    refused = api(manager).patch(path, {"deliver_to": ["team", "own"]})
+    assert refused.status_code == 403 and "answer links" in refused.json()["detail"]
+    assert api(manager).patch(path, {"name": "renamed", "deliver_to": []}).status_code == 200
