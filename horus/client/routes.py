@@ -161,13 +161,14 @@ class Runs(Routes):
         status: str | None = None,
         schedule: Id | None = None,
         owner: str | None = None,
+        trigger: str | None = None,
         since: date | str | None = None,
         metadata: Mapping[str, str] | None = None,
         page_size: int = PAGE_SIZE,
     ) -> Iterator[shapes.Run]:
         """`since` is a period such as "7d", a date, or a time with its offset."""
         start = since.isoformat() if isinstance(since, date) else since
-        filters = {"status": status, "schedule": schedule, "owner": owner, "since": start}
+        filters = {"status": status, "schedule": schedule, "owner": owner, "trigger": trigger, "since": start}
         return self._api.items(shapes.Run, "/runs", "runs", page_size, **filters, **metadata_query(metadata))
 
     def get(self, id: Id) -> shapes.Run:

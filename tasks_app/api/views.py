@@ -16,7 +16,7 @@ from horus.core.api.peers import peer, peer_is_in
 from horus.core.errors import PermissionDenied
 from tasks_app import metadata, operations
 from tasks_app.api import shapes
-from tasks_app.models import RunStatus, TaskStatus
+from tasks_app.models import RunStatus, TaskStatus, Trigger
 from tasks_app.operations import get_or_404
 from tasks_app.spending.usage import When
 
@@ -81,6 +81,7 @@ class RunQuery(PageQuery):
     status = serializers.ChoiceField(RunStatus.values, required=False)
     schedule = serializers.UUIDField(required=False)
     owner = serializers.CharField(required=False, help_text="An account's name.")
+    trigger = serializers.ChoiceField(Trigger.values, required=False, help_text="`api` is a one-off.")
     since = When(required=False, help_text="A period, a date or a time: runs due or started from then on.")
 
 
@@ -91,7 +92,12 @@ class RunList(APIView):
         """The runs that the caller may see, and that match all that is given."""
         query = query_of(request, RunQuery)
         # Runs have no index by job, but tasks have.
-        columns = {"status": "status", "schedule": "task__job", "owner": "owner__name"}
+        columns = {
+            "status": "status",
+            "schedule": "task__job",
+            "owner": "owner__name",
+            "trigger": "task__trigger",
+        }
         filters = {column: query[name] for name, column in columns.items() if name in query}
         runs = operations.runs_for(caller(request)).filter(**filters)
         if since := query.get("since"):

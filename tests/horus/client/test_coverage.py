@@ -38,7 +38,9 @@ CALLS = [
     lambda horus: horus.tasks.cancel(ID),
     lambda horus: horus.tasks.delete(ID),
     lambda horus: next(
-        horus.runs.list(metadata={"KEY": "1"}, status="failed", schedule=ID, owner="ann", since="7d")
+        horus.runs.list(
+            metadata={"KEY": "1"}, status="failed", schedule=ID, owner="ann", trigger="api", since="7d"
+        )
     ),
     lambda horus: horus.runs.get(ID),
     lambda horus: horus.runs.answer(ID, "yes", question_id=ID),

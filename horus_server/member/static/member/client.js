@@ -38,6 +38,7 @@ export class HorusClient {
   runs = (id, query) => this.#page(path`/schedules/${id}/runs`, query);
   discardInputs = (id) => this.request("DELETE", path`/schedules/${id}/inputs`);
   pausedRuns = (query) => this.#page("/runs", { ...query, status: "paused" });
+  waitingOneOffs = (query) => this.#page("/runs", { ...query, status: "queued", trigger: "api" });
   run = (id) => this.request("GET", path`/runs/${id}`);
   answer = (id, reply) => this.request("POST", path`/runs/${id}/answer`, reply);
   tasks = (query) => this.#page("/tasks", query);

@@ -52,6 +52,12 @@ export const LABELS = {
   webhookAddress: "Webhook address",
   chain: "Chain",
 
+  reminders: "Reminders",
+  onceOn: "Once, on {time}",
+  remove: "Remove",
+  removeTitle: "Remove {name}?",
+  removeHint: "It will not run.",
+
   well: "Nothing needs your attention.",
   pausedHint: "It is paused, so only Run now starts it.",
   suspendedHint: "It is suspended. Once that is put right, press Resume.",

@@ -6,6 +6,7 @@ import { poll } from "../polling.js";
 import { badge, historyOf, isUnderWay, stateOf, timeOf, toneOf } from "../runs.js";
 import { button, empty, fact, heading, loading, pager, problemNotice, thisMinute } from "../widgets.js";
 import { troubles } from "./health.js";
+import { remindersView } from "./reminders.js";
 import { monthCost, nextRun, runAndPause, stateBadge, triggersOf } from "./summary.js";
 
 const PAGE_SIZE = 20;
@@ -64,7 +65,8 @@ export function listView(app, scope) {
 
   const refresh = poll({ signal, problem, load, show });
   const notices = [problem.element, refusal.element];
-  return h("section.stack", {}, heading(t("schedules"), tools), notices, body, pages.element);
+  const reminders = scope === "own" && remindersView(app);
+  return h("section.stack", {}, heading(t("schedules"), tools), notices, body, pages.element, reminders);
 }
 
 function scopeSwitch({ t, go }, scope) {
