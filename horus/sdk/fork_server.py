@@ -47,16 +47,20 @@ def serve(worker: socket.socket) -> None:
     wake.setblocking(False)
     users_wakeup = signal.set_wakeup_fd(wake.fileno(), warn_on_full_buffer=False)
     users_handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    # Not `select`: a busy worker hands over a descriptor that is past its limit of 1,024.
+    sockets = select.poll()
+    for each in (worker, woken):
+        sockets.register(each, select.POLLIN)
     # Or each child's collector would write to every page, and so copy it.
     gc.freeze()
     try:
         worker.sendall(protocol.encode({"ready": True}))
         while True:
-            readable, _, _ = select.select([worker, woken], [], [])
-            if woken in readable:
+            readable = dict(sockets.poll())
+            if woken.fileno() in readable:
                 woken.recv(4096)
                 _report_exits(worker)
-            if worker in readable and _fork(worker):
+            if worker.fileno() in readable and _fork(worker):
                 break
     except (EOFError, ConnectionError):
         # The worker is gone. Each child sees that on its own socket.

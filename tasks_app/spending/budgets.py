@@ -23,7 +23,7 @@ from tasks_app.spending.totals import Holder, Periods, Sums
 from tasks_app.spending.usage import start_of_day, start_of_next_month
 
 _PERIODS = ("daily", "monthly")
-_HOLDERS = {Job: Holder.SCHEDULE, Account: Holder.ACCOUNT, Tenant: Holder.TENANT}
+_HOLDERS: dict[type, Holder] = {Job: Holder.SCHEDULE, Account: Holder.ACCOUNT, Tenant: Holder.TENANT}
 _RECENT_CALLS = 20
 # As the index `usage_by_model` has it.
 _MODEL = f"SUBSTR(model, 1, {MODEL_PREFIX_CHARACTERS})"

@@ -125,7 +125,7 @@ def test_a_subscriber_that_hangs_delays_no_callback_and_no_other_subscriber(
 ):
     """All of them share an owner and a host, whose limit the hanging requests alone would fill."""
     settings.HORUS_HOST_CONCURRENCY = 2
-    settings.HORUS_CONCURRENCY = {"http": 2, "event": 10}
+    settings.HORUS_CONCURRENCY = {"http": 2, "task": 1, "event": 10}
     monkeypatch.setattr(executor, "MAX_WAIT_SECONDS", 0.1)
     receiver.script("/events", HANG)
     raise_events(operator, 30)

@@ -38,6 +38,8 @@ def leaders_view(request: HttpRequest) -> JsonResponse:
     """
     schedule, typed = being_edited(request), request.POST.get("after", "").replace("\0", "")
     jobs = Job.objects.filter(owner=schedule.owner_id if schedule else actor(request), origin=Origin.SCHEDULE)
-    names = jobs.exclude(pk=schedule and schedule.pk).order_by("name").values_list("name", flat=True)
+    names = (
+        (jobs.exclude(pk=schedule.pk) if schedule else jobs).order_by("name").values_list("name", flat=True)
+    )
     offered = [*names.filter(name__gte=typed)[:NAMES_OFFERED], *names[:NAMES_OFFERED]]
     return JsonResponse(list(dict.fromkeys(offered)), safe=False)

@@ -4,9 +4,12 @@ import asyncio
 import subprocess
 import sys
 from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
+from horus.core.process_tuning import allow_open_files
 from tasks_app.targets.handler import interpreters
 from tasks_app.targets.handler.child_process import Child
 from tasks_app.targets.handler.interpreters import Crashed
@@ -215,3 +218,13 @@ def test_wear_is_named(converse, settings, code, cause):
 
 def test_the_processs_side_needs_only_the_standard_library():
     subprocess.run([sys.executable, "-S", "-c", "import horus.sdk.main"], check=True)
+
+
+def test_a_worker_with_over_a_thousand_open_files_can_start_a_process(api, operator, worker):
+    allow_open_files(2048)
+    with ExitStack() as files:
+        for _ in range(1024):
+            files.enter_context(Path(os.devnull).open())
+        task = api(operator).post("/tasks", {"task": "echo", "payload": "Hi", "max_attempts": 1}).json()
+        worker.drain()
+    assert api(operator).get(f"/tasks/{task['task_id']}").json()["runs"][0]["output"] == "Hi"
