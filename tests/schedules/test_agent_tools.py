@@ -10,7 +10,7 @@ from schedules.models import Schedule
 from tasks_app.models import Agent, Conversation, Run
 from tasks_app.targets.handler import catalog
 from tests.support import engine
-from tests.support.servers.model_server import Call, Say
+from tests.support.servers.model_server import Call, OutOfCredit, Say
 
 NAMES = ["schedule_create", "schedule_list", "schedule_update", "schedule_delete"]
 WEEKLY = {"name": "weekly", "cron": "0 8 * * FRI", "prompt": "Every Friday, summarise my inbox."}
@@ -146,6 +146,24 @@ def test_a_reminder_runs_once_in_the_persons_zone_and_reaches_them(
         worker.drain()
         assert len(mailbox.messages) == mails
     assert mailbox.recipients == [owner.email] and "Call the dentist." in mailbox.messages[0].as_string()
+
+
+@pytest.mark.parametrize(("limits", "why"), [({}, "credit"), ({"daily_budget_usd": "0.01"}, "budget")])
+def test_a_reminder_that_cannot_run_still_reaches_them(
+    call, api, owner, time, worker, model_server, mailbox, limits, why
+):
+    Agent.objects.update(input_price=10_000, output_price=0)
+    reminder = {"name": "dentist", "prompt": "Say to call the dentist.", "run_at": "2026-06-01T13:00"}
+    call(chat(api(owner)), "schedule_create", **reminder)
+    update_account(owner, limits)
+    model_server.script("tiny", OutOfCredit())
+    for _ in range(5):
+        time.advance(hours=1)
+        worker.drain()
+    (mail,) = mailbox.messages
+    text = mail.get_body(["plain"]).get_content()
+    assert mail["Subject"] == "dentist could not run" and why in text and reminder["prompt"] in text
+    assert f"/#/runs/{Run.objects.filter(kind='agent').latest('pk').pk}" in text
 
 
 def test_a_reminder_is_checked_and_can_be_cancelled(call, api, teammate):

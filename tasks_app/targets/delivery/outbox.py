@@ -14,8 +14,10 @@ from horus.core.outbound.rules import mask
 from horus.core.redis import wake_beat
 from horus.core.text import as_text, one_line
 from tasks_app import lifecycle
-from tasks_app.models import Job, Kind, Origin, Outcome, RunStatus, Trigger
+from tasks_app.lifecycle.verdicts import Verdict
+from tasks_app.models import Job, Kind, Origin, Outcome, RunStatus, SkipReason, Trigger
 from tasks_app.models.runs import question_id_of
+from tasks_app.targets.delivery.destinations import EMAIL
 
 ATTEMPTS = 10
 TIMEOUT_SECONDS = 60
@@ -44,7 +46,7 @@ class Message:
 
     def link(self, source: Job) -> str:
         # An alert is about its schedule, and outlasts the run that raised it.
-        if self.event in (Event.ALERT, Event.RECOVERY):
+        if source.schedule_id and self.event in (Event.ALERT, Event.RECOVERY):
             return page_link(schedule_id=source.schedule_id)
         return page_link(
             schedule_id=source.schedule_id,
@@ -116,7 +118,9 @@ def enqueue_results(ended: Sequence[lifecycle.Ended], now: datetime, **signal: A
     for end in worth_sending:
         job = jobs[end.run.job_id]
         message = _message(end, job, now)
-        deliveries += [Delivery(job, to, message) for to in job.deliver_to or ()]
+        # A program at a URL or behind a channel expects results there, and nothing else.
+        destinations = [to for to in job.deliver_to or () if to == EMAIL or message.event != Event.ALERT]
+        deliveries += [Delivery(job, to, message) for to in destinations]
     enqueue(deliveries, now)
 
 
@@ -124,7 +128,15 @@ def _is_worth_sending(end: lifecycle.Ended) -> bool:
     result = end.result
     if result.status == RunStatus.SUCCEEDED:
         return result.outcome != Outcome.NOTHING and result.output is not None and not end.run.backfill
-    return result.status == RunStatus.PAUSED
+    return result.status == RunStatus.PAUSED or _is_lost_reminder(end)
+
+
+def _is_lost_reminder(end: lifecycle.Ended) -> bool:
+    """An agent's one-off has no alerts and no next run, so its owner would never know."""
+    is_lost = end.verdict is Verdict.FAILED or (
+        end.verdict is Verdict.CANCELLED and end.result.skip == SkipReason.BUDGET
+    )
+    return is_lost and end.run.trigger == Trigger.API and end.run.kind == Kind.AGENT
 
 
 def _message(end: lifecycle.Ended, job: Job, now: datetime) -> Message:
@@ -134,5 +146,8 @@ def _message(end: lifecycle.Ended, job: Job, now: datetime) -> Message:
         subject = f"{job.name} needs your {result.awaiting}"
         question = question_id_of(run.id, now), result.awaiting
         return Message(Event.QUESTION, subject, result.question or "", None, *ids, *question)
+    if result.status != RunStatus.SUCCEEDED:
+        text = f"{result.error}\n\nIts prompt was:\n{job.prompt}"
+        return Message(Event.ALERT, f"{job.name} could not run", text, None, run.task_id, run.id)
     structured = None if isinstance(result.output, str) else result.output
     return Message(Event.REPORT, job.name, as_text(result.output), structured, *ids)
