@@ -97,3 +97,5 @@ def test_it_recovers_from_refused_tokens_without_a_reload(page, host_url, settin
         page.clock.fast_forward(10_000)
         shows(page, content)
         expect(page.get_by_role("alert")).to_have_count(0)
+    # A request that was still under way would meet the settings of no test.
+    expect(page.locator(".preview li").first).to_be_visible()
