@@ -86,7 +86,7 @@ def block(value: Any) -> str | None:
 
 def prose(text: str) -> str:
     """An agent's Markdown."""
-    return format_html('<div class="h-prose">{}</div>', mark_safe(markdown.to_html(printable(text))))
+    return format_html('<div class="h-prose">{}</div>', mark_safe(markdown.to_page_html(printable(text))))
 
 
 def span(seconds: float) -> str:

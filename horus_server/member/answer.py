@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from horus.core.api.markdown import to_html
+from horus.core.api.markdown import to_page_html
 from horus.core.errors import Conflict, ValidationError, errors_by_field
 from tasks_app import operations
 from tasks_app.models import Awaiting, Run
@@ -60,7 +60,7 @@ def _typed(request: HttpRequest) -> str:
 def _question(run: Run) -> dict[str, Any]:
     if run.awaiting == Awaiting.APPROVAL:
         return {"call": run.question}
-    return {"question": to_html(run.question or "") or " "}
+    return {"question": to_page_html(run.question or "") or " "}
 
 
 def _page(request: HttpRequest, status: int, **context: Any) -> HttpResponse:

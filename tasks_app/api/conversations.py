@@ -13,7 +13,7 @@ from rest_framework.views import APIView
 from horus.accounts import owners
 from horus.accounts.authentication import caller
 from horus.accounts.models import Account
-from horus.core.api.markdown import to_html
+from horus.core.api.markdown import to_page_html
 from horus.core.api.paging import page, page_schema, query_of
 from tasks_app.api.shapes import RunSerializer, show_run
 from tasks_app.models import Awaiting, Conversation, Trigger
@@ -106,7 +106,7 @@ class ConversationDetail(APIView):
         if query_of(request, TranscriptQuery)["html"]:
             for message in shown["messages"]:
                 if message["role"] == "assistant" and message["content"]:
-                    message["html"] = to_html(message["content"])
+                    message["html"] = to_page_html(message["content"])
         return Response(shown)
 
     @extend_schema(responses={204: None})

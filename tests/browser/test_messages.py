@@ -19,6 +19,7 @@ from tests.support.servers.chat_services import Chat
 from tests.support.servers.model_server import Call, Say
 
 MARKUP = "<img src=x> Tea"
+WIDE = "|Northwesterly" * 6 + "|\n" + "|-" * 6 + "|\n\n```\n" + "A line\n" * 60 + "```"
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +39,7 @@ def test_a_reminder_is_listed_removed_or_mailed_once_with_a_link_to_itself(
         Call("schedule_create", {"name": name, "prompt": "Remind me.", "run_at": f"{tomorrow}T{hour}:00"})
         for name, hour in (("Dentist", "09"), (MARKUP, "10"))
     ]
-    model_server.script("tiny", *calls, Say("Both are set."), Say("Call the **dentist**."))
+    model_server.script("tiny", *calls, Say("Both are set."), Say(f"Call the **dentist**.\n\n{WIDE}"))
     page.goto("/#/chats")
     page.get_by_label("Message").fill("Remind me tomorrow at 9, and at 10.")
     button(page, "Start chat").click()
@@ -65,6 +66,7 @@ def test_a_reminder_is_listed_removed_or_mailed_once_with_a_link_to_itself(
     page.get_by_role("link", name="Open in Horus").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Dentist")
     expect(page.locator(".markdown strong")).to_have_text("dentist")
+    assert serious_violations(page) == [] and not overflows(page)
 
 
 def test_an_admin_reads_a_colleagues_report_but_not_the_follow_up(

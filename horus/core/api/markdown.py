@@ -1,5 +1,6 @@
 """A model's Markdown as HTML that runs nothing and loads nothing, or as plain text."""
 
+import re
 from functools import lru_cache
 from html import escape
 from textwrap import indent
@@ -35,6 +36,11 @@ _markdown.core.ruler.push("attributes", _set_attributes)
 
 def to_html(text: str) -> str:
     return f"<pre>{escape(text)}</pre>" if len(text) > MAX_CHARACTERS else _rendered(text)
+
+
+def to_page_html(text: str) -> str:
+    """On a page, tables and code may scroll, so the keyboard has to reach them."""
+    return re.sub("<(table|pre)>", r'<\1 tabindex="0">', to_html(text))
 
 
 # An open conversation is read again every few seconds.
