@@ -224,7 +224,7 @@ def test_a_worker_with_over_a_thousand_open_files_can_start_a_process(api, opera
     allow_open_files(2048)
     with ExitStack() as files:
         for _ in range(1024):
-            files.enter_context(Path(os.devnull).open())
+            files.enter_context(Path("/dev/null").open())
         task = api(operator).post("/tasks", {"task": "echo", "payload": "Hi", "max_attempts": 1}).json()
         worker.drain()
     assert api(operator).get(f"/tasks/{task['task_id']}").json()["runs"][0]["output"] == "Hi"
