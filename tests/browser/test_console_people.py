@@ -51,7 +51,11 @@ def test_a_customer_is_set_up_by_keyboard_and_then_erased(page, expected_errors)
         "#main"
     )
 
-    page.goto(address(Tenant, "erase", named("ann").tenant_id))
+    page.goto(address(Tenant, "deactivate", named("ann").tenant_id))
+    button(page, "Deactivate").press("Enter")
+    shows(page, "The tenant acme is inactive.")
+    link(page, "Erase").press("Enter")
+    page.wait_for_url("**/erase/")
     expect(page.locator(".h-prose li")).to_contain_text(["1 account", "1 secret", "Its usage"])
     type_into(page, "Type acme to confirm", "acne")
     shows(page, "That is not its name.")

@@ -91,16 +91,21 @@ def test_an_edit_swaps_a_trigger_and_takes_the_new_kinds_limits(page, operator):
 def test_a_run_with_an_input_and_a_backfill_that_is_counted_followed_and_cancelled(page, operator):
     schedule = add_schedule(operator, "export", task="echo")
     page.goto(address(Schedule, "change", schedule.pk))
-    link(page, "Run with input").click()
-    page.get_by_label("Input").fill('{"order": 7}')
-    button(page, "Run now").click()
+    link(page, "Run with input").press("Enter")
+    page.wait_for_url("**/input/")
+    # Past the menu, then by its button and the trail to the field.
+    for key in ("Tab", "Enter", "Tab", "Tab", "Tab"):
+        page.keyboard.press(key)
+    page.keyboard.type('{"order": 7}')
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     shows(page, "Queued a run of export.")
     assert [work.input for work in engine.work()] == [{"order": 7}]
 
     link(page, "Backfill").click()
     page.get_by_label("From").fill("2026-01-01T00:00")
     page.get_by_label("To (UTC)").fill("2026-01-31T00:00")
-    button(page, "Count the slots").click()
+    button(page, "Count the slots").press("Enter")
     shows(page, "30 slots would run.")
     # Another range is counted again before it can start.
     page.get_by_label("To (UTC)").fill("2026-01-04T00:00")
@@ -146,6 +151,8 @@ def test_every_trouble_is_told_as_text_on_a_phone_in_the_dark(page, operator):
     visit("change", schedule.pk)
     told = ["Failing:", "Out of budget:", "Waiting for a person:", "Not delivered", "3 inputs waiting"]
     expect(page.locator("#live > .h-notice")).to_contain_text(told)
+    expect(page.locator('h2:text-is("Stored state") + pre')).to_contain_text("window.ran")
+    expect(fact(page, "Month's forecast")).to_contain_text("$")
     update_schedule(operator, schedule.pk, {"daily_budget_usd": 5})
     visit()
     flags = ["paused", "failing", "needs answer", "not delivered", "3 inputs waiting"]
