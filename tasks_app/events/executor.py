@@ -63,7 +63,8 @@ class EventExecutor:
             return Result(RunStatus.CANCELLED, error="The subscription was deleted.")
         if reason := _lost_right(subscription, job.owner_id):
             return Result(RunStatus.CANCELLED, error=reason)
-        execution.request = f"POST to the subscription {subscription_id}"
+        # The URL is left out, because its path may be a secret.
+        execution.request = "POST to the subscription's URL"
         body = as_bytes(job.body)
         try:
             url, secret = encryption.readable((subscription.url, subscription.secret), "The subscription")

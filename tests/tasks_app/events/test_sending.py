@@ -45,6 +45,7 @@ def test_an_event_is_signed_with_the_secret_that_the_api_gave(api, operator, wor
     assert (event.type, str(event.data.task_id)) == ("task.completed", task["task_id"])
     assert (event.data.metadata, event.data.output["status"]) == ({"é": "✓"}, 200)
     assert str(event.id) == request.headers["webhook-id"] == receiver.at("/other")[0].headers["webhook-id"]
+    assert {run.request for run in attempts()} == {"POST to the subscription's URL"}
     for body, headers, key in (
         (request.body, request.headers, other),
         (request.body + b" ", request.headers, secret),
