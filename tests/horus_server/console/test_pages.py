@@ -7,8 +7,12 @@ from django.test.utils import CaptureQueriesContext
 
 from horus_server.console.formats import address
 from schedules.models import Schedule
-from tasks_app.models import Usage
+from tasks_app.lifecycle.work import Result
+from tasks_app.models import Report, Run, Usage
+from tasks_app.operations import cancel_task, create_one_off
+from tasks_app.operations.subscriptions import create_subscription
 from tests.horus_server.console.rows import add_rows, pages
+from tests.support import engine
 
 HOSTILE = "<script>x()</script><img src=//t.example/a> [a](javascript:x()) ![](https://t.example/b)"
 LIVE_MARKUP = re.compile(r"""<script>x|<img[^>]*t\.example|href=["']?javascript:x""")
@@ -25,6 +29,11 @@ def test_markup_stays_text_on_every_page(console):
     texts = {page: read(console, page) for page in pages(rows_of_each=3)}
     assert [page for page, text in texts.items() if LIVE_MARKUP.search(text)] == []
     assert sum("&lt;script&gt;x" in text for text in texts.values()) > len(texts) / 2
+
+
+def test_a_remembered_report_is_read_as_markdown(console):
+    add_rows("**Late**")
+    assert "<strong>Late</strong>" in read(console, address(Report, "change", Report.objects.first().pk))
 
 
 def test_no_page_makes_more_queries_for_more_rows(console):
@@ -78,6 +87,19 @@ def test_schedules_are_filtered_by_tenant_and_state(console):
     add_rows("research")
     listing = console.get(address(Schedule, tenant="shop", state="failing")).context["cl"]
     assert [str(schedule) for schedule in listing.result_list] == ["shop failed"]
+
+
+def test_a_run_that_is_put_off_says_what_for(console, operator):
+    def page_once_put_off():
+        (work,) = engine.start()
+        engine.finish([work], Result.put_off(600))
+        return read(console, address(Run, "change", work.run_id))
+
+    create_subscription(operator, {"url": "http://127.0.0.1:9/events"})
+    task = create_one_off(operator, {"task": "echo"})
+    assert "Waiting for a worker that has its code." in page_once_put_off()
+    cancel_task(operator, task.pk)
+    assert "Waiting for its subscription" in page_once_put_off()
 
 
 def test_an_upgrade_keeps_failing_schedules_failing(db):

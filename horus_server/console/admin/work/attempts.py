@@ -10,7 +10,7 @@ from horus.core import clock
 from horus.core.money import as_usd
 from horus_server.console import formats, outcomes, timeline
 from horus_server.console.screens import Button
-from tasks_app.models import Conversation, Job, Origin, Run, Stage, Task, TaskStatus, Usage, WaitingFor
+from tasks_app.models import Conversation, Job, Kind, Origin, Run, Stage, Task, TaskStatus, Usage, WaitingFor
 from tasks_app.operations import conversations
 from tasks_app.targets.agent import transcript
 from tasks_app.targets.registry import trace_steps
@@ -57,6 +57,10 @@ def notices(run: Run | None) -> Iterator[tuple[str, str]]:
         yield "busy", format_html("Waiting for its provider's rate limit, which it met {}.", since)
     elif run.stage == Stage.WAITING:
         yield "busy", format_html("Attempt {} is due {}.", run.attempt, formats.relative(run.due_at))
+    elif run.stage == Stage.PARKED and run.kind == Kind.EVENT:
+        yield "busy", "Waiting for its subscription to answer earlier events."
+    elif run.stage == Stage.PARKED:
+        yield "busy", "Waiting for a worker that has its code."
     elif run.stage in (Stage.HELD, Stage.CAPPED):
         yield "busy", f"{run.get_stage_display()}."
     if run.resumes:

@@ -57,6 +57,7 @@ class ConversationAdmin(Screen):
 class ReportAdmin(Screen):
     list_display = ("written", "schedule", "report")
     list_select_related = ("job__schedule",)
+    page_template = "console/report.html"
     when_empty = "Set Remember on an agent's schedule, and its latest reports are kept here."
 
     def heading(self, report: Report) -> str:
@@ -73,6 +74,3 @@ class ReportAdmin(Screen):
 
     def facts(self, report: Report) -> Mapping[str, Any]:
         return {"Schedule": self.schedule(report), "Written": self.written(report)}
-
-    def texts(self, report: Report) -> Mapping[str, Any]:
-        return {"Report": report.text}
