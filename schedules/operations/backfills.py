@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from horus.accounts import rights
 from horus.accounts.models import Account, AccountKind
 from horus.core import clock
-from horus.core.errors import Conflict, PermissionDenied, ValidationError, or_not_found
+from horus.core.errors import Conflict, PermissionDenied, Refusal, ValidationError, or_not_found
 from schedules import spending
 from schedules.inbox import items
 from schedules.inputs import BackfillInput
@@ -22,14 +22,17 @@ from tasks_app import lifecycle
 from tasks_app.models import Run
 
 MOST_SLOTS = 10_000
+_NOT_FOR_PEOPLE = "Backfills are for apps and operators, and for their schedules."
 
 
 def start(actor: Account, id: UUID, data: Mapping[str, Any]) -> dict[str, Any]:
     """Returns how many slots there are, and for a dry run what they are likely to cost."""
     schedule = get_schedule(actor, id)
     rights.require_scheduling(actor)
-    if AccountKind.PERSON in (actor.kind, schedule.job.owner.kind):
-        raise PermissionDenied("Backfills are for apps and operators, and for their schedules.")
+    if actor.kind == AccountKind.PERSON:
+        raise PermissionDenied(_NOT_FOR_PEOPLE)
+    if refused := refusal(schedule):
+        raise refused
     fields, now = BackfillInput.check(data), clock.now()
     backfill = _plan(schedule, fields["from"], fields["to"], now)
     typical = spending.typical_cost(schedule, now)
@@ -39,11 +42,18 @@ def start(actor: Account, id: UUID, data: Mapping[str, Any]) -> dict[str, Any]:
     return {"slots": backfill.slots, "dry_run": fields["dry_run"], "estimated_cost_usd": cost}
 
 
-def _plan(schedule: Schedule, since: datetime, until: datetime, now: datetime) -> Backfill:
+def refusal(schedule: Schedule) -> Refusal | None:
+    """Why it cannot be backfilled, whoever asks and whatever the range."""
+    if schedule.job.owner.kind == AccountKind.PERSON:
+        return PermissionDenied(_NOT_FOR_PEOPLE)
     if not schedule.cron:
-        raise ValidationError(f"{schedule} has no clock, and so no slots.")
+        return ValidationError(f"{schedule} has no clock, and so no slots.")
     if schedule.job.watch:
-        raise ValidationError(f"{schedule} watches pages, and a backfill would use up their news unsent.")
+        return ValidationError(f"{schedule} watches pages, and a backfill would use up their news unsent.")
+    return None
+
+
+def _plan(schedule: Schedule, since: datetime, until: datetime, now: datetime) -> Backfill:
     if until > now:
         raise ValidationError({"to": "It must not be in the future."})
     if until < since:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from horus.accounts.models import Account, Tenant
 from horus.accounts.operations import update_tenant
 from horus_server.console.formats import address
+from schedules.models import Schedule
 from schedules.operations import run_now
 from tasks_app.models import Agent, Conversation, Reservation, Task, Usage
 from tasks_app.operations import cancel_task
@@ -36,12 +37,19 @@ def test_a_write_off_that_uses_up_a_budget_is_shown_and_released(page, operator,
 
     page.goto("/admin/budgets/")
     expect(fact(page, "Reserved")).to_have_text(reserved)
+    behind = run_now(operator, add_schedule(operator, "Behind").id)
+    worker.begin()
+    page.goto(address(Task, "change", behind.task_id))
+    shows(page, "Waiting for room under a budget")
+    cancel_task(operator, behind.task_id)
     cancel_task(operator, hanging.task_id)
     worker.wait()
     run_now(operator, schedule.id)
     worker.drain()
     page.goto(address(Task, "change", Task.objects.get(reason="budget").pk))
     shows(page, "The monthly budget of the tenant default was used up. It lifts on ")
+    page.goto(address(Schedule, "change", schedule.pk))
+    expect(link(page, f"the {reserved} written off")).to_be_visible()
     page.goto(address(Tenant))
     shows(page, f"{reserved} written off")
 

@@ -10,9 +10,11 @@ from horus_server.console.admin.schedules import chain, health
 from horus_server.console.admin.schedules.filters import ScheduleStates
 from horus_server.console.formats import address
 from schedules.models import Schedule
+from schedules.operations import create_schedule
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Role, RunStatus
+from tasks_app.targets.agent.profiles import create_agent
 from tests.horus_server.console.rows import send_back
 from tests.horus_server.console.troubled import add_troubled
 from tests.support import engine
@@ -82,6 +84,29 @@ def test_troubles_take_no_more_queries_for_more_schedules(console, operator):
     before = count()
     add_troubled(operator, "second")
     assert count() == before
+
+
+def test_a_chain_calls_no_troubled_schedule_active(console, operator):
+    Plan(operator, name="leader", cron=None, deliver_to=[HOOK]).run_now()
+    engine.finish(engine.start(), Result(RunStatus.SUCCEEDED, output="Done."))
+    engine.finish(engine.start(), Result.failure("Gone.", retryable=False))
+    follower = Plan(operator, cron=None, after="leader")
+    members = console.get(address(Schedule, "change", follower.id)).context["chain"]["members"]
+    assert [flag for _, flag, _ in members] == ["not delivered", "active"]
+
+
+def test_a_backfill_is_offered_only_where_it_would_be_taken(console, operator, owner):
+    create_agent({"name": "helper", "model": "openai:tiny", "tenants": ["*"]})
+
+    def is_offered(account, name, **fields):
+        brief = {"name": name, "cron": "@daily", "agent": "helper", "prompt": "Report."}
+        page = console.get(address(Schedule, "change", create_schedule(account, brief | fields).pk))
+        return "Backfill" in [button.label for button in page.context["buttons"]]
+
+    assert is_offered(operator, "plain")
+    assert not is_offered(owner, "a person's")
+    assert not is_offered(operator, "unclocked", cron=None)
+    assert not is_offered(operator, "watching", watch=["https://news.example/feed"])
 
 
 def test_leaders_are_offered_from_the_owners_own_and_only_a_few_at_a_time(

@@ -14,7 +14,7 @@ LEADERS_SHOWN, FOLLOWERS_SHOWN, NAMES_OFFERED = 5, 20, 50
 
 
 def around(schedule: Schedule) -> dict[str, Any] | None:
-    """Its nearest leaders, itself and its own followers, each with its state and its depth."""
+    """Its nearest leaders, itself and its own followers, each with its first flag and its depth."""
     schedules = Schedule.objects.select_related("job__owner__tenant", "after")
     line = [schedule]
     while (
@@ -25,8 +25,9 @@ def around(schedule: Schedule) -> dict[str, Any] | None:
     members = [*enumerate(line), *((len(line), each) for each in followers[:FOLLOWERS_SHOWN])]
     if len(members) == 1:
         return None
+    troubles = health.troubles([each for _, each in members])
     return {
-        "members": [(each, health.flags(each, ())[0], depth) for depth, each in members],
+        "members": [(each, health.flags(each, troubles[each.pk])[0], depth) for depth, each in members],
         "has_more": len(followers) > FOLLOWERS_SHOWN,
     }
 

@@ -119,9 +119,16 @@ def _budgets(schedules: Sequence[Schedule]) -> Iterator[Trouble]:
     for id, holder, budget in binding:
         standing = budgets.Standing(holder, budget, budget.sums_in(used), budget.lifts_at(now), None)
         if standing.is_used_up:
-            cause = f"Out of budget: the {budget.name}, {formats.dollars(budget.limit)}, is used up."
-            lifts, advice = formats.exact(standing.lifts_at), _link(holder, "Raise it", "edit")
-            yield Trouble(id, "out of budget", format_html("{} It lifts on {}. {}.", cause, lifts, advice))
+            yield Trouble(id, "out of budget", _out_of_budget(standing))
+
+
+def _out_of_budget(standing: budgets.Standing) -> str:
+    budget, advice = standing.budget, _link(standing.holder, "Raise it", "edit")
+    if written_off := standing.sums.written_off:
+        release = formats.anchor(standing.write_offs_url, f"the {formats.dollars(written_off)} written off")
+        advice = format_html("{}, or look into {}", advice, release)
+    cause = f"Out of budget: the {budget.name}, {formats.dollars(budget.limit)}, is used up."
+    return format_html("{} It lifts on {}. {}.", cause, formats.exact(standing.lifts_at), advice)
 
 
 def _questions(schedules: Sequence[Schedule]) -> Iterator[Trouble]:

@@ -125,7 +125,8 @@ class ScheduleAdmin(Screen):
         if runs:
             runs.append(self.command("Trial run", "trial", schedule))
             runs.append(Button(RunForm.title, self.address("input", schedule)))
-            runs += [Button(BackfillForm.title, self.address("backfill", schedule))] * bool(schedule.cron)
+            if not backfills.refusal(schedule):
+                runs.append(Button(BackfillForm.title, self.address("backfill", schedule)))
         delete = Button("Delete", self.address("delete", schedule), style="danger")
         return [*runs, switch, self.form_button("edit", schedule), delete]
 
