@@ -48,7 +48,7 @@ bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="-
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test-package: install ## Install Horus in each way that users do, and run the README and the examples
-	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest tests/packaging
+	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest -n 2 --dist loadfile tests/packaging
 
 check: install ## Check lint, formatting, types, imports, dependencies and migrations
 	$(BIN)/ruff check

@@ -110,7 +110,7 @@ WORKLOADS = {
         (Target("Time", "took_s", 20), Target("Not stored", "missing", 0, worst=True)),
     ),
     "console": Workload(
-        "The console, with 100,000 schedules, 300,000 runs and 1,000,000 model calls",
+        "Both pages, with 100,000 schedules, 300,000 runs and 1,000,000 model calls",
         managing.console,
         (Target("Slowest page", "slowest_page_s", 0.5),),
     ),

@@ -91,9 +91,23 @@ def console(lab: Lab) -> Repeats:
             "usage_of_agent": f"{usage}?agent=helper&by=day,model",
             "usage_of_schedule": f"{usage}?schedule={system.seeder.id_of(0)}",
         }
+        # What the members' page asks for, as the account that owns everything.
+        asked = {
+            "me": "/api/me",
+            "schedules": "/api/schedules",
+            "schedule": f"/api/schedules/{system.seeder.id_of(0)}",
+            "runs": f"/api/schedules/{system.seeder.id_of(0)}/runs",
+            "questions": "/api/runs?status=paused&limit=1000",
+            "reminders": "/api/runs?status=queued&trigger=api",
+            "usage": "/api/usage?since=30d&overview=true",
+        }
+        key = f"Bearer {system.originals.app_key}"
         while True:
             pages = {
                 f"page_{name}_s": system.time_page(path, Cookie=system.originals.cookie)
                 for name, path in paths.items()
+            }
+            pages |= {
+                f"member_{name}_s": system.time_page(path, Authorization=key) for name, path in asked.items()
             }
             yield {"slowest_page_s": max(pages.values())} | pages

@@ -472,6 +472,8 @@ class UsageGroup(UsageTotal):
 class UsageReport(Shape):
     usage: list[UsageGroup]
     total: UsageTotal
+    days: list[UsageGroup] | None = None
+    counted_since: datetime | None = None
 
 
 class Secret(Shape):

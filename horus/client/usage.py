@@ -20,6 +20,7 @@ class UsageQuery(TypedDict, total=False):
     # Its id or its name.
     schedule: Id | None
     agent: str | None
+    overview: bool
 
 
 def parameters(query: UsageQuery) -> dict[str, Any]:

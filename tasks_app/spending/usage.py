@@ -21,6 +21,8 @@ from tasks_app.models import Job, Usage
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 SUMS = ("calls", "unpriced_calls", *TOKENS, "cost_usd")
+OVERVIEW_CALLS = 20_000
+OVERVIEW_GROUPS = 50
 DEFAULT_PERIOD = timedelta(days=7)
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -109,19 +111,22 @@ def report(actor: Account, data: Mapping[str, Any]) -> dict[str, Any]:
     return {"by": query["by"], "usage": groups, "total": _total(groups)}
 
 
-def overview(actor: Account, data: Mapping[str, Any], most_groups: int, most_calls: int | None) -> Overview:
+def overview(actor: Account, data: Mapping[str, Any], *, counts_all: bool = False) -> Overview:
     """A report at a bounded cost, however long the ledger: the first groups, of the latest calls."""
     query = UsageQuery.check(data)
     # No index finds an agent's calls, so the bound is on all that have to be read to find them.
     of_agent = {"agent": query.pop("agent")} if "agent" in query else {}
     calls, cut_at = usage_for(actor).filter(*_conditions(query)), None
-    if most_calls:
-        times = list(calls.order_by("-created_at").values_list("created_at")[most_calls - 1 : most_calls + 1])
+    if not counts_all:
+        latest_first = calls.order_by("-created_at").values_list("created_at")
+        times = list(latest_first[OVERVIEW_CALLS - 1 : OVERVIEW_CALLS + 1])
         if len(times) > 1:
             calls = calls.filter(created_at__gte=(cut_at := times[0][0]))
     calls = calls.filter(**of_agent)
     days = _groups(calls, [By.DAY])
-    return Overview(query["by"], _groups(calls, query["by"], most_groups), days, _total(days), calls, cut_at)
+    return Overview(
+        query["by"], _groups(calls, query["by"], OVERVIEW_GROUPS), days, _total(days), calls, cut_at
+    )
 
 
 def labels(by: Sequence[By]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect
@@ -144,6 +145,18 @@ def test_a_failure_and_a_refusal_to_resume_are_in_words(page, owner, model_serve
     expect(page.get_by_role("alert")).to_contain_text("helper")
     assert page.get_by_role("alert").inner_text().startswith("It cannot be resumed yet.")
     assert not Schedule.objects.get().enabled
+
+
+def test_usage_says_when_it_has_left_calls_or_groups_out(page, sign_in, owner, monkeypatch):
+    monkeypatch.setattr("tasks_app.spending.usage.OVERVIEW_CALLS", 2)
+    monkeypatch.setattr("tasks_app.spending.usage.OVERVIEW_GROUPS", 1)
+    ledger.record([usage_of(owner, cost, schedule_id=uuid4()) for cost in ("4", "2", "1")])
+    sign_in(owner)
+    page.goto("/#/usage")
+
+    expect(page.get_by_text("Only the latest calls are counted here")).to_be_visible()
+    expect(page.get_by_text("The table shows the first groups.")).to_be_visible()
+    expect(page.locator(".totals")).to_contain_text("$3.00")
 
 
 def test_usage_keeps_two_owners_namesakes_apart(page, sign_in, owner, manager, model_server):

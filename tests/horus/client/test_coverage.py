@@ -63,7 +63,7 @@ CALLS = [
     lambda horus: horus.conversations.get(ID),
     lambda horus: horus.conversations.delete(ID),
     lambda horus: horus.conversations.send(ID, "Hello", question_id=ID),
-    lambda horus: horus.usage(since="7d", run_id=ID),
+    lambda horus: horus.usage(since="7d", run_id=ID, overview=True),
     lambda horus: horus.usage_csv(until="1d", tenant="acme", owner="ann", schedule=ID, agent="helper"),
     lambda horus: next(horus.write_offs.list(id=ID, run_id=ID, schedule_id=ID, account="ann", tenant="acme")),
     lambda horus: horus.write_offs.release(run_id=ID),

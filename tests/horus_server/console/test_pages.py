@@ -67,9 +67,9 @@ def test_only_operators_are_let_in(client, manager):
 
 def test_usage_says_when_it_leaves_calls_out_and_can_count_them_all(console, monkeypatch):
     add_rows("shop")
-    monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 3)
+    monkeypatch.setattr("tasks_app.spending.usage.OVERVIEW_CALLS", 3)
     assert "only the calls since" not in read(console, address(Usage))
-    monkeypatch.setattr("horus_server.console.admin.spending.usage.MOST_CALLS", 2)
+    monkeypatch.setattr("tasks_app.spending.usage.OVERVIEW_CALLS", 2)
     text = read(console, address(Usage))
     assert "only the calls since" in text and "$0.0200 in 2 calls" in text
     assert "$0.0300 in 3 calls" in read(console, address(Usage, all=""))

@@ -19,9 +19,6 @@ from tasks_app.models import Job, Run, Usage
 from tasks_app.spending import usage
 from tasks_app.spending.usage import By
 
-# What the page reads at most, unless it is asked to count everything.
-MOST_CALLS = 20_000
-GROUPS_SHOWN = 50
 CALLS_SHOWN = 10
 _UNSCHEDULED = "Chats and one-offs"
 
@@ -47,8 +44,7 @@ class UsageAdmin(Screen):
         try:
             if given.get("format") == "csv":
                 return csv_response(usage.report(actor(request), query))
-            most_calls = None if "all" in given else MOST_CALLS
-            context |= _shown(usage.overview(actor(request), query, GROUPS_SHOWN, most_calls), query)
+            context |= _shown(usage.overview(actor(request), query, counts_all="all" in given), query)
         except Refusal as refusal:
             context["problem"] = explain(refusal)
         return self.render(request, "console/usage.html", "Usage", **context)

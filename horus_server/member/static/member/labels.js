@@ -282,6 +282,8 @@ export const LABELS = {
   unscheduled: "Chats and one-off tasks",
   unpriced: "A cost marked + leaves out calls whose price is unknown.",
   unknownCost: "Unpriced",
+  usageSince: "Only the latest calls are counted here, those since {time}. The CSV has them all.",
+  moreUsageGroups: "The table shows the first groups. The CSV has them all.",
   noUsage: "No model calls in this period",
   noUsageHint: "Choose a longer period. Each chat and agent run is counted here.",
 };

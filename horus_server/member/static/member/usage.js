@@ -4,7 +4,7 @@ import { drawBudgets } from "./budgets.js";
 import { dailyChart } from "./chart.js";
 import { h, redraw } from "./dom.js";
 import { field, select } from "./fields.js";
-import { cost, dollars } from "./format.js";
+import { cost, dollars, moment } from "./format.js";
 import { poll } from "./polling.js";
 import { button, empty, fact, heading, loading, problemNotice } from "./widgets.js";
 
@@ -30,9 +30,9 @@ export function usageView(app) {
 
   async function load() {
     const asked = query();
-    const reports = [client.usage(asked), client.usage({ ...asked, by: "day" })];
-    const [me, own, report, { usage: days }] = await Promise.all([client.me(), client.schedules(), ...reports]);
-    return { me, own, report: { ...report, days, by: asked.by, firstDay: asked.since.slice(0, 10) } };
+    const overview = client.usage({ ...asked, overview: true });
+    const [me, own, report] = await Promise.all([client.me(), client.schedules(), overview]);
+    return { me, own, report: { ...report, by: asked.by, firstDay: asked.since.slice(0, 10) } };
   }
 
   function show({ me, own, report }) {
@@ -62,16 +62,19 @@ function forecastOf(t, { schedules, cursor }) {
   return !cursor && sum > 0 && t(forecasts.includes(null) ? "forecastAtLeast" : "forecastOfAll", { cost: dollars(sum) });
 }
 
-function drawReport(app, { usage, total, days, by, firstDay }) {
+function drawReport(app, { usage, total, days, by, firstDay, counted_since }) {
   const { t } = app;
   if (!usage.length) return empty(t("noUsage"), t("noUsageHint"));
   const counts = Object.entries(COUNTS).map(([name, label]) => fact(t(label), total[name].toLocaleString()));
   const columns = [by, ...Object.values(COUNTS), "cost"].map((label) => h("th", { scope: "col" }, t(label)));
   const rows = usage.map((group) => drawGroup(app, group, by, total));
   const totals = h("dl.facts.totals", {}, fact(t("cost"), costOf(t, total)), counts);
+  const callsShown = usage.reduce((sum, group) => sum + group.calls, 0);
   return [
+    counted_since && h("p", { role: "status" }, t("usageSince", { time: moment(counted_since) })),
     h("div.card.padded.stack", {}, totals, dailyChart(t, days, firstDay)),
     h("div.card", {}, h("table.usage", {}, h("thead", {}, h("tr", {}, columns)), h("tbody", {}, rows))),
+    callsShown < total.calls && h("small.muted", {}, t("moreUsageGroups")),
     total.unpriced_calls > 0 && total.cost_usd != null && h("small.muted", {}, t("unpriced")),
   ];
 }
