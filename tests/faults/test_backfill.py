@@ -4,6 +4,8 @@ import os
 import signal
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.ledger import count
 from tests.support.waiting import wait_for
 
@@ -11,6 +13,7 @@ SLOTS = int(os.environ.get("HORUS_TEST_BACKFILL_SLOTS", "100"))
 CLOCKS_WENT_BACK = int(datetime(2025, 10, 26, 1, tzinfo=UTC).timestamp())
 
 
+@pytest.mark.timeout(180 + SLOTS // 5)
 def test_each_slot_runs_once_across_a_clock_change_and_a_restart_beside_the_live_ones(horus, receiver):
     past = range(CLOCKS_WENT_BACK - SLOTS // 2, CLOCKS_WENT_BACK + SLOTS // 2)
     beat, worker = horus.start("beat", "worker")
