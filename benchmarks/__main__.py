@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog=f"workloads:\n{listing}\n\nOne that is compared with the baseline runs the baseline too.",
+        epilog=f"workloads:\n{listing}\n\nEach also runs the baseline or rival that it is compared with.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -62,11 +62,13 @@ def plan(arguments: argparse.Namespace) -> list[tuple[str, str, Callable[[Lab], 
     names = set(arguments.only)
     if any(WORKLOADS[name].compared for name in names):
         names.add(BASELINE)
+    rivals = [target.against for name in names for target in WORKLOADS[name].targets if target.against]
+    needed = {(each.workload, system) for each in rivals for system in each.systems}
     return [
         (name, system, repeats)
         for name, workload in WORKLOADS.items()
         for system, repeats in {HORUS: workload.measure, **workload.rivals}.items()
-        if name in names and system in arguments.systems
+        if (name in names or (name, system) in needed) and system in arguments.systems
     ]
 
 

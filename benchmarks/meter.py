@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -18,7 +19,10 @@ Roles = Mapping[str, Sequence[int]]
 
 
 class Meter:
-    """A role's CPU time is that of all its processes and their children. Its memory is the largest one's."""
+    """A role's CPU time is that of all its processes and their children. Its memory is the largest one's.
+
+    The time of a worker's children, which run its handlers, is a figure of its own.
+    """
 
     def __init__(self, roles: Roles) -> None:
         self._roles = roles
@@ -43,11 +47,13 @@ class Meter:
         ]
 
     def _cpu(self) -> dict[str, float]:
-        seconds = dict.fromkeys(self._roles, 0.0)
+        seconds: defaultdict[str, float] = defaultdict(float)
         for role, process in self._processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 times = process.cpu_times()
-                seconds[role] += times.user + times.system + times.children_user + times.children_system
+                children = "worker_children" if role == "worker" else role
+                seconds[role if process.pid in self._roles[role] else children] += times.user + times.system
+                seconds[children] += times.children_user + times.children_system
         return seconds
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from benchmarks.lateness import Figures
 from benchmarks.results import Result, Results
-from benchmarks.workloads import HEADLINE, WORKLOADS, Target
+from benchmarks.targets import Target
+from benchmarks.workloads import HEADLINE, WORKLOADS
 
 
 def shown(figure: str, value: float) -> str:
@@ -30,13 +31,13 @@ def in_a_line(figures: Figures) -> str:
 
 def verdict(results: Results, workload: str, target: Target) -> tuple[str, str]:
     """What was measured, and whether it meets the target."""
-    result, values = results.get(workload), results.values(workload, target.figure)
+    result, values = results.get(workload), results.values(workload, target)
     if result and result.error:
         return "", "**failed to run**"
     if not values:
         return "", "not measured"
     value = max(values) if target.worst else statistics.median(values)
-    return _with_range(target.figure, value, values), "met" if value <= target.limit else "**missed**"
+    return _with_range(target.shown_as, value, values), "met" if value <= target.limit else "**missed**"
 
 
 def markdown(results: Results, scale: float) -> str:
@@ -59,7 +60,7 @@ def targets_table(results: Results) -> str:
         (
             "" if position else f"{workload.title} (`{name}`)",
             target.label + (", at worst" if target.worst and target.limit else ""),
-            shown(target.figure, target.limit),
+            shown(target.shown_as, target.limit),
             *verdict(results, name, target),
         )
         for name, workload in WORKLOADS.items()

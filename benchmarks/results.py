@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.lateness import Figures
-from benchmarks.workloads import HEADLINE, HORUS, PEERS
+from benchmarks.targets import Target
+from benchmarks.workloads import HORUS
 from tests.support.deployment import ROOT
 
 
@@ -75,14 +76,12 @@ class Results:
         draft.write_text(json.dumps(self.by_workload, default=asdict, indent=1))
         draft.replace(self._path)
 
-    def values(self, workload: str, figure: str) -> list[float]:
+    def values(self, workload: str, target: Target) -> list[float]:
         """Horus's figure in each repeat."""
-        result = self.get(workload)
-        if result is None:
-            return []
-        if figure != "times_fastest_peer":
-            return result.values(figure)
-        peers = [peer.median("p99_s") if (peer := self.get(HEADLINE, name)) else None for name in PEERS]
-        known = [p99 for p99 in peers if p99]
+        values = result.values(target.figure) if (result := self.get(workload)) else []
+        if target.against is None:
+            return values
+        rivals = [self.get(target.against.workload, system) for system in target.against.systems]
+        medians = [median for rival in rivals if rival and (median := rival.median(target.figure))]
         # One that was not measured might be the fastest.
-        return [p99 / min(known) for p99 in result.values("p99_s")] if len(known) == len(PEERS) else []
+        return [value / min(medians) for value in values] if len(medians) == len(rivals) else []

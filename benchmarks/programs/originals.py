@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -47,7 +48,16 @@ def agent(cron: str, base_url: str, name: str = "helper") -> dict[str, Any]:
     return {"schedule_id": str(create_schedule(named("shop"), fields).pk)}
 
 
+def handler(cron: str, url: str) -> dict[str, Any]:
+    from horus.accounts.operations import named
+    from schedules.operations import create_schedule
+
+    fields = {"name": "original-handler", "cron": cron, "task": "post", "payload": {"url": url}}
+    return {"schedule_id": str(create_schedule(named("shop"), fields).pk)}
+
+
 if __name__ == "__main__":
     set_up_django()
     kind, *arguments = sys.argv[1:]
-    print(json.dumps(callback(*arguments) if kind == "callback" else agent(*arguments)))
+    makers: dict[str, Callable[..., object]] = {"callback": callback, "agent": agent, "handler": handler}
+    print(json.dumps(makers[kind](*arguments)))

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
+from benchmarks.targets import Rivals, Target
 from benchmarks.workloads import (
     agents,
     erasure,
+    handlers,
     herds,
     hooks,
     ledger,
@@ -22,17 +24,8 @@ HORUS = "horus"
 FLOOR = "aiohttp"
 PEERS = ("redbeat", "apscheduler", "django-celery-beat")
 HEADLINE = "herd"
+HANDLERS = "handlers"
 BASELINE = "fresh"
-
-
-@dataclass(frozen=True)
-class Target:
-    """The figure's median over the repeats, or with `worst` its largest, must not pass the limit."""
-
-    label: str
-    figure: str
-    limit: float
-    worst: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,17 +40,37 @@ class Workload:
 
 _EXACTLY_ONCE = (Target("Missing, repeated or early", "faults", 0, worst=True),)
 _PUNCTUAL = (Target("p99 lateness", "p99_s", 0.05, worst=True), *_EXACTLY_ONCE)
+_AHEAD_OF_CELERY = (
+    Target("p99 lateness, against RedBeat's", "p99_s", 0.7, against=Rivals(HANDLERS, ("redbeat",))),
+    *_EXACTLY_ONCE,
+)
 
 WORKLOADS = {
     HEADLINE: Workload(
         "10,000 callbacks due at once, with a full history",
         herds.steady,
         (
-            Target("p99 lateness, against the fastest peer's", "times_fastest_peer", 0.25),
+            Target(
+                "p99 lateness, against the fastest peer's", "p99_s", 0.25, against=Rivals(HEADLINE, PEERS)
+            ),
             Target("Last result stored, after the last delivery", "stored_s", 5, worst=True),
             *_EXACTLY_ONCE,
         ),
         rivals={name: partial(herds.of_peer, name.replace("-", "_")) for name in (FLOOR, *PEERS)},
+    ),
+    HANDLERS: Workload(
+        "5,000 Python handlers due at once, each making one POST",
+        handlers.herd,
+        _AHEAD_OF_CELERY,
+        rivals={"redbeat": partial(herds.of_peer, "redbeat", size=handlers.HERD)},
+    ),
+    "handlers-project": Workload(
+        "Those handlers, in a project's own interpreter", handlers.in_a_project, _AHEAD_OF_CELERY
+    ),
+    "single-handler": Workload(
+        "One handler, on a worker that has been idle since it started",
+        handlers.single,
+        (Target("Lateness", "last_s", 0.2), *_EXACTLY_ONCE),
     ),
     BASELINE: Workload("10,000 due at once, with no history: the baseline", herds.fresh, _EXACTLY_ONCE),
     "one-worker": Workload("The baseline, on one worker", herds.on_one_worker, _EXACTLY_ONCE),

@@ -26,8 +26,8 @@ def steady(lab: Lab) -> Repeats:
             yield figures | {"pruned_s": time.time() - system.slot - figures["last_s"]}
 
 
-def of_peer(module: str, lab: Lab) -> Repeats:
-    numbers = range(lab.scaled(HERD))
+def of_peer(module: str, lab: Lab, size: int = HERD) -> Repeats:
+    numbers = range(lab.scaled(size))
     # Imported late, so that Horus can be measured without the peers installed.
     with import_module(f"benchmarks.systems.{module}").started(lab) as system:
         system.warm_up(numbers)
