@@ -45,6 +45,7 @@ soak: install ## Strike a deployment with random faults, then audit it; add opti
 
 bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="--only herd"
 	$(UV) sync --frozen --inexact --group bench
+	if command -v npm >/dev/null; then npm ci --prefix benchmarks/programs/bullmq --ignore-scripts --no-audit --no-fund; fi
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test-package: install ## Install Horus in each way that users do, and run the README and the examples

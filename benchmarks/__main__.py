@@ -14,8 +14,9 @@ from benchmarks import chart, report
 from benchmarks.lab import Lab, Options, open_lab
 from benchmarks.meter import PY_SPY
 from benchmarks.results import Result, Results
-from benchmarks.workloads import BASELINE, FLOOR, HORUS, PEERS, WORKLOADS
-from benchmarks.workloads.herds import HERD, Repeats
+from benchmarks.systems import bullmq
+from benchmarks.workloads import BASELINE, BULLMQ, FLOOR, HORUS, PEERS, WORKLOADS
+from benchmarks.workloads.herds import Repeats
 from tests.support.servers.services import Postgres, Redis
 
 SYSTEMS = (HORUS, FLOOR, *PEERS)
@@ -53,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--profile needs py-spy, which `make bench` installs.")
     if not (Postgres.available() and Redis.available()):
         parser.error("PostgreSQL's and Redis's servers must be installed.")
+    if not bullmq.is_installed() and any(system == BULLMQ for _, system, _ in plan(arguments)):
+        print("BullMQ is left out: it needs Node.js and npm, with which `make bench` installs it.")
+        arguments.systems = [system for system in arguments.systems if system != BULLMQ]
     if not plan(arguments):
         parser.error("None of those systems takes part in those workloads.")
     return arguments
@@ -106,8 +110,8 @@ def main() -> int:
             failed |= result.error is not None
             results.put(name, system, result)
             (folder / "results.md").write_text(report.markdown(results, options.scale), encoding="utf-8")
-            (folder / "lateness.svg").write_text(chart.svg(results, lab.scaled(HERD)), encoding="utf-8")
-    print(f"\n{report.targets_table(results)}\n\n{report.systems_table(results)}\n\nWritten to {folder}")
+            (folder / "lateness.svg").write_text(chart.svg(results, lab.scaled), encoding="utf-8")
+    print(f"\n{report.targets_table(results)}\n\n{report.systems_tables(results)}\n\nWritten to {folder}")
     return int(failed)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from benchmarks.lateness import Figures
 from benchmarks.results import Result, Results
 from benchmarks.targets import Target
-from benchmarks.workloads import HEADLINE, WORKLOADS
+from benchmarks.workloads import WORKLOADS
 
 
 def shown(figure: str, value: float) -> str:
@@ -48,7 +48,7 @@ def markdown(results: Results, scale: float) -> str:
         f"# Benchmarks\n\n{scaled}"
         "A figure is the median of the repeats, or the worst where it says so, with their range.\n\n"
         f"## Targets\n\n{targets_table(results)}\n\n"
-        f"## {WORKLOADS[HEADLINE].title}\n\n{systems_table(results)}\n\n"
+        f"{systems_tables(results)}\n\n"
         "A system that is cut off before it has delivered everything is later than its figures say.\n\n"
         "![Lateness of each system](lateness.svg)\n\n"
         f"## Every figure\n\n{_table(('Workload', 'System', 'Medians', 'Measured'), _details(results))}\n"
@@ -69,11 +69,19 @@ def targets_table(results: Results) -> str:
     return _table(("Workload", "Figure", "At most", "Measured", "Verdict"), rows)
 
 
-def systems_table(results: Results) -> str:
+def systems_tables(results: Results) -> str:
+    return "\n\n".join(
+        f"## {workload.title}\n\n{_systems_table(results, name)}"
+        for name, workload in WORKLOADS.items()
+        if workload.rivals and name in results.by_workload
+    )
+
+
+def _systems_table(results: Results, workload: str) -> str:
     figures = ("p50_s", "p99_s", "last_s", "delivered", "repeated", "early")
     rows = [
         (system, *(_cell(result, figure) for figure in figures))
-        for system, result in results.by_workload.get(HEADLINE, {}).items()
+        for system, result in results.by_workload[workload].items()
         if result.repeats
     ]
     return _table(("System", "p50 late", "p99 late", "Last", "Delivered", "Repeated", "Early"), rows)

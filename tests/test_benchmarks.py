@@ -3,10 +3,10 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from benchmarks import report
+from benchmarks import chart, report
 from benchmarks.lateness import summarise
 from benchmarks.results import Result, Results
-from benchmarks.workloads import HEADLINE, HORUS, PEERS, WORKLOADS
+from benchmarks.workloads import HANDLERS, HEADLINE, HORUS, PYTHON_PEERS, WORKLOADS
 from tests.support.deployment import ROOT
 
 
@@ -19,16 +19,42 @@ def test_missing_repeated_and_early_deliveries_are_counted():
     assert figures == {"p50_s": 2, "p99_s": 10, "last_s": 10, **counts}
 
 
-def test_horus_is_judged_against_the_fastest_peer_of_any_earlier_run(tmp_path):
+def test_horus_is_judged_against_the_fastest_python_peer_of_any_earlier_run(tmp_path):
     def verdict_after(system, p99):
         results = Results(tmp_path / "results.json")
         results.put(HEADLINE, system, Result([{"p99_s": p99}]))
-        return report.verdict(results, HEADLINE, WORKLOADS[HEADLINE].targets[0])
+        return report.verdict(results, HEADLINE, WORKLOADS[HEADLINE].targets[2])
 
     verdict_after(HORUS, 4)
-    assert verdict_after(PEERS[0], 20) == verdict_after(PEERS[1], 35) == ("", "not measured")
-    assert verdict_after(PEERS[2], 10) == ("0.40x", "**missed**")
+    verdict_after("bullmq", 1)
+    assert verdict_after(PYTHON_PEERS[0], 20) == verdict_after(PYTHON_PEERS[1], 35) == ("", "not measured")
+    assert verdict_after(PYTHON_PEERS[2], 10) == ("0.40x", "**missed**")
     assert verdict_after(HORUS, 2) == ("0.20x", "met")
+
+
+def test_a_rival_may_have_been_measured_in_another_workload(tmp_path):
+    results = Results(tmp_path / "results.json")
+    results.put(HEADLINE, "redbeat", Result([{"p99_s": 20}]))
+    results.put(HANDLERS, "redbeat", Result([{"p99_s": 10}]))
+    results.put("handlers-project", HORUS, Result([{"p99_s": 6}]))
+
+    target = WORKLOADS["handlers-project"].targets[0]
+
+    assert report.verdict(results, "handlers-project", target) == ("0.60x", "met")
+
+
+def test_the_chart_has_a_group_of_bars_for_each_herd_with_the_fastest_first(tmp_path):
+    results = Results(tmp_path / "results.json")
+    for workload, rival in {HEADLINE: "bullmq", HANDLERS: "redbeat"}.items():
+        results.put(workload, rival, Result([{"p99_s": 5}]))
+        results.put(workload, HORUS, Result([{"p99_s": 2}]))
+
+    texts = [text.text for text in ElementTree.fromstring(chart.svg(results, int)).findall("{*}text")]
+
+    assert texts[1:] == [
+        *("10,000 callbacks due at once", "Horus", "2.00 s", "BullMQ", "5.00 s"),
+        *("5,000 Python handlers due at once", "Horus", "2.00 s", "Celery with RedBeat", "5.00 s"),
+    ]
 
 
 def test_a_tiny_herd_is_seeded_delivered_and_reported(postgres, redis_server, tmp_path):

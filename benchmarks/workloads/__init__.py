@@ -22,7 +22,9 @@ from benchmarks.workloads import (
 
 HORUS = "horus"
 FLOOR = "aiohttp"
-PEERS = ("redbeat", "apscheduler", "django-celery-beat")
+BULLMQ = "bullmq"
+PYTHON_PEERS = ("redbeat", "apscheduler", "django-celery-beat")
+PEERS = (BULLMQ, *PYTHON_PEERS)
 HEADLINE = "herd"
 HANDLERS = "handlers"
 BASELINE = "fresh"
@@ -38,21 +40,22 @@ class Workload:
     rivals: Mapping[str, Callable[[Lab], herds.Repeats]] = field(default_factory=dict)
 
 
+def _against(whose: str, limit: float, workload: str, *systems: str) -> Target:
+    return Target(f"p99 lateness, against {whose}", "p99_s", limit, against=Rivals(workload, systems))
+
+
 _EXACTLY_ONCE = (Target("Missing, repeated or early", "faults", 0, worst=True),)
 _PUNCTUAL = (Target("p99 lateness", "p99_s", 0.05, worst=True), *_EXACTLY_ONCE)
-_AHEAD_OF_CELERY = (
-    Target("p99 lateness, against RedBeat's", "p99_s", 0.7, against=Rivals(HANDLERS, ("redbeat",))),
-    *_EXACTLY_ONCE,
-)
+_AHEAD_OF_CELERY = (_against("RedBeat's", 0.7, HANDLERS, "redbeat"), *_EXACTLY_ONCE)
 
 WORKLOADS = {
     HEADLINE: Workload(
         "10,000 callbacks due at once, with a full history",
         herds.steady,
         (
-            Target(
-                "p99 lateness, against the fastest peer's", "p99_s", 0.25, against=Rivals(HEADLINE, PEERS)
-            ),
+            _against("BullMQ's", 0.5, HEADLINE, BULLMQ),
+            _against("bare aiohttp's", 1.6, HEADLINE, FLOOR),
+            _against("the fastest Python scheduler's", 0.25, HEADLINE, *PYTHON_PEERS),
             Target("Last result stored, after the last delivery", "stored_s", 5, worst=True),
             *_EXACTLY_ONCE,
         ),
