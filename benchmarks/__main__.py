@@ -78,10 +78,11 @@ def plan(arguments: argparse.Namespace) -> list[tuple[str, str, Callable[[Lab], 
 
 def measure(lab: Lab, name: str, system: str, repeats: Repeats, baseline: Result | None) -> Result:
     result, began, compared = Result(), time.monotonic(), WORKLOADS[name].compared
+    times = 1 if WORKLOADS[name].once else lab.options.repeats
     print(f"\n{name}, {system}", flush=True)
     try:
         with closing(repeats):
-            for number in range(1, lab.options.repeats + 1):
+            for number in range(1, times + 1):
                 lab.label = f"{name}-{system}-{number}"
                 figures = next(repeats)
                 if compared and baseline and (usual := baseline.median(compared)):

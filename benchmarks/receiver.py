@@ -4,10 +4,13 @@ import json
 from http.client import HTTPConnection
 from typing import Any
 
+from benchmarks.certificate import certify
 from benchmarks.lateness import Arrivals
 from benchmarks.processes import launch
 from tests.support.deployment import Deployment
 from tests.support.servers.services import HOST, free_port
+
+HTTPS_PORTS = 100
 
 
 class Receiver:
@@ -15,7 +18,15 @@ class Receiver:
         port, hanging_port = free_port(), free_port()
         self.url = f"http://{HOST}:{port}/hook"
         self.hanging_url = f"http://{HOST}:{hanging_port}/hook"
-        self.pid: int = launch(deployment, "receiver", str(port), str(hanging_port)).pid
+        self.certificate = deployment.folder / "receiver.pem"
+        certify(HOST, self.certificate)
+        process = launch(
+            deployment, "receiver", *map(str, (self.certificate, port, hanging_port, HTTPS_PORTS))
+        )
+        self.pid: int = process.pid
+        self.https_urls = [
+            f"https://{HOST}:{each}/hook" for each in process.expect("HTTPS on (.*)")[1].split()
+        ]
         self._connection = HTTPConnection(HOST, port, timeout=30)
 
     def count(self, slot: int) -> int:

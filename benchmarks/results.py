@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import statistics
 import subprocess
 from dataclasses import asdict, dataclass, field
@@ -53,7 +54,8 @@ def _derived(repeat: Figures) -> Figures:
     figures = dict(repeat)
     if "repeated" in repeat:
         figures["faults"] = repeat["missing"] + repeat["repeated"] + repeat["early"]
-    if memory := [value for name, value in repeat.items() if name.startswith("memory_")]:
+    # The receiver is the harness's, and keeps what earlier workloads made it take.
+    if memory := [value for name, value in repeat.items() if re.match("memory_(?!receiver)", name)]:
         figures["largest_process_mb"] = max(memory)
     return figures
 

@@ -13,24 +13,24 @@ import aiohttp
 CONNECTIONS = 100
 
 
-async def send(session: aiohttp.ClientSession, url: str, names: Iterator[str], slot: int) -> None:
-    for name in names:
+async def send(session: aiohttp.ClientSession, callbacks: Iterator[list[str]], slot: int) -> None:
+    for name, url in callbacks:
         async with session.post(url, json={"name": name, "slot": slot}) as response:
             await response.read()
 
 
-async def serve(url: str, orders: Path) -> None:
+async def serve(orders: Path) -> None:
     ordered = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, ordered.set)
     print("Ready", flush=True)
     while await ordered.wait():
         ordered.clear()
         order = json.loads(orders.read_text())
-        names, slot = iter(order["names"]), order["slot"]
+        callbacks, slot = iter(order["callbacks"]), order["slot"]
         async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
             await asyncio.sleep(slot - time.time())
-            await asyncio.gather(*(send(session, url, names, slot) for _ in range(CONNECTIONS)))
+            await asyncio.gather(*(send(session, callbacks, slot) for _ in range(CONNECTIONS)))
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(sys.argv[1], Path(sys.argv[2])))
+    asyncio.run(serve(Path(sys.argv[1])))

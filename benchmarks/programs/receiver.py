@@ -7,8 +7,10 @@ import asyncio
 import gc
 import re
 import resource
+import ssl
 import sys
 import time
+from asyncio.sslproto import SSLProtocol
 from collections import defaultdict
 from typing import cast
 
@@ -80,10 +82,19 @@ class HangingConnection(Connection):
             self.transport.write(_OK)
 
 
-async def serve(port: int, hanging_port: int) -> None:
+async def serve(certificate: str, port: int, hanging_port: int, https_ports: int) -> None:
     book, loop = Book(), asyncio.get_running_loop()
     await loop.create_server(lambda: Connection(book), "127.0.0.1", port, backlog=OPEN_FILES)
     await loop.create_server(lambda: HangingConnection(book), "127.0.0.1", hanging_port, backlog=OPEN_FILES)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    # No sender here resumes a session.
+    tls.num_tickets = 0
+    servers = [
+        await loop.create_server(lambda: Connection(book), "127.0.0.1", 0, backlog=OPEN_FILES, ssl=tls)
+        for _ in range(https_ports)
+    ]
+    print("HTTPS on", *(server.sockets[0].getsockname()[1] for server in servers))
     print("Ready", flush=True)
     await asyncio.Future()
 
@@ -92,4 +103,6 @@ if __name__ == "__main__":
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES, hard))
     gc.disable()
-    asyncio.run(serve(*map(int, sys.argv[1:])))
+    # Each TLS connection would otherwise begin by clearing a buffer of 256 KB.
+    SSLProtocol.max_size = 16 * 1024
+    asyncio.run(serve(sys.argv[1], *map(int, sys.argv[2:])))

@@ -1,6 +1,7 @@
 """Bare aiohttp: what sending alone costs."""
 
 import json
+import math
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,24 +19,29 @@ SENDERS = 2
 class Bare(System):
     placing_seconds = 0
 
-    def __init__(self, lab: Lab, deployment: Deployment) -> None:
+    def __init__(self, lab: Lab, deployment: Deployment, urls: Sequence[str]) -> None:
         super().__init__(lab)
+        self._urls = urls
         orders = [deployment.folder / f"orders-{number}.json" for number in range(SENDERS)]
-        self._senders = {path: launch(deployment, "bare", lab.receiver.url, str(path)) for path in orders}
+        self._senders = {path: launch(deployment, "bare", str(path)) for path in orders}
 
     @property
     def roles(self) -> Roles:
         return {"sender": [process.pid for process in self._senders.values()]}
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:
+        urls = [self._urls[number % len(self._urls)] for number in numbers]
+        callbacks = list(zip(names_of(numbers), urls, strict=True))
+        size = math.ceil(len(callbacks) / SENDERS)
         for share, (orders, process) in enumerate(self._senders.items()):
-            orders.write_text(json.dumps({"names": names_of(numbers[share::SENDERS]), "slot": slot}))
+            # A run of them each, so that every sender meets every receiver, as Horus's workers do.
+            orders.write_text(json.dumps({"callbacks": callbacks[share * size :][:size], "slot": slot}))
             process.signal(signal.SIGUSR1)
         return True
 
 
 @contextmanager
-def started(lab: Lab) -> Iterator[System]:
-    deployment = Deployment(lab.new_folder())
+def started(lab: Lab, urls: Sequence[str] = ()) -> Iterator[System]:
+    deployment = Deployment(lab.new_folder(), SSL_CERT_FILE=str(lab.receiver.certificate))
     with running(deployment):
-        yield Bare(lab, deployment)
+        yield Bare(lab, deployment, urls or [lab.receiver.url])

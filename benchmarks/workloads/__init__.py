@@ -12,6 +12,7 @@ from benchmarks.workloads import (
     handlers,
     herds,
     hooks,
+    https,
     ledger,
     managing,
     meter,
@@ -38,6 +39,8 @@ class Workload:
     # The figure that is divided by the baseline's, to give `times_baseline`.
     compared: str | None = None
     rivals: Mapping[str, Callable[[Lab], herds.Repeats]] = field(default_factory=dict)
+    # Not repeated, because its figures are taken over one long stretch.
+    once: bool = False
 
 
 def _against(whose: str, limit: float, workload: str, *systems: str) -> Target:
@@ -45,7 +48,7 @@ def _against(whose: str, limit: float, workload: str, *systems: str) -> Target:
 
 
 _EXACTLY_ONCE = (Target("Missing, repeated or early", "faults", 0, worst=True),)
-_PUNCTUAL = (Target("p99 lateness", "p99_s", 0.05, worst=True), *_EXACTLY_ONCE)
+_PUNCTUAL = (Target("p99 lateness, over 300 slots", "p99_s", 0.02), *_EXACTLY_ONCE)
 _AHEAD_OF_CELERY = (_against("RedBeat's", 0.7, HANDLERS, "redbeat"), *_EXACTLY_ONCE)
 
 WORKLOADS = {
@@ -75,6 +78,12 @@ WORKLOADS = {
         handlers.single,
         (Target("Lateness", "last_s", 0.2), *_EXACTLY_ONCE),
     ),
+    "https": Workload(
+        "10,000 callbacks due at once, over HTTPS to 100 receivers",
+        https.herd,
+        (_against("bare aiohttp's", 1.6, "https", FLOOR), *_EXACTLY_ONCE),
+        rivals={FLOOR: https.bare},
+    ),
     BASELINE: Workload("10,000 due at once, with no history: the baseline", herds.fresh, _EXACTLY_ONCE),
     "one-worker": Workload("The baseline, on one worker", herds.on_one_worker, _EXACTLY_ONCE),
     "hanging": Workload(
@@ -88,8 +97,10 @@ WORKLOADS = {
         herds.tenants,
         (Target("The single one's lateness", "single_s", 1, worst=True), *_EXACTLY_ONCE),
     ),
-    "single": Workload("One schedule, idle system", single.scaled_out, _PUNCTUAL),
-    "single-embedded": Workload("One schedule, idle system, embedded", single.in_one_process, _PUNCTUAL),
+    "single": Workload("One schedule, idle system", single.scaled_out, _PUNCTUAL, once=True),
+    "single-embedded": Workload(
+        "One schedule, idle system, embedded", single.in_one_process, _PUNCTUAL, once=True
+    ),
     "backlog": Workload(
         "An entry that is 200 slots behind",
         single.backlog,

@@ -13,7 +13,7 @@ from benchmarks.workloads.herds import Repeats
 from tests.support.deployment import Deployment
 from tests.support.waiting import wait_for
 
-SLOTS = 35
+SLOTS = 300
 BACKLOG = 200
 
 
