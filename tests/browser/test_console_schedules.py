@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from horus.accounts.operations import update_account
+from horus_server import demo
 from horus_server.console.formats import address
 from schedules.models import InboxItem, Schedule
 from schedules.operations import update_schedule
@@ -86,6 +87,22 @@ def test_an_edit_swaps_a_trigger_and_takes_the_new_kinds_limits(page, operator):
     button(page, "Save").click()
     expect(fact(page, "When")).to_have_text("Only by hand")
     expect(fact(page, "Patience")).to_contain_text("3 attempts of up to 300 s")
+
+
+def test_an_edit_of_a_demo_schedule_outlasts_a_restart(page, operator, settings, live_server, monkeypatch):
+    monkeypatch.setattr(demo, "_receiving", False)
+    settings.HORUS_LISTENING_URL = live_server.url
+    demo.install(operator)
+    page.goto(address(Schedule, "edit", Schedule.objects.get(job__name="demo-callback").pk))
+    page.get_by_label("Expression").fill("0 6 * * *")
+    button(page, "Save").click()
+    expect(fact(page, "When")).to_contain_text("06:00")
+
+    # What `serve` does as it starts: with the demo, and then without.
+    for start in (demo.install, demo.remove):
+        start(operator)
+        page.reload()
+        expect(fact(page, "When")).to_contain_text("06:00")
 
 
 def test_a_run_with_an_input_and_a_backfill_that_is_counted_followed_and_cancelled(page, operator):
