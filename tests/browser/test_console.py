@@ -20,7 +20,9 @@ def agent(page, sign_in, operator, model_server):
 
 
 def test_create_with_preview_run_now_answer_and_read_the_transcript(page, worker, model_server):
-    model_server.script("tiny", Call("ask_human", {"question": "Which city?"}), Say("It is **4** degrees."))
+    model_server.script(
+        "tiny", Call("ask_human", {"question": "Which **city**?"}), Say("It is **4** degrees.")
+    )
     page.goto(address(Schedule))
     page.locator(".h-blank").get_by_role("link", name="New schedule").click()
     page.get_by_label("Name").fill("Weather")
@@ -36,14 +38,14 @@ def test_create_with_preview_run_now_answer_and_read_the_transcript(page, worker
 
     page.goto("/admin/")
     page.get_by_role("link", name="Answer", exact=True).click()
-    shows(page, "Which city?")
+    expect(page.locator(".h-question strong")).to_have_text("city")
     page.get_by_label("Your answer").fill("Oslo")
     button(page, "Send answer").click()
     shows(page, "Sent your answer")
     worker.drain()
     # The page refreshes itself.
     expect(page.locator(".h-transcript > li")).to_contain_text(
-        ["How warm is it?", "Which city?", "Oslo", "It is 4 degrees."]
+        ["How warm is it?", "city", "Oslo", "It is 4 degrees."]
     )
     expect(page.locator("tfoot td")).to_have_text(["Attempt 1", "20", "0", "10", "$0.0200"])
 
