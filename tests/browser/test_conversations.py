@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from schedules.operations import run_now
 from tasks_app.models import Run, RunStatus
-from tests.browser.steps import add_agent, add_schedule, button, shows, work
+from tests.browser.steps import add_agent, add_schedule, button, fact, shows, work
 from tests.support.servers.model_server import Call, Say
 
 SCRIPT = "<script>window.ran = 1</script>"
@@ -22,7 +22,7 @@ def test_run_now_answer_the_question_and_read_the_transcript(
     page, owner, manager, sign_in, worker, model_server
 ):
     answer = "## Weather\n\n|City|Degrees|\n|-|-:|\n|**Oslo**|4|"
-    model_server.script("tiny", Call("ask_human", {"question": "Which city?"}), Say(answer))
+    model_server.script("tiny", Call("ask_human", {"question": "Which **city**?"}), Say(answer))
     add_schedule(owner)
     page.goto("/")
     button(page, "Run now").click()
@@ -42,11 +42,12 @@ def test_run_now_answer_the_question_and_read_the_transcript(
     page.keyboard.press("Enter")
     work(page, worker)
     expect(page.locator("td strong")).to_have_text("Oslo")
-    expect(page.locator(".bubble")).to_contain_text(
-        ["What is new?", "Which city?", "Oslo, please", "Weather"]
-    )
+    expect(page.locator(".bubble")).to_contain_text(["What is new?", "city", "Oslo, please", "Weather"])
     assert model_server.requests[-1].tool_results == ["Oslo, please"]
 
+    button(page, "Open run").click()
+    expect(fact(page, "Output").locator("td strong")).to_have_text("Oslo")
+    page.go_back()
     button(page, "Open schedule").click()
     shows(page, "30 tokens · $0.02")
     page.get_by_role("link", name="Usage").click()

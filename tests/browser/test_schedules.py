@@ -5,8 +5,10 @@ from playwright.sync_api import expect
 
 from horus.accounts.operations import create_account
 from schedules.models import Schedule
+from schedules.operations import run_now
 from tests.browser.steps import add_agent, add_schedule, button, shows, work
 from tests.support import engine
+from tests.support.servers.model_server import Say
 
 
 @pytest.fixture(autouse=True)
@@ -146,6 +148,18 @@ def test_a_metered_handler_shows_its_months_cost(page, owner, sign_in):
     page.goto("/#/schedules")
 
     shows(page, "$0.00 of $5.00")
+
+
+def test_a_metered_handlers_run_shows_its_transcript(page, sign_in, worker, model_server):
+    model_server.script("tiny", Say("From the **model**."))
+    member = create_account({"name": "shop", "roles": ["member"]})
+    run = run_now(member, add_schedule(member, task="ask-model", meter="helper").id)
+    sign_in(member)
+    page.goto(f"/#/runs/{run.pk}")
+    work(page, worker)
+
+    expect(page.locator(".message small strong")).to_have_text(["Prompt", "helper"])
+    expect(page.locator(".bubble")).to_have_text([str(run.pk), "From the model."])
 
 
 @pytest.mark.parametrize(

@@ -56,3 +56,11 @@ export function weekdayName(number) {
 export function asText(value) {
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);
 }
+
+/** The start of what an agent wrote, without the commonest marks of Markdown. */
+export function excerpt(output) {
+  return asText(output)
+    .slice(0, 400)
+    .replace(/^\|.*|^#+ |^[-*>] |\*\*|`/gm, "")
+    .replace(/\[([^\]]*)\]\([^)]*\)/g, "$1");
+}

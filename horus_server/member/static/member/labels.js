@@ -91,6 +91,7 @@ export const LABELS = {
   waitingFor_budget: "Waiting for room under a budget, which other calls have reserved.",
   retryAt: "It is tried again on {time}.",
   input: "Input",
+  transcript: "Transcript",
   slot: "Slot",
   startedBy: "Started by",
   trigger_cron: "Its clock",

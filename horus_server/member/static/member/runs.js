@@ -1,7 +1,7 @@
 // How a run's state and cost are shown.
 
 import { h } from "./dom.js";
-import { cost, duration, moment } from "./format.js";
+import { cost, duration, excerpt, moment } from "./format.js";
 import { button } from "./widgets.js";
 
 const TONES = {
@@ -41,6 +41,11 @@ export function waitOf(t, run) {
   if (!isUnderWay(run)) return null;
   if (run.waiting_for) return t(`waitingFor_${run.waiting_for}`);
   return run.attempt > 1 && !run.started_at && t("retryAt", { time: moment(run.due_at) });
+}
+
+/** For a list. A call that awaits approval is not Markdown, and stays exact. */
+export function briefWaitOf(t, run) {
+  return run.status === "paused" && run.awaiting === "answer" ? excerpt(run.question) : waitOf(t, run);
 }
 
 export function runActions({ client, t, openConversation }, run, act) {

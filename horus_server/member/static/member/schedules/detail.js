@@ -3,9 +3,9 @@
 import { drawBudgets } from "../budgets.js";
 import { h, redraw } from "../dom.js";
 import { copyable } from "../fields.js";
-import { asText, dollars, moment } from "../format.js";
+import { asText, dollars, excerpt, moment } from "../format.js";
 import { poll } from "../polling.js";
-import { badge, figures, historyOf, isUnderWay, runActions, timeOf, waitOf } from "../runs.js";
+import { badge, briefWaitOf, figures, historyOf, isUnderWay, runActions, timeOf } from "../runs.js";
 import { button, confirmed, empty, fact, loading, pager, problemNotice, thisMinute } from "../widgets.js";
 import { troubles } from "./health.js";
 import { monthCost, nextRun, runAndPause, spends, stateBadge, triggersOf } from "./summary.js";
@@ -106,7 +106,7 @@ function drawChain({ t, go }, { name, after, after_id, followers }) {
 
 function drawRun(app, run, act) {
   const { t } = app;
-  const said = run.error || waitOf(t, run) || (run.thread_id && run.output && excerpt(run.output));
+  const said = run.error || briefWaitOf(t, run) || (run.thread_id && run.output && excerpt(run.output));
   const [when, open] = [moment(timeOf(run)), () => app.openRun(run.id)];
   const title = run.task_id ? button(when, open, { look: "link", key: `run ${run.id}` }) : h("strong", {}, when);
   const summary = h("summary", { "data-key": `summary ${run.id}` }, t("showOutput"));
@@ -125,12 +125,4 @@ function drawRun(app, run, act) {
     ),
     h("div.actions", {}, runActions(app, run, act)),
   );
-}
-
-/** The start of an answer, without the commonest marks of Markdown. */
-function excerpt(output) {
-  return asText(output)
-    .slice(0, 400)
-    .replace(/^\|.*|^#+ |^[-*] |\*\*|`/gm, "")
-    .replace(/\[([^\]]*)\]\([^)]*\)/g, "$1");
 }

@@ -3,6 +3,7 @@
 import { budgetName, isUsedUp } from "../budgets.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
+import { briefWaitOf } from "../runs.js";
 import { button, confirmed } from "../widgets.js";
 import { spends } from "./summary.js";
 
@@ -16,7 +17,7 @@ export function troubles(app, { schedule, runs, questions }, act) {
   function question(run) {
     const label = !account || account === schedule.owner ? "respond" : "readConversation";
     const open = action(label, () => app.openConversation(run), run.id);
-    return notice("warn", t(run.awaiting === "approval" ? "pausedForApproval" : "paused"), run.question, open);
+    return notice("warn", t(run.awaiting === "approval" ? "pausedForApproval" : "paused"), briefWaitOf(t, run), open);
   }
 
   function budget(spent) {
