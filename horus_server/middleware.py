@@ -11,24 +11,24 @@ View = Callable[[HttpRequest], HttpResponse]
 
 
 def check_host(view: View) -> View:
+    return lambda request: refusal_of_host(request) or view(request)
+
+
+def refusal_of_host(request: HttpRequest) -> HttpResponse | None:
     """Believe a trusted proxy about the scheme and host, and refuse a host that is not ours."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if peer_is_in(request, settings.HORUS_TRUSTED_PROXIES):
-            if request.META.get("HTTP_X_FORWARDED_PROTO") == "https":
-                request.META["wsgi.url_scheme"] = "https"
-            if host := request.META.get("HTTP_X_FORWARDED_HOST"):
-                request.META["HTTP_HOST"] = host
-        # Probes address a process by whatever name they have for it.
-        if not request.path.startswith("/api/health"):
-            try:
-                request.get_host()
-            except DisallowedHost:
-                detail = "Horus is not served under this host name. Set HORUS_PUBLIC_URL to its address."
-                return JsonResponse({"detail": detail, "errors": {}}, status=400)
-        return view(request)
-
-    return middleware
+    if peer_is_in(request, settings.HORUS_TRUSTED_PROXIES):
+        if request.META.get("HTTP_X_FORWARDED_PROTO") == "https":
+            request.META["wsgi.url_scheme"] = "https"
+        if host := request.META.get("HTTP_X_FORWARDED_HOST"):
+            request.META["HTTP_HOST"] = host
+    # Probes address a process by whatever name they have for it.
+    if not request.path.startswith("/api/health"):
+        try:
+            request.get_host()
+        except DisallowedHost:
+            detail = "Horus is not served under this host name. Set HORUS_PUBLIC_URL to its address."
+            return JsonResponse({"detail": detail, "errors": {}}, status=400)
+    return None
 
 
 def tolerate_trailing_slash(view: View) -> View:

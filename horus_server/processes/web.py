@@ -1,6 +1,5 @@
 """Serves Django with uvicorn, on a fixed number of threads and so of database connections."""
 
-import asyncio
 import gc
 import json
 import socket
@@ -16,14 +15,12 @@ from django.urls import get_resolver
 
 from horus.core.errors import TooLarge
 from horus.core.process_tuning import freeze_gc
+from horus_server.processes import hook_intake
 from horus_server.processes.connection_limits import limited_protocol
 from schedules.inbox import hooks
 from tasks_app.targets.base import MAX_PAYLOAD_BYTES
 
 THREADS = 10
-# Anyone can call a webhook, so hooks have threads of their own, and a flood cannot take the API's.
-HOOK_THREADS = 3
-HOOK_REFUSAL_DELAY_SECONDS = 1
 COLLECT_AFTER_BYTES = 8 * 1024 * 1024
 
 Message = dict[str, Any]
@@ -53,7 +50,7 @@ def listen(host: str, port: int) -> socket.socket:
 def server() -> uvicorn.Server:
     django: Any = get_wsgi_application()
     application = HookRouter(
-        BodyBufferMiddleware(WSGIMiddleware(django, HOOK_THREADS), MAX_PAYLOAD_BYTES, hooks.TOO_LARGE),
+        BodyBufferMiddleware(hook_intake.HookIntake(), MAX_PAYLOAD_BYTES, hooks.TOO_LARGE),
         BodyBufferMiddleware(
             WSGIMiddleware(django, THREADS), settings.DATA_UPLOAD_MAX_MEMORY_SIZE, str(TooLarge().detail)
         ),
@@ -77,26 +74,11 @@ def server() -> uvicorn.Server:
 
 
 class HookRouter:
-    """Keeps webhooks' requests apart, and holds back a refusal, which slows a flood and takes no thread."""
-
     def __init__(self, hooks: Callable[..., Awaitable[None]], rest: Callable[..., Awaitable[None]]) -> None:
         self._hooks, self._rest = hooks, rest
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if not scope["path"].startswith("/api/hooks/"):
-            return await self._rest(scope, receive, send)
-        # Answers are small. Sending one as it comes would keep its thread waiting.
-        answer: list[Message] = []
-
-        async def keep(message: Message) -> None:
-            answer.append(message)
-
-        await self._hooks(scope, receive, keep)
-        if answer and answer[0]["status"] >= 400 and answer[0]["status"] != 413:
-            await asyncio.sleep(HOOK_REFUSAL_DELAY_SECONDS)
-        for message in answer:
-            await send(message)
-        return None
+        await (self._hooks if hook_intake.schedule_id(scope) else self._rest)(scope, receive, send)
 
 
 class GarbageCollectionMiddleware:

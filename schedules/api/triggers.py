@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from horus.accounts.authentication import caller
+from horus.core.errors import Refusal
 from schedules import operations
 from schedules.api.shapes import BackfillPlanSerializer, BackfillSerializer
 from schedules.inbox import hooks
@@ -33,8 +34,10 @@ class Hook(APIView):
     )
     def post(self, request: Request, id: UUID) -> Response:
         """A schedule's webhook. It takes no API key: the request is signed with the webhook's own secret."""
-        input_id, is_stored = hooks.receive(id, request._request)
-        return Response({"input_id": input_id}, status=202 if is_stored else 200)
+        [outcome] = hooks.receive([(id, request._request)])
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return Response(*outcome.answer)
 
 
 class Inputs(APIView):

@@ -1,10 +1,12 @@
 """The one lock order: jobs first, by id."""
 
 from collections.abc import Iterable
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from horus.core.db.compiled import compiled
 from tasks_app.models import Job
 
 
@@ -14,4 +16,10 @@ def locked(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 def lock_jobs(ids: Iterable[UUID]) -> set[UUID]:
     """Lock the jobs until the transaction ends, and return those that still exist."""
-    return set(locked(Job.objects.filter(pk__among=list(ids))).values_list("pk", flat=True))
+    ids = list(ids)
+    return {id for (id,) in _lock(ids)} if ids else set()
+
+
+@compiled
+def _lock(ids: Any) -> QuerySet[Any, Any]:
+    return locked(Job.objects.filter(pk__among=ids)).values_list("pk")

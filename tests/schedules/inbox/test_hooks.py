@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 from django.db import connection
-from django.test import Client
+from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext
 from standardwebhooks import Webhook
 
@@ -189,6 +189,31 @@ def test_a_full_inbox_refuses_with_one_alert_and_still_knows_a_repeat(time, oper
     assert plan.inputs == [0, 1, 2, 4]
     alerts = Task.objects.filter(trigger="delivery").order_by("pk").values_list("job__name", flat=True)
     assert [name.split(" ", 1)[1] for name in alerts] == ["has a full inbox", "has recovered"]
+
+
+def test_requests_that_are_stored_together_are_judged_as_if_one_by_one(time, operator, monkeypatch):
+    monkeypatch.setattr(hooks, "MOST_WAITING", 2)
+    one, other = Hooked(operator), Hooked(operator)
+
+    def call(plan, body, key, secret=SECRET):
+        headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": key}
+        return plan.id, RequestFactory().post("/", json.dumps(body), "application/json", headers=headers)
+
+    first, forged, elsewhere, repeat, second, refused = hooks.receive(
+        [
+            call(one, 1, "a"),
+            call(one, 2, "b", "a guess"),
+            call(other, 3, "a"),
+            call(one, 4, "a"),
+            call(one, 5, "b"),
+            call(one, 6, "c"),
+        ]
+    )
+
+    assert [each.is_stored for each in (first, elsewhere, second)] == [True] * 3
+    assert repeat == (first.input_id, False)
+    assert (forged.status_code, refused.status_code) == (401, 429)
+    assert (one.inputs, other.inputs) == ([1, 5], [3])
 
 
 def test_a_generated_secret_is_shown_once_and_outlasts_edits(api, operator):

@@ -1,0 +1,79 @@
+"""Queries that are compiled once. Django takes longer to build a small one than the database to answer it.
+
+    @compiled
+    def _names(ids: Any) -> QuerySet[Any, Any]:
+        return Job.objects.filter(pk__among=ids).values_list("pk", "name")
+
+    for id, name in _names(job_ids): ...
+
+The function is called once, with a stand-in for each argument. So it may only use them as values in lookups.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+
+from horus.core.db import sql
+
+M = TypeVar("M", bound=models.Model)
+Row = Sequence[Any]
+
+
+class Parameter(NamedTuple):
+    """Stands in a compiled query's parameters until there is a value."""
+
+    position: int
+    encode: Callable[[Any], Any]
+
+
+class Argument(models.Expression):
+    def __init__(self, position: int) -> None:
+        super().__init__()
+        self.position = position
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [Parameter(self.position, _encode)]
+
+
+def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[..., list[Row]]:
+    """`build` must end in `values_list`."""
+
+    @cache
+    def compile_for(vendor: str) -> tuple[Any, str, Any, Any]:
+        arguments = map(Argument, range(len(inspect.signature(build).parameters)))
+        compiler: Any = build(*arguments).query.get_compiler(DEFAULT_DB_ALIAS)
+        text, parameters = compiler.as_sql()
+        return compiler, text, parameters, compiler.get_converters([each[0] for each in compiler.select])
+
+    def rows(*values: Any) -> list[Row]:
+        database = connections[DEFAULT_DB_ALIAS]
+        compiler, text, parameters, converters = compile_for(database.vendor)
+        bound = [it.encode(values[it.position]) if isinstance(it, Parameter) else it for it in parameters]
+        with database.cursor() as cursor:
+            cursor.execute(text, bound)
+            found = cursor.fetchall()
+        return list(compiler.apply_converters(found, converters) if converters else found)
+
+    return rows
+
+
+@cache
+def columns(model: type[models.Model], path: str = "") -> list[str]:
+    """All of a model's, for `values_list`. The path leads to it from another, as `tenant__` does."""
+    return [path + field.attname for field in model._meta.concrete_fields]
+
+
+def instance(model: type[M], values: Iterable[Any]) -> M:
+    """From the values of its `columns`."""
+    return model.from_db(DEFAULT_DB_ALIAS, columns(model), list(values))
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return sql.parameter(value)
+    return value.hex if isinstance(value, UUID) else value
