@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from horus.core.db import bulk
+from horus.core.db.compiled import compiled
 from schedules import alerts, backfill, delays
 from schedules.inbox import chains
 from schedules.models import Schedule, wake_time
@@ -17,15 +18,24 @@ from tasks_app.lifecycle.verdicts import Verdict
 from tasks_app.models import Origin, SkipReason
 from tasks_app.targets.delivery.channels import renamed
 
+_NOTED = (
+    *("job_id", "enabled", "paused_until", "next_run_at", "offset_secs", "pending_at", "alert_to"),
+    *("last_trace_id", "failed_run_id", "last_success_at", "last_success_slot", "delayed_until"),
+    "has_followers",
+)
+
+
+@compiled
+def _read_schedules(ids: Any) -> QuerySet[Any, Any]:
+    has_followers = Exists(Schedule.objects.filter(after=OuterRef("pk")))
+    return Schedule.objects.filter(pk__among=ids).annotate(has_followers=has_followers).values_list(*_NOTED)
+
 
 def note_endings(ended: Sequence[Ended], now: datetime, **signal: Any) -> None:
-    ended = [end for end in ended if end.run.origin == Origin.SCHEDULE]
-    schedules = Schedule.objects.filter(pk__among={end.run.job_id for end in ended}).values(
-        *("job_id", "enabled", "paused_until", "next_run_at", "offset_secs", "pending_at", "alert_to"),
-        *("last_trace_id", "failed_run_id", "last_success_at", "last_success_slot", "delayed_until"),
-        has_followers=Exists(Schedule.objects.filter(after=OuterRef("pk"))),
-    )
-    rows: dict[Any, dict[str, Any]] = {schedule["job_id"]: dict(schedule) for schedule in schedules}
+    if not (ended := [end for end in ended if end.run.origin == Origin.SCHEDULE]):
+        return
+    found = _read_schedules({end.run.job_id for end in ended})
+    rows = {values[0]: dict(zip(_NOTED, values, strict=True)) for values in found}
     alerting = {id for id, row in rows.items() if row.pop("alert_to")}
     leading = {id for id, row in rows.items() if row.pop("has_followers")}
     enabled = {id for id, row in rows.items() if row.pop("enabled")}

@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 
 from django.db import connection
 
+from horus.core.db import sql
+
 
 def now() -> datetime:
     if connection.vendor == "sqlite":
         # SQLite runs inside this process, so its clock is ours.
         return datetime.now(UTC)
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT clock_timestamp()")
-        moment: datetime = cursor.fetchone()[0]
+    moment: datetime = sql.prepared_rows("SELECT clock_timestamp()")[0][0]
     return moment
 
 

@@ -18,6 +18,7 @@ from django.db.models import Q, QuerySet
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.db import bulk, sql
+from horus.core.db.compiled import compiled
 from schedules import alerts, delays, reactivation
 from schedules.beat import pending
 from schedules.models import PARTITIONS, Schedule, wake_time
@@ -27,7 +28,7 @@ from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.policies import CatchUp, Overlap
 from schedules.triggers.clock.timing import Timing
 from tasks_app import lifecycle
-from tasks_app.models import ACTIVE, Run, RunStatus, Trigger
+from tasks_app.models import ACTIVE, Run, Trigger
 
 BATCH = 500
 
@@ -43,7 +44,7 @@ _WAKE_TIMES = "SELECT " + ", ".join(
 
 def wake_times() -> dict[int, datetime]:
     """When each partition next needs a look. It costs one index probe for each."""
-    moments = map(sql.moment, sql.rows(_WAKE_TIMES)[0])
+    moments = map(sql.moment, sql.prepared_rows(_WAKE_TIMES)[0])
     return {partition: moment for partition, moment in enumerate(moments) if moment}
 
 
@@ -72,7 +73,7 @@ def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
     locked = due.select_for_update(no_key=True, skip_locked=True)
     rows: list[Any] = list(locked.values_list(*_COLUMNS, named=True)[:BATCH])
     busy, questions = _activity([row.job_id for row in rows])
-    leaving = _being_erased({row.owner_id for row in rows})
+    leaving = {id for (id,) in _being_erased({row.owner_id for row in rows})}
     live = [row for row in rows if row.enabled and row.owner_id not in leaving]
     free = {row.job_id for row in live if questions[row.job_id] < catch_up.MAX_WAITING_QUESTIONS} - set(busy)
     turns = pending.take_turns([row.job_id for row in live if row.pending_at and row.job_id in free], now)
@@ -151,13 +152,18 @@ def _rest(rows: list[Any], leaving: set[int], now: datetime) -> None:
         reactivation.resume(Schedule.objects.filter(pk__among=over))
 
 
-def _being_erased(owner_ids: Collection[int]) -> set[int]:
+@compiled
+def _being_erased(owner_ids: Any) -> QuerySet[Any, Any]:
     leaving = Q(erasure__isnull=False) | Q(tenant__erasure__isnull=False)
-    return set(Account.objects.filter(leaving, pk__in=owner_ids).values_list("pk", flat=True))
+    return Account.objects.filter(leaving, pk__among=owner_ids).values_list("pk")
 
 
 def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, Busy], Counter[UUID]]:
-    runs = Run.objects.filter(job__among=job_ids)
-    active = runs.filter(ACTIVE).values_list("job", "task__created_at", "task__trigger", "task__slot")
-    paused = runs.filter(status=RunStatus.PAUSED).values_list("job", flat=True)
-    return {id: Busy(since, trigger, slot) for id, since, trigger, slot in active}, Counter(paused)
+    busy = {id: Busy(*task) for id, *task in _active_tasks(job_ids)}
+    return busy, Counter(id for (id,) in lifecycle.jobs_of_paused_runs(job_ids))
+
+
+@compiled
+def _active_tasks(job_ids: Any) -> QuerySet[Any, Any]:
+    active = Run.objects.filter(ACTIVE, job__among=job_ids)
+    return active.values_list("job", "task__created_at", "task__trigger", "task__slot")

@@ -41,7 +41,11 @@ class Scheduler(beat.Scheduler):
     # Celery builds a scheduler twice and closes it twice, so nothing starts before the first tick.
     def __init__(self, app: Celery, *args: Any, **options: Any) -> None:
         super().__init__(app, *args, **{**options, "lazy": True})
-        self._dispatcher = Dispatcher(app, {kind: target.batch_sizes for kind, target in QUEUES.items()})
+        self._dispatcher = Dispatcher(
+            app,
+            {kind: target.batch_sizes for kind, target in QUEUES.items()},
+            {kind: target.largest_batch for kind, target in QUEUES.items()},
+        )
         self._fires = not liveness.firing_is_disabled()
         self._process: UUID | None = None
         self._renew_at = 0.0

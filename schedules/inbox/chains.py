@@ -74,7 +74,7 @@ def _input(end: Ended, leader_name: str) -> str:
 
 def wake_followers(now: datetime) -> None:
     """One that is locked is left for the next look."""
-    if not (new := {id: sql.uuid(job_id) for id, job_id in sql.rows(_NEW_INPUTS)}):
+    if not (new := {id: sql.uuid(job_id) for id, job_id in sql.prepared_rows(_NEW_INPUTS)}):
         return
     with transaction.atomic():
         jobs = Job.objects.filter(pk__among=set(new.values()))

@@ -7,7 +7,7 @@ while its queue is empty has been lost, and is sent again.
 import logging
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -28,14 +28,24 @@ TASK_NAME = "horus.perform"
 LOST_AFTER = timedelta(seconds=10)
 RECOVERY_INTERVAL_SECONDS = 2
 RECALL_INTERVAL_SECONDS = 0.5
+# A message that grows holds what a worker has lately taken in this time, and the queue then has fewer.
+PACE = timedelta(seconds=0.25)
+FEWEST_MESSAGES = 3
 _BROKER_MARK = "horus:broker-remembers"
 
 
 class Dispatcher:
-    def __init__(self, app: Celery, batch_sizes: Mapping[str, tuple[int, int]]) -> None:
+    def __init__(
+        self,
+        app: Celery,
+        batch_sizes: Mapping[str, tuple[int, int]],
+        largest_batches: Mapping[str, int] | None = None,
+    ) -> None:
         self.workers = 1
         self._app = app
         self._batch_sizes = batch_sizes
+        self._largest_batches = largest_batches or {}
+        self._sent: dict[str, deque[tuple[datetime, int]]] = defaultdict(deque)
         self._connection: Connection | None = None
         self._last_owner: dict[str, int] = defaultdict(int)
         self._recovered_at = 0.0
@@ -65,16 +75,26 @@ class Dispatcher:
         return backlog.next_due_at
 
     def _fill(self, kind: Kind, now: datetime) -> None:
-        size, messages_per_worker = self._batch_sizes[kind]
+        size, messages_per_worker = self._sizes(kind, now)
         room = (messages_per_worker * self.workers - self._length(kind)) * size
         while room > 0:
             after = self._last_owner[kind]
             taken = staging.take_ready(kind, room, after, now)
             self._publish(kind, [run for run, _ in taken], size)
+            self._sent[kind].append((now, len(taken)))
             room -= math.ceil(len(taken) / size) * size
             self._last_owner[kind] = max((owner for _, owner in taken), default=0)
             if not taken and not after:
                 break
+
+    def _sizes(self, kind: Kind, now: datetime) -> tuple[int, int]:
+        """Slow runs go one by one, so that each goes to a worker with room. Quick ones share the cost."""
+        size, messages = self._batch_sizes[kind]
+        sent = self._sent[kind]
+        while sent and not now - PACE < sent[0][0] <= now:
+            sent.popleft()
+        grown = min(sum(count for _, count in sent) // self.workers, self._largest_batches.get(kind, size))
+        return (grown, max(size * messages // grown, FEWEST_MESSAGES)) if grown > size else (size, messages)
 
     def _publish(self, kind: Kind, run_ids: list[UUID], size: int) -> None:
         for first in range(0, len(run_ids), size):

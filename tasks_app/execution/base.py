@@ -74,6 +74,8 @@ class Execution:
         self.call_id: str | None = None
         # The text of `ctx.state`, once the run has changed it.
         self.new_state: str | None = None
+        # It is stored with the result, which saves a transaction.
+        self.closing_step: Step | None = None
         # Hears of each step, with its details, while the run is traced.
         self.on_step: Callable[[Step, dict[str, Any]], None] | None = None
         self._journal = journal
@@ -183,6 +185,7 @@ class Execution:
         input: Any = None,
         output: Any = None,
         error: str | None = None,
+        is_last: bool = False,
         **details: Any,
     ) -> None:
         """Add a step that began at `since` and ends now to the trace. It is cleaned and cut here."""
@@ -199,7 +202,10 @@ class Execution:
             output=self.storable(output),
             error=self.storable(error),
         )
-        self.record(step)
+        if is_last:
+            self.closing_step = step
+        else:
+            self.record(step)
         if self.on_step:
             self.on_step(step, details)
 

@@ -6,7 +6,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, ParamSpec, TypeVar
+from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
 
@@ -15,9 +15,6 @@ from horus.core.text import one_line
 
 logger = logging.getLogger(__name__)
 
-# This many items in this time are a rush, during which an item waits this long at most.
-RUSH, RUSH_SECONDS = 150, 0.6
-MAX_DEFERRAL_SECONDS = 4
 PAUSE_SECONDS = 0.015
 # A call that times out or exhausts the memory this often is taken to be the cause.
 MAX_OVERLOADS = 5
@@ -116,11 +113,20 @@ class PausingBatcher(Batcher[T, R]):
         return len(self._waiting)
 
 
+class Rush(NamedTuple):
+    """This many items in this time are a rush, during which an item waits this long at most."""
+
+    items: int
+    seconds: float
+    longest_wait_seconds: float
+
+
 class DeferringBatcher(Batcher[T, R]):
     """During a rush it writes each item a little later, and leaves the processor to what causes them."""
 
-    def __init__(self, database: Database, write: Callable[[Sequence[T]], Sequence[R]]) -> None:
+    def __init__(self, database: Database, write: Callable[[Sequence[T]], Sequence[R]], rush: Rush) -> None:
         super().__init__(database, write)
+        self._rush = rush
         # Of every waiting item, and of enough earlier ones to tell a rush.
         self._arrivals: list[float] = []
 
@@ -129,10 +135,11 @@ class DeferringBatcher(Batcher[T, R]):
         return super().submit(item)
 
     async def _due(self) -> int:
-        del self._arrivals[: -len(self._waiting) - RUSH]
-        while len(self._arrivals) > RUSH and self._arrivals[-RUSH] > time.monotonic() - RUSH_SECONDS:
+        items, seconds, longest_wait = self._rush
+        del self._arrivals[: -len(self._waiting) - items]
+        while len(self._arrivals) > items and self._arrivals[-items] > time.monotonic() - seconds:
             waited = self._arrivals[-len(self._waiting) :]
-            if waited[0] < (cutoff := time.monotonic() - MAX_DEFERRAL_SECONDS):
-                return bisect_left(waited, cutoff + RUSH_SECONDS)
+            if waited[0] < (cutoff := time.monotonic() - longest_wait):
+                return bisect_left(waited, cutoff + seconds)
             await asyncio.sleep(0.05)
         return len(self._waiting)

@@ -13,6 +13,7 @@ from django.dispatch import Signal
 
 from horus.core import clock
 from horus.core.db import bulk
+from horus.core.db.compiled import compiled
 from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from tasks_app.lifecycle.locks import lock_jobs
@@ -30,6 +31,7 @@ from tasks_app.models import (
     RunStatus,
     SkipReason,
     Stage,
+    Step,
     Task,
     TaskStatus,
     Trigger,
@@ -60,17 +62,27 @@ def finish(endings: Sequence[Ending]) -> list[Ended]:
     """Store the results of runs that are still running under the lease that each ending names."""
     lock_jobs({ending.job_id for ending in endings})
     by_run = {ending.run_id: ending for ending in endings}
-    cases = []
-    for run in states(Run.objects.filter(pk__among=by_run)):
+    cases, steps = [], []
+    for run in (RunState(*row) for row in _read_states(by_run)):
         ending = by_run[run.id]
         if run.status == RunStatus.RUNNING and run.lease == ending.lease:
             cases.append(Case(run, ending.result, ending.worked_ms))
+            steps += [ending.closing_step] if ending.closing_step else []
+    bulk.insert(Step, bulk.rows_of(steps))
     return settle(cases)
 
 
 def states(runs: QuerySet[Run]) -> list[RunState]:
-    rows = runs.annotate(any_subscription=_ANY_SUBSCRIPTION).values_list(*RunState.columns())
-    return [RunState(*row) for row in rows]
+    return [RunState(*row) for row in _state_rows(runs)]
+
+
+def _state_rows(runs: QuerySet[Run]) -> QuerySet[Any, Any]:
+    return runs.annotate(any_subscription=_ANY_SUBSCRIPTION).values_list(*RunState.columns())
+
+
+@compiled
+def _read_states(run_ids: Any) -> QuerySet[Any, Any]:
+    return _state_rows(Run.objects.filter(pk__among=run_ids))
 
 
 def settle(cases: Sequence[Case]) -> list[Ended]:
@@ -189,11 +201,14 @@ def _take_back_starts(task_ids: list[UUID]) -> None:
 
 def _resume_where_free(job_ids: list[UUID], now: datetime) -> None:
     """Answered runs go on ahead of due slots, because they are queued before the jobs are unlocked."""
-    paused = set(
-        Run.objects.filter(job__among=job_ids, status=RunStatus.PAUSED).values_list("job", flat=True)
-    )
-    busy = set(Run.objects.filter(ACTIVE, job__in=paused).values_list("job", flat=True))
-    resume_answered(paused - busy, now)
+    if paused := {id for (id,) in jobs_of_paused_runs(job_ids)}:
+        busy = set(Run.objects.filter(ACTIVE, job__in=paused).values_list("job", flat=True))
+        resume_answered(paused - busy, now)
+
+
+@compiled
+def jobs_of_paused_runs(job_ids: Any) -> QuerySet[Any, Any]:
+    return Run.objects.filter(job__among=job_ids, status=RunStatus.PAUSED).values_list("job")
 
 
 def delete_runs(runs: QuerySet[Run]) -> None:

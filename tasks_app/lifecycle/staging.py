@@ -24,7 +24,7 @@ class Backlog:
 
 
 def backlog() -> Backlog:
-    next_due_at, first_sent_at, any_capped, any_parked, *ready = sql.rows(statements.BACKLOG)[0]
+    next_due_at, first_sent_at, any_capped, any_parked, *ready = sql.prepared_rows(statements.BACKLOG)[0]
     kinds = [kind for kind, any_ready in zip(Kind.values, ready, strict=True) if any_ready]
     return Backlog(
         kinds, sql.moment(next_due_at), sql.moment(first_sent_at), bool(any_capped), bool(any_parked)
@@ -40,7 +40,7 @@ def resend(kind: str, sent_before: datetime) -> int:
 
 
 def hand_back(run_ids: Collection[UUID]) -> None:
-    """For a worker that received runs as it was shutting down."""
+    """For a worker that cannot start the runs soon, or is shutting down."""
     restage(Run.objects.filter(stage=Stage.SENT, pk__in=run_ids), Stage.READY)
 
 
@@ -55,11 +55,13 @@ def take_ready(kind: str, most: int, after_owner: int, now: datetime) -> list[tu
     """Mark ready runs as sent, in equal shares for the owners after `after_owner`. Returns (run, owner)."""
     owners = [
         owner
-        for (owner,) in sql.rows(statements.OWNERS_WITH_READY_RUNS, kind=kind, after=after_owner, most=most)
+        for (owner,) in sql.prepared_rows(
+            statements.OWNERS_WITH_READY_RUNS, kind=kind, after=after_owner, most=most
+        )
     ]
     if not owners:
         return []
-    taken = sql.rows(
+    taken = sql.prepared_rows(
         statements.TAKE_READY,
         kind=kind,
         owners=sql.array(owners),

@@ -1,70 +1,57 @@
 """From queued to running."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, prefetch_related_objects
+from django.db.models import Exists, F, Q, QuerySet
 
-from horus.accounts.models import Account, AccountKind, GrantingRoles
+from horus.accounts.models import Account, AccountKind, GrantingRoles, Tenant
 from horus.core import clock
 from horus.core.db import bulk
-from horus.core.redis import wake_beat
+from horus.core.db.compiled import columns, compiled, instance
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Wait, Work
 from tasks_app.models import Agent, Job, Origin, Process, Run, RunStatus, Stage, Task, TaskStatus
 
-_CIRCUMSTANCES = {
-    "trial": F("task__trial"),
-    "timezone": F("job__schedule__timezone"),
-    "last_success_at": F("job__schedule__last_success_at"),
-    "state": F("job__state__value"),
+# What is read of each run, by its name in `Work`.
+_BARE = {
+    "run_id": "pk",
+    **{name: name for name in ("job_id", "task_id", "attempt", "started_at", "worked_ms", "thread_id")},
+    **{name: name for name in ("checkpoint", "answer", "resumes_left")},
+    **{name: f"task__{name}" for name in ("trigger", "slot", "message", "input_json")},
+}
+_WHOLE = {
+    **_BARE,
+    **{name: name for name in Wait._fields},
+    "trial": "task__trial",
+    "timezone": "job__schedule__timezone",
+    "last_success_at": "job__schedule__last_success_at",
+    "state": "job__state__value",
 }
 
 
 @transaction.atomic
 def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = False) -> list[Work]:
     """Start those of the runs that may start, under the lease. The rest are someone else's, or gone."""
-    named = Run.objects.filter(pk__among=run_ids)
-    jobs = {job.pk: job for job in locked(Job.objects.filter(pk__in=named.values("job")))}
+    jobs = {job.pk: job for job in (instance(Job, row) for row in _lock_jobs_of(run_ids))}
     now = clock.now()
-    if not Process.objects.filter(pk=lease, expires_at__gt=now).exists():
-        return []
-    # A worker asks only for runs that it is not executing. If one is already its own, an earlier start
-    # was committed but the answer was lost.
-    startable = Q(stage__in=(Stage.READY, Stage.SENT)) | Q(status=RunStatus.RUNNING, lease=lease)
     # A gate is a handler, and is told all that one is.
     bare = bare and not any(job.gate for job in jobs.values())
-    rows = named.filter(startable, kind=kind).values(
-        "attempt",
-        "started_at",
-        "worked_ms",
-        "thread_id",
-        "checkpoint",
-        "answer",
-        "resumes_left",
-        "task_id",
-        "job_id",
-        *(() if bare else Wait._fields),
-        run_id=F("pk"),
-        trigger=F("task__trigger"),
-        slot=F("task__slot"),
-        message=F("task__message"),
-        input_json=F("task__input_json"),
-        **({} if bare else _CIRCUMSTANCES),
-    )
+    names, read = (_BARE, _read_bare) if bare else (_WHOLE, _read_whole)
     works, first_started_at = [], {}
-    for row in (dict[str, Any](row) for row in rows):
+    for row in (dict(zip(names, values, strict=True)) for values in read(run_ids, kind, lease, now)):
         first_started_at[row["run_id"]] = row.pop("started_at")
         if not bare:
             row["wait"] = Wait(*map(row.pop, Wait._fields))
         works.append(Work(lease=lease, job=jobs[row.pop("job_id")], kind=kind, started_at=now, **row))
     if any(work.job.agent_id for work in works):
         works = caps.admit(works)
-    _load_owners_and_agents([work.job for work in works], bare)
+    _load_owners_and_agents([work.job for work in works])
     _load_followed_up([work for work in works if work.job.conversation_id])
     for work in works:
         work.resumes_left = _resumes_left(work)
@@ -83,9 +70,31 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     bulk.update(Run, runs)
     running = {"status": TaskStatus.RUNNING, "updated_at": now}
     bulk.update(Task, [{"id": work.task_id, "trace_id": work.run_id, **running} for work in works])
-    # The broker's queue has room again.
-    wake_beat()
     return works
+
+
+@compiled
+def _lock_jobs_of(run_ids: Any) -> QuerySet[Any, Any]:
+    jobs = Job.objects.filter(pk__in=Run.objects.filter(pk__among=run_ids).values("job"))
+    return locked(jobs).values_list(*columns(Job))
+
+
+def _startable(run_ids: Collection[UUID], kind: str, lease: UUID, now: datetime) -> QuerySet[Run]:
+    # A worker asks only for runs that it is not executing. If one is already its own, an earlier start
+    # was committed but the answer was lost.
+    startable = Q(stage__in=(Stage.READY, Stage.SENT)) | Q(status=RunStatus.RUNNING, lease=lease)
+    is_leased = Exists(Process.objects.filter(pk=lease, expires_at__gt=now))
+    return Run.objects.filter(startable, is_leased, pk__among=run_ids, kind=kind)
+
+
+@compiled
+def _read_bare(run_ids: Any, kind: Any, lease: Any, now: Any) -> QuerySet[Any, Any]:
+    return _startable(run_ids, kind, lease, now).values_list(*_BARE.values())
+
+
+@compiled
+def _read_whole(run_ids: Any, kind: Any, lease: Any, now: Any) -> QuerySet[Any, Any]:
+    return _startable(run_ids, kind, lease, now).values_list(*_WHOLE.values())
 
 
 def _resumes_left(work: Work) -> int | None:
@@ -94,20 +103,37 @@ def _resumes_left(work: Work) -> int | None:
     return FRUITLESS_RESUMES if work.resumes_left is None else work.resumes_left
 
 
-def _load_owners_and_agents(jobs: Sequence[Job], bare: bool) -> None:
-    owners = Account.objects.select_related("tenant").in_bulk({job.owner_id for job in jobs})
-    # A bare run needs only the right to schedule, which roles decide for people alone.
-    judged = [owner for owner in owners.values() if not bare or owner.kind == AccountKind.PERSON]
-    prefetch_related_objects(judged, "groups")
-    if people := [owner for owner in judged if owner.kind == AccountKind.PERSON]:
+def _load_owners_and_agents(jobs: Sequence[Job]) -> None:
+    owners = _owners({job.owner_id for job in jobs})
+    if people := [owner for owner in owners.values() if owner.kind == AccountKind.PERSON]:
         granting_roles = GrantingRoles.read()
         for person in people:
             person.granting_roles = granting_roles
-    agents = Agent.objects.in_bulk({job.agent_id for job in jobs if job.agent_id})
+    agent_ids = {job.agent_id for job in jobs if job.agent_id}
+    agents = Agent.objects.in_bulk(agent_ids) if agent_ids else {}
     for job in jobs:
         job.owner = owners[job.owner_id]
         if job.agent_id:
             job.agent = agents.get(job.agent_id)
+
+
+def _owners(ids: Collection[int]) -> dict[int, Account]:
+    owners, roles, width = {}, defaultdict(set), len(columns(Account))
+    for role, *values in _read_owners(ids):
+        owner = instance(Account, values[:width])
+        owner.tenant = instance(Tenant, values[width:])
+        owners[owner.pk] = owner
+        roles[owner.pk].add(role)
+    for id, owner in owners.items():
+        owner.roles = frozenset(roles[id] - {None})
+    return owners
+
+
+@compiled
+def _read_owners(ids: Any) -> QuerySet[Any, Any]:
+    """A row for each role."""
+    owners = Account.objects.filter(pk__among=ids)
+    return owners.values_list("groups__name", *columns(Account), *columns(Tenant, "tenant__"))
 
 
 def _load_followed_up(turns: Sequence[Work]) -> None:

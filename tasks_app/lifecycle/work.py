@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason, Trigger, WaitingFor
+from tasks_app.models import Awaiting, Job, Outcome, RunStatus, SkipReason, Step, Trigger, WaitingFor
 
 # A run is given up when this many resumes in a row finish no step, for it may be what kills its workers.
 FRUITLESS_RESUMES = 3
@@ -131,3 +131,5 @@ class Ending(NamedTuple):
     lease: UUID | None
     result: Result
     worked_ms: int | None = None
+    # The last of its trace, if that is not stored yet.
+    closing_step: Step | None = None

@@ -42,6 +42,8 @@ class Target:
     costs_money: bool = False
     # Runs in one message, and messages kept in the queue for each worker.
     batch_sizes: tuple[int, int] = (1, 20)
+    # While its runs go quickly, a message grows to hold this many.
+    largest_batch: int = 1
     # Its runs are tiny and many: they start bare (see `Work`), and storing results waits for the rest to go.
     high_volume: bool = False
 

@@ -12,8 +12,19 @@ class Lane:
         self.places = asyncio.Semaphore(capacity)
         # Runs that wait for a provider or a budget may hold only some of the places.
         self.waiting_places = asyncio.Semaphore(capacity // 2)
+        self.has_taken_a_message = False
         self._received = 0
         self._changed = threading.Condition()
+
+    async def take_place(self, seconds: float) -> bool:
+        """False if none came free in time."""
+        if not self.places.locked():
+            return await self.places.acquire()
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.places.acquire()
+        except TimeoutError:
+            return False
 
     def wait_for_room(self, seconds: float) -> bool:
         with self._changed:

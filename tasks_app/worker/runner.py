@@ -12,12 +12,12 @@ import uvloop
 from django.utils.module_loading import import_string
 
 from horus.core.encryption import KeyMissing
-from horus.core.redis import wake_beat
+from horus.core.redis import wake_beat, wake_beat_now
 from horus.core.text import one_line
 from horus.sdk.manifest import Manifest
 from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
-from tasks_app.execution.database import Batcher, Database, DeferringBatcher
+from tasks_app.execution.database import Batcher, Database, DeferringBatcher, Rush
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
@@ -36,6 +36,11 @@ DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
 WIND_DOWN_SECONDS = 5
+# A run that has no place by then is given back, so that another worker can take it.
+HOLD_SECONDS = 1
+# While results wait to be stored, a crash repeats their work. So only callbacks' wait for long.
+HIGH_VOLUME_RUSH = Rush(items=150, seconds=0.6, longest_wait_seconds=4)
+RUSH = Rush(items=20, seconds=0.2, longest_wait_seconds=0.25)
 
 
 class Runner:
@@ -46,12 +51,15 @@ class Runner:
         self._journal = Journal(self._database)
         self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
         self._endings = {
-            kind: (DeferringBatcher if QUEUES[kind].high_volume else Batcher)(self._database, _finish)
+            kind: DeferringBatcher(
+                self._database, _finish, HIGH_VOLUME_RUSH if QUEUES[kind].high_volume else RUSH
+            )
             for kind in self.lanes
         }
         self._returns = Batcher(self._database, _hand_back)
         self._executors: dict[str, Executor] = {}
-        self._received: dict[UUID, asyncio.Task[None]] = {}
+        self._received: set[UUID] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._executions: dict[UUID, Execution] = {}
         self._lease = Lease(self.lanes, self._executions.values, self._database)
         self._observer: Observer | None = None
@@ -93,38 +101,57 @@ class Runner:
         await self._lease.take(manifest)
 
     async def _perform_all(self, lane: Lane, run_ids: Sequence[UUID]) -> None:
+        lane.has_taken_a_message = True
         mine = []
         for run_id in run_ids:
             if run_id in self._received:
                 lane.release()
             else:
-                self._received[run_id] = asyncio.create_task(self._perform(lane, run_id))
-                mine.append(self._received[run_id])
+                self._received.add(run_id)
+                mine.append(asyncio.create_task(self._perform(lane, run_id)))
+        self._tasks.update(mine)
         if mine:
             await asyncio.wait(mine)
+        self._tasks.difference_update(mine)
 
     async def _perform(self, lane: Lane, run_id: UUID) -> None:
         try:
-            if done := await self._start_and_execute(lane, run_id):
-                await self._store(*done)
+            if await self._wait_for_a_place(lane, run_id):
+                await self._start_and_finish(lane, run_id)
+            else:
+                await self._returns.submit(run_id)
         except Exception:
             logger.exception("Run %s could not be started or finished.", run_id)
-        finally:
-            del self._received[run_id]
 
-    async def _start_and_execute(self, lane: Lane, run_id: UUID) -> tuple[Work, Ending] | None:
+    async def _wait_for_a_place(self, lane: Lane, run_id: UUID) -> bool:
+        if await lane.take_place(HOLD_SECONDS):
+            if not self._closing:
+                return True
+            lane.places.release()
+        lane.release()
+        # Before it is given back, since it may come straight here again.
+        self._received.remove(run_id)
+        return False
+
+    async def _start_and_finish(self, lane: Lane, run_id: UUID) -> None:
         try:
-            async with lane.places:
-                if self._closing:
-                    await self._returns.submit(run_id)
-                    return None
+            try:
                 work = await self._starts[lane.kind].submit(run_id)
-                return (work, await self._execute(work)) if work else None
+                ending = work and await self._execute(work)
+            finally:
+                lane.places.release()
+                lane.release()
+            if work and ending:
+                await self._store(work, ending)
         finally:
-            lane.release()
+            self._received.remove(run_id)
 
     def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
         works = lifecycle.start(run_ids, kind, self._lease.id, bare=QUEUES[kind].high_volume)
+        # The queue has room again. Beat hears of it only now, so that its look does not delay this start.
+        if (lane := self.lanes[kind]).has_taken_a_message:
+            lane.has_taken_a_message = False
+            wake_beat_now()
         started = {work.run_id: work for work in works}
         return [started.get(run_id) for run_id in run_ids]
 
@@ -158,7 +185,7 @@ class Runner:
         )
         if self._observer:
             self._observer.end(result)
-        return Ending(work.run_id, work.job.pk, work.lease, result, worked_ms)
+        return Ending(work.run_id, work.job.pk, work.lease, result, worked_ms, execution.closing_step)
 
     async def _work(self, execution: Execution) -> Result:
         # The start may have been on its way back from the database while either of these happened.
@@ -174,7 +201,7 @@ class Runner:
         except Exception as error:
             logger.exception("The result of run %s could not be stored.", ending.run_id)
             failure = NotStored("result", error).result
-            await self._endings[work.kind].submit((work, ending._replace(result=failure)))
+            await self._endings[work.kind].submit((work, ending._replace(result=failure, closing_step=None)))
 
     def _drain(self) -> None:
         self._closing = True
@@ -188,7 +215,7 @@ class Runner:
         for execution in self._executions.values():
             execution.stop(SHUT_DOWN)
         await self._until_idle(WIND_DOWN_SECONDS)
-        for unfinished in self._received.values():
+        for unfinished in self._tasks:
             unfinished.cancel()
         await self._until_idle(1)
         for executor in self._executors.values():
@@ -201,8 +228,8 @@ class Runner:
         self._database.close()
 
     async def _until_idle(self, seconds: float) -> None:
-        if self._received:
-            await asyncio.wait(self._received.values(), timeout=seconds)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
 
 
 def _finish(batch: Sequence[tuple[Work, Ending]]) -> list[None]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import connection, connections, models
 
+from horus.core.db import sql
 from horus.core.db.encrypted_fields import encrypt_rows
 from horus.core.text import as_bytes
 
@@ -66,17 +67,17 @@ def update(model: type[models.Model], rows: Sequence[Row]) -> None:
     _execute(f"UPDATE {table} SET {changes} {match}", model, rows, [*columns, key])
 
 
-def _execute(sql: str, model: type[models.Model], rows: Sequence[Row], columns: list[str]) -> int:
+def _execute(text: str, model: type[models.Model], rows: Sequence[Row], columns: list[str]) -> int:
     database = connections["default"]
-    with database.cursor() as cursor:
+    with sql.cursor(prepares=len(rows) <= sql.SMALL_BATCH) as cursor:
         if database.vendor == "postgresql":
-            cursor.execute(sql, [as_bytes(encrypt_rows(model, rows)).decode()])
+            cursor.execute(text, [as_bytes(encrypt_rows(model, rows)).decode()])
         else:
             fields = {field.attname: field for field in model._meta.concrete_fields}
             values = [
                 [fields[name].get_db_prep_save(row[name], database) for name in columns] for row in rows
             ]
-            cursor.executemany(sql, values)
+            cursor.executemany(text, values)
         return int(cursor.rowcount)
 
 

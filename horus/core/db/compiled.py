@@ -1,4 +1,4 @@
-"""Queries that are compiled once. Django takes longer to build a small one than the database to answer it.
+"""Queries that are compiled and planned once. For a few rows, those two cost more than all the rest.
 
     @compiled
     def _names(ids: Any) -> QuerySet[Any, Any]:
@@ -10,13 +10,13 @@ The function is called once, with a stand-in for each argument. So it may only u
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connection, models
 
 from horus.core.db import sql
 
@@ -41,21 +41,24 @@ class Argument(models.Expression):
 
 
 def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[..., list[Row]]:
-    """`build` must end in `values_list`."""
+    """`build` must look its rows up by ids, so that one plan suits all values, and end in `values_list`."""
 
     @cache
-    def compile_for(vendor: str) -> tuple[Any, str, Any, Any]:
+    def compile_for(vendor: str) -> tuple[Any, str, list[Parameter], Any]:
         arguments = map(Argument, range(len(inspect.signature(build).parameters)))
         compiler: Any = build(*arguments).query.get_compiler(DEFAULT_DB_ALIAS)
-        text, parameters = compiler.as_sql()
+        text, operands = compiler.as_sql()
+        # A plan can use a partial index only if it sees the constants.
+        quote = compiler.connection.schema_editor().quote_value
+        text %= tuple("%s" if isinstance(each, Parameter) else quote(each) for each in operands)
+        parameters = [each for each in operands if isinstance(each, Parameter)]
         return compiler, text, parameters, compiler.get_converters([each[0] for each in compiler.select])
 
     def rows(*values: Any) -> list[Row]:
-        database = connections[DEFAULT_DB_ALIAS]
-        compiler, text, parameters, converters = compile_for(database.vendor)
-        bound = [it.encode(values[it.position]) if isinstance(it, Parameter) else it for it in parameters]
-        with database.cursor() as cursor:
-            cursor.execute(text, bound)
+        compiler, text, parameters, converters = compile_for(connection.vendor)
+        sizes = (len(value) for value in values if isinstance(value, Sized) and not isinstance(value, str))
+        with sql.cursor(prepares=max(sizes, default=0) <= sql.SMALL_BATCH) as cursor:
+            cursor.execute(text, [encode(values[position]) for position, encode in parameters])
             found = cursor.fetchall()
         return list(compiler.apply_converters(found, converters) if converters else found)
 

@@ -1,12 +1,12 @@
 """Runs the few named statements that the ORM cannot say, or cannot say cheaply enough."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 
 class Dialects(NamedTuple):
@@ -14,26 +14,30 @@ class Dialects(NamedTuple):
     sqlite: str
 
 
+# Planning is most of the cost of a statement for this few rows. For more, a plan of its own pays.
+SMALL_BATCH = 50
+
+
 def rows(statement: str | Dialects, **parameters: Any) -> list[tuple[Any, ...]]:
-    return _fetch(connection.cursor, statement, parameters)
+    return _fetch(statement, parameters, prepares=False)
 
 
 def prepared_rows(statement: str | Dialects, **parameters: Any) -> list[tuple[Any, ...]]:
-    """For a frequent statement that takes longer to plan than to run, and whose plan suits any values.
+    """For a frequent statement that takes longer to plan than to run, and whose plan suits any values."""
+    return _fetch(statement, parameters, prepares=True)
 
-    PostgreSQL may keep one plan until the tables are next analyzed.
-    """
+
+def cursor(*, prepares: bool) -> Any:
+    database = connections[DEFAULT_DB_ALIAS]
     # SQLite's driver keeps every statement by itself.
-    return _fetch(getattr(connection, "preparing_cursor", connection.cursor), statement, parameters)
+    return getattr(database, "preparing_cursor", database.cursor)() if prepares else database.cursor()
 
 
-def _fetch(
-    open_cursor: Callable[[], Any], statement: str | Dialects, parameters: Any
-) -> list[tuple[Any, ...]]:
+def _fetch(statement: str | Dialects, parameters: Any, *, prepares: bool) -> list[tuple[Any, ...]]:
     text = statement if isinstance(statement, str) else getattr(statement, connection.vendor)
-    with open_cursor() as cursor:
-        cursor.execute(text, parameters or None)
-        return list(cursor.fetchall())
+    with cursor(prepares=prepares) as opened:
+        opened.execute(text, parameters or None)
+        return list(opened.fetchall())
 
 
 def array(numbers: Iterable[int]) -> str:

@@ -34,7 +34,7 @@ class HandlerExecutor:
         ):
             return ending
         if not job.is_metered:
-            return await self._processes.call(execution, job.handler, job.payload)
+            return await self._processes.call(execution, job.handler, job.payload, is_last=True)
         if self._meter is None:
             # The providers' SDKs take seconds to import, so they load with the first metered run.
             with execution.not_working():

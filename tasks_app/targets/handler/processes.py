@@ -43,11 +43,17 @@ class HandlerProcesses:
     def has_idle(self) -> bool:
         return any(self._idle.values())
 
-    async def call(self, execution: Execution, name: str, payload: Any) -> Result:
-        return result_of(await self.call_traced(execution, name, payload))
+    async def call(self, execution: Execution, name: str, payload: Any, *, is_last: bool = False) -> Result:
+        return result_of(await self.call_traced(execution, name, payload, is_last=is_last))
 
     async def call_traced(
-        self, execution: Execution, name: str, payload: Any, model: Model | None = None
+        self,
+        execution: Execution,
+        name: str,
+        payload: Any,
+        model: Model | None = None,
+        *,
+        is_last: bool = False,
     ) -> Message:
         """Run the handler and add it, with its log, to the trace."""
         since = execution.now()
@@ -62,7 +68,13 @@ class HandlerProcesses:
         finally:
             shown, error = shell_env.masked(name, payload), answer.get("traceback") or answer.get("error")
             execution.step(
-                StepType.HANDLER, name, since, input=shown, output=answer.get("output"), error=error
+                StepType.HANDLER,
+                name,
+                since,
+                input=shown,
+                output=answer.get("output"),
+                error=error,
+                is_last=is_last,
             )
 
     async def call_in_child(

@@ -96,4 +96,5 @@ HANDLER = Target(
     ),
     summary=summary,
     costs_money=True,
+    largest_batch=100,
 )

@@ -1,3 +1,4 @@
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -18,7 +19,12 @@ _SESSION_SETTINGS = {
     "jit": "off",
     # At the default, meant for spinning disks, a batch of 500 rows scans a table of 30,000.
     "random_page_cost": "1.1",
+    # A statement is prepared in order to save its planning.
+    "plan_cache_mode": "force_generic_plan",
 }
+# A plan that suited a small table is slow once a herd has filled it, and PostgreSQL keeps it until the
+# next ANALYZE. So plans are made again whenever they have been in use for this long.
+REPLAN_SECONDS = 0.5
 # What the URL's own `options` set has the source "client", and stands.
 _APPLY_SETTINGS = """
     SELECT set_config(name, value, false)
@@ -31,6 +37,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     """A proxy that stops forwarding still acknowledges packets, so only the client can notice the silence."""
 
     _no_deadline = False
+    _plans_used_seconds = 0.0
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
@@ -68,7 +75,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return len(seen) == len({process for _, process in seen}) == 2
 
     def create_cursor(self, name: Any = None) -> Any:
-        cursor: Any = super().create_cursor(name)
+        # Django's own cursor writes the values into the text, so it has nothing to prepare.
+        is_preparing = self.connection.prepare_threshold is not None
+        cursor: Any = psycopg.Cursor(self.connection) if is_preparing else super().create_cursor(name)
         # Django reads times in Python, to set their zone. The session's is UTC already, so C can do it.
         cursor.adapters.register_loader(_TIMESTAMPTZ, _FAST_LOADER)
         return cursor
@@ -76,16 +85,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
     @contextmanager
     def preparing_cursor(self) -> Iterator[CursorWrapper]:
         """The server keeps its statements, parsed and planned, for the rest of the session."""
-        with self.cursor() as wrapper:
-            session = self.connection
-            # Django's own cursor writes the values into the text, so it has nothing to prepare.
-            wrapper.cursor = psycopg.Cursor(session)
-            session.prepare_threshold = 0
-            try:
-                yield wrapper
-            finally:
-                # Or psycopg would keep the text of the last hundred statements, however large.
-                session.prepare_threshold = None
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        if self._plans_used_seconds > REPLAN_SECONDS:
+            self._plans_used_seconds = 0
+            with self.cursor() as cursor:
+                cursor.execute("DISCARD PLANS")
+        session, began = self.connection, time.monotonic()
+        session.prepare_threshold = 0
+        try:
+            with self.cursor() as cursor:
+                yield cursor
+        finally:
+            # Or psycopg would keep the text of the last hundred statements, however large.
+            session.prepare_threshold = None
+            self._plans_used_seconds += time.monotonic() - began
 
     @contextmanager
     def without_deadlines(self) -> Iterator[None]:
