@@ -1,8 +1,12 @@
 import signal
 from collections import Counter
 
+from kombu import Connection
+
+from horus.celery import app
+from tasks_app.broker.dispatch import TASK_NAME
 from tests.faults.steps import Gate, deliveries, one_off, statuses, wait_for_a_new_slot, wait_until_completed
-from tests.support.ledger import count
+from tests.support.ledger import count, rows
 from tests.support.servers.receiver import HANG
 from tests.support.waiting import wait_for
 
@@ -73,3 +77,21 @@ def test_a_rolling_restart_loses_and_repeats_nothing(horus, receiver):
     for name in {body["name"] for body in arrived}:
         slots = [body["slot"] for body in arrived if body["name"] == name]
         assert slots == list(range(slots[0], slots[0] + len(slots)))
+
+
+def test_a_worker_that_dies_with_unstarted_runs_in_hand_costs_them_no_attempt(horus, tmp_path):
+    [worker] = horus.start("worker", HORUS_TASK_CONCURRENCY="1")
+    slow = {"task": "wait-for-file", "payload": str(tmp_path / "go")}
+    tasks = [horus.api("POST", "/tasks", task)["task_id"] for task in (slow, *[{"task": "echo"}] * 5)]
+    # As beat sends them in a herd. They are dated back, to spare the wait until they count as lost.
+    sent = "UPDATE tasks_app_run SET stage = 'sent', sent_at = now() - interval '1 minute' RETURNING id::text"
+    run_ids = sorted(id for (id,) in rows(horus, sent))
+    with Connection(horus.env["REDIS_URL"], transport_options={"global_keyprefix": "horus:"}) as broker:
+        app.send_task(TASK_NAME, [run_ids], queue="task", connection=broker)
+    wait_for((tmp_path / "go.waiting").exists)
+
+    worker.stop(signal.SIGKILL)
+    horus.start("beat", "worker")
+
+    wait_until_completed(horus, tasks[1:], 30)
+    assert [statuses(horus, task) for task in tasks[1:]] == [["succeeded"]] * 5

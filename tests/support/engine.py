@@ -75,13 +75,14 @@ class Worker:
 
     def begin(self):
         """Hand over every due run, without waiting for any."""
-        for kind, lane in self.runner.lanes.items():
+        for kind in self.runner.lanes:
             if run_ids := ready_runs(kind):
-                lane.receive(len(run_ids))
-                self._messages.append(
-                    threading.Thread(target=self.runner.perform, args=(kind, run_ids), daemon=True)
-                )
-                self._messages[-1].start()
+                self.hand_over(kind, run_ids)
+
+    def hand_over(self, kind, run_ids):
+        self.runner.lanes[kind].receive(len(run_ids))
+        self._messages.append(threading.Thread(target=self.runner.perform, args=(kind, run_ids), daemon=True))
+        self._messages[-1].start()
 
     def wait(self, timeout=60):
         wait_for(

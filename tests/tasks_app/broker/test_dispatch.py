@@ -102,6 +102,23 @@ def test_callbacks_share_messages_and_pass_a_full_queue_of_another_kind(broker, 
     assert broker.messages("http") == [callbacks[:3], callbacks[3:]]
 
 
+def test_messages_grow_while_workers_take_them_quickly_and_another_owner_still_comes_soon(broker):
+    broker.dispatcher = dispatch.Dispatcher(app, broker.batch_sizes, {Kind.TASK: 10})
+    broker.dispatcher.mark_broker()
+    herder, latecomer = operators(2)
+    queue(herder, 90)
+
+    def sizes(after_seconds):
+        broker.dispatch(after_seconds)
+        return list(map(len, broker.messages()))
+
+    assert [sizes(0.1) for _ in range(3)] == [[1] * 4, [4] * 3, [10] * 3]
+    [single] = queue(latecomer)
+    broker.dispatch(after_seconds=0.1)
+    assert single in broker.messages()[0][:2]
+    assert sizes(1) == [1] * 4
+
+
 def test_a_run_for_later_stays_out_of_the_broker_until_its_time(broker, operator):
     later = queue(operator, run_at="2026-06-01T12:01:30Z")
 
