@@ -4,12 +4,13 @@ A run's prompt is a Plan. At the plan's point the run calls the plan's URL, and 
 """
 
 import json
-import os
 import signal
 import sys
 from contextvars import ContextVar
 from functools import wraps
 from typing import NamedTuple
+
+import psutil
 
 import horus
 
@@ -33,7 +34,8 @@ class Plan(NamedTuple):
 
 @horus.tool
 def kill_the_worker() -> None:
-    os.kill(os.getppid(), signal.SIGKILL)
+    # The parent may be the fork server.
+    next(each for each in psutil.Process().parents() if each.cmdline()[2:3] in (["worker"], ["serve"])).kill()
     signal.pause()
 
 

@@ -68,6 +68,10 @@ class Content:
     def text_as_html(self) -> str:
         return markdown.to_html(self.text) if self.is_markdown else f"<pre>{escape(self.text)}</pre>"
 
+    def text_as_mail_html(self) -> str:
+        """A mail's wide tables scroll, as a page's do."""
+        return markdown.to_page_html(self.text) if self.is_markdown else self.text_as_html()
+
     def as_html(self) -> str:
         links = (f'<p><a href="{escape(url)}">{label}</a></p>' for label, url in self.links.items())
         return "\n".join([self.text_as_html(), *links])
