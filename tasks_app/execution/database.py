@@ -16,6 +16,7 @@ from horus.core.text import one_line
 logger = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 0.015
+GATHER_SECONDS = 0.02
 # A call that times out or exhausts the memory this often is taken to be the cause.
 MAX_OVERLOADS = 5
 
@@ -111,6 +112,42 @@ class PausingBatcher(Batcher[T, R]):
     async def _due(self) -> int:
         await asyncio.sleep(PAUSE_SECONDS)
         return len(self._waiting)
+
+
+class GatheringBatcher(Batcher[T, R]):
+    """For items that come round again, as a lane's places do. A small batch costs as much as a full one.
+
+    While more are on their way, it waits a moment for as many as it had in hand after its last write.
+    """
+
+    def __init__(
+        self, database: Database, write: Callable[[Sequence[T]], Sequence[R]], has_more: Callable[[], bool]
+    ) -> None:
+        super().__init__(database, write)
+        self._has_more = has_more
+        self._expected = 0
+        self._gathered = asyncio.Event()
+
+    def submit(self, item: T) -> "asyncio.Future[R]":
+        future = super().submit(item)
+        if self._is_complete():
+            self._gathered.set()
+        return future
+
+    def _is_complete(self) -> bool:
+        return len(self._waiting) >= self._expected or not self._has_more()
+
+    async def _due(self) -> int:
+        if not self._is_complete():
+            self._gathered.clear()
+            timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._gathered.set)
+            await self._gathered.wait()
+            timer.cancel()
+        return len(self._waiting)
+
+    async def _commit(self, batch: list[tuple[T, "asyncio.Future[R]"]]) -> None:
+        await super()._commit(batch)
+        self._expected = len(batch) + len(self._waiting)
 
 
 class Rush(NamedTuple):

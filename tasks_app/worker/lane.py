@@ -26,6 +26,10 @@ class Lane:
         except TimeoutError:
             return False
 
+    def is_holding(self) -> bool:
+        """Whether runs are waiting for a place."""
+        return self._received > self.capacity
+
     def wait_for_room(self, seconds: float) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: self._received < self.capacity, seconds)

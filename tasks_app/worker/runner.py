@@ -17,7 +17,7 @@ from horus.core.text import one_line
 from horus.sdk.manifest import Manifest
 from tasks_app import lifecycle
 from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
-from tasks_app.execution.database import Batcher, Database, DeferringBatcher, Rush
+from tasks_app.execution.database import Batcher, Database, DeferringBatcher, GatheringBatcher, Rush
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
 from tasks_app.lifecycle.work import Ending, Result, Work
@@ -49,7 +49,10 @@ class Runner:
         self._loop = uvloop.new_event_loop()
         self._database = Database(DATABASE_THREADS)
         self._journal = Journal(self._database)
-        self._starts = {kind: Batcher(self._database, partial(self._start, kind)) for kind in self.lanes}
+        self._starts = {
+            kind: GatheringBatcher(self._database, partial(self._start, kind), lane.is_holding)
+            for kind, lane in self.lanes.items()
+        }
         self._endings = {
             kind: DeferringBatcher(
                 self._database, _finish, HIGH_VOLUME_RUSH if QUEUES[kind].high_volume else RUSH

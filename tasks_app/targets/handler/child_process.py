@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from tasks_app.targets.handler.interpreters import Crashed, Interpreter, how_it_
 
 MAX_LEAKED_FILES = 200
 MAX_LEAKED_THREADS = 200
+# Measuring a process costs a good part of a quick run, so those are not each followed by it.
+MEASURE_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +54,7 @@ class Child:
         self._unanswered: _Call | None = None
         self._damage: str | None = None
         self._when_ready = self._resource_use()
+        self._measure_at = 0.0
         # Each answer, and last the reason why there will be no more.
         self._replies: asyncio.Queue[Message | Crashed] = asyncio.Queue()
         self._exited = asyncio.create_task(self._kill_group_on_exit())
@@ -89,6 +93,9 @@ class Child:
             return self._damage
         if 0 < settings.HORUS_TASK_MAX_RUNS <= self._calls:
             return f"it has served {self._calls:,} runs"
+        if time.monotonic() < self._measure_at:
+            return None
+        self._measure_at = time.monotonic() + MEASURE_SECONDS
         before, now = self._when_ready, self._resource_use()
         if before is None or now is None:
             return None
