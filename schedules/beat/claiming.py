@@ -4,10 +4,10 @@ No slot fires twice, whatever happens to the Redis lock around this: the rows ar
 (job, slot) is unique, and a job can have only one active run.
 """
 
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, namedtuple
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -18,7 +18,7 @@ from django.db.models import Q, QuerySet
 from horus.accounts.models import Account
 from horus.core import clock
 from horus.core.db import bulk, sql
-from horus.core.db.compiled import compiled
+from horus.core.db.compiled import Row, compiled
 from schedules import alerts, delays, reactivation
 from schedules.beat import pending
 from schedules.models import PARTITIONS, Schedule, wake_time
@@ -36,6 +36,7 @@ _COLUMNS = (
     *("job_id", "owner_id", "job__kind", "enabled", "paused_until", "last_run_at", "offset_secs"),
     *("next_run_at", "pending_at", "delayed_until", "catch_up_policy", "overlap", *Timing._fields),
 )
+_Due = namedtuple("_Due", _COLUMNS)  # type: ignore[misc]
 _WAKE_TIMES = "SELECT " + ", ".join(
     f'(SELECT MIN(wake_at) FROM schedules_schedule WHERE "partition" = {partition} AND wake_at IS NOT NULL)'
     for partition in range(PARTITIONS)
@@ -50,11 +51,23 @@ def wake_times() -> dict[int, datetime]:
 
 def fire_due(partition: int) -> Counter[int]:
     """Decide a batch of the partition's due schedules, and return how many each owner had."""
-    return _fire(Schedule.objects.filter(partition=partition))
+    return _fire(partial(_lock_due_of_partition, partition))
 
 
 def fire_due_except(owners: Collection[int]) -> Counter[int]:
-    return _fire(Schedule.objects.filter(partition__in=range(PARTITIONS)).exclude(owner_id__in=owners))
+    others = Schedule.objects.filter(partition__in=range(PARTITIONS)).exclude(owner_id__in=owners)
+    return _fire(partial(_lock_due, others))
+
+
+def _lock_due(schedules: QuerySet[Schedule], now: datetime) -> QuerySet[Any, Any]:
+    due = schedules.filter(wake_at__lte=now).order_by("wake_at")
+    # Locks each schedule and, by the join for job__kind, its job. With values_list, `of` cannot name a join.
+    return due.select_for_update(no_key=True, skip_locked=True).values_list(*_COLUMNS)[:BATCH]
+
+
+@compiled
+def _lock_due_of_partition(partition: Any, now: Any) -> QuerySet[Any, Any]:
+    return _lock_due(Schedule.objects.filter(partition=partition), now)
 
 
 class Busy(NamedTuple):
@@ -66,12 +79,9 @@ class Busy(NamedTuple):
 
 
 @transaction.atomic
-def _fire(schedules: QuerySet[Schedule]) -> Counter[int]:
+def _fire(lock_due: Callable[[datetime], Iterable[Row]]) -> Counter[int]:
     now = clock.now()
-    due = schedules.filter(wake_at__lte=now).order_by("wake_at")
-    # Locks each schedule and, by the join for job__kind, its job. With values_list, `of` cannot name a join.
-    locked = due.select_for_update(no_key=True, skip_locked=True)
-    rows: list[Any] = list(locked.values_list(*_COLUMNS, named=True)[:BATCH])
+    rows: list[Any] = [_Due(*row) for row in lock_due(now)]
     busy, questions = _activity([row.job_id for row in rows])
     leaving = {id for (id,) in _being_erased({row.owner_id for row in rows})}
     live = [row for row in rows if row.enabled and row.owner_id not in leaving]

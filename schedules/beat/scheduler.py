@@ -32,6 +32,8 @@ logger = logging.getLogger(__name__)
 LOCK_SECONDS = 5
 # How soon to look again at due work that another beat, or an edit, has locked.
 CONTENDED_SECONDS = 0.05
+# A long sleep ends late, and leaves the caches cold. So beat wakes this early, and sleeps again.
+LAST_STRETCH_SECONDS = 0.005
 # An owner with this many schedules in one full batch has a herd, and others are looked for this often.
 CROWD = 50
 PASSING_SECONDS = 0.2
@@ -178,4 +180,6 @@ class Scheduler(beat.Scheduler):
 
 
 def _until(moment: datetime, now: datetime) -> float:
-    return (moment - now).total_seconds() if moment > now else CONTENDED_SECONDS
+    if (seconds := (moment - now).total_seconds()) <= 0:
+        return CONTENDED_SECONDS
+    return seconds - LAST_STRETCH_SECONDS if seconds > 2 * LAST_STRETCH_SECONDS else seconds

@@ -12,7 +12,7 @@ The function is called once, with a stand-in for each argument. So it may only u
 import inspect
 from collections.abc import Callable, Iterable, Sequence, Sized
 from datetime import datetime
-from functools import cache
+from functools import cache, wraps
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
@@ -41,7 +41,7 @@ class Argument(models.Expression):
 
 
 def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[..., list[Row]]:
-    """`build` must look its rows up by ids, so that one plan suits all values, and end in `values_list`."""
+    """`build` must end in `values_list`. A plan is kept only for a few ids, where one suits all values."""
 
     @cache
     def compile_for(vendor: str) -> tuple[Any, str, list[Parameter], Any]:
@@ -54,10 +54,11 @@ def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[...,
         parameters = [each for each in operands if isinstance(each, Parameter)]
         return compiler, text, parameters, compiler.get_converters([each[0] for each in compiler.select])
 
+    @wraps(build)
     def rows(*values: Any) -> list[Row]:
         compiler, text, parameters, converters = compile_for(connection.vendor)
-        sizes = (len(value) for value in values if isinstance(value, Sized) and not isinstance(value, str))
-        with sql.cursor(prepares=max(sizes, default=0) <= sql.SMALL_BATCH) as cursor:
+        sizes = [len(value) for value in values if isinstance(value, Sized) and not isinstance(value, str)]
+        with sql.cursor(prepares=bool(sizes) and max(sizes) <= sql.SMALL_BATCH) as cursor:
             cursor.execute(text, [encode(values[position]) for position, encode in parameters])
             found = cursor.fetchall()
         return list(compiler.apply_converters(found, converters) if converters else found)

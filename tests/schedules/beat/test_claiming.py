@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from horus.celery import app
+from horus.core.db.compiled import compiled
 from horus.core.errors import ValidationError
 from schedules.beat import claiming
 from schedules.beat.scheduler import Scheduler
@@ -195,6 +196,10 @@ def test_the_minimum_interval_is_held_against_the_smallest_gap(time, owner, cron
 def test_a_lone_schedule_is_claimed_ahead_of_another_owners_older_herd(time, operator, shop, monkeypatch):
     monkeypatch.setattr("schedules.operations.edits.PARTITIONS", 1)
     monkeypatch.setattr(claiming, "BATCH", 3)
+    # The limit is compiled in.
+    monkeypatch.setattr(
+        claiming, "_lock_due_of_partition", compiled(claiming._lock_due_of_partition.__wrapped__)
+    )
     monkeypatch.setattr("schedules.beat.scheduler.CROWD", 2)
     monkeypatch.setattr("tasks_app.broker.dispatch.Dispatcher.dispatch", lambda self, now: None)
     herd = [Plan(operator) for _ in range(9)]
