@@ -42,7 +42,7 @@ class CallbackExecutor:
         readable(job.headers, "The headers")
         host = url.split("/", 3)[2].partition("?")[0].lower()
         with execution.not_working():
-            if not await self._hosts.enter(host, execution.work):
+            if not await self._hosts.enter(host, execution.work, is_tls=url.lower().startswith("https")):
                 return Result.put_off()
         try:
             # Only now, so that a run which is put off has not run its gate.

@@ -1,7 +1,14 @@
-"""Caps a worker's concurrent requests to one host and port."""
+"""Caps a worker's concurrent requests to one host and port.
+
+A TLS handshake costs as much as ten requests. So such a host begins with few places, and gains others only
+gradually. Meanwhile its requests follow each other on the connections that are open.
+"""
 
 import asyncio
 import heapq
+import time
+from itertools import cycle, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.conf import settings
@@ -10,6 +17,11 @@ from tasks_app.lifecycle.work import Work
 
 # A run that has waited this long gives its place in the lane to runs for other hosts, and is queued again.
 MAX_WAIT_SECONDS = 2
+FIRST_TLS_PLACES = 2
+# How many places all hosts together gain, and the seconds until the next. A worker whose timer rings late is
+# busy, and more connections would only slow it down.
+WHILE_IDLE, WHILE_BUSY = (8, 0.01), (1, 0.05)
+LATE_SECONDS = 0.001
 
 
 class Waiter(NamedTuple):
@@ -22,7 +34,8 @@ class Waiter(NamedTuple):
 class Host:
     """A semaphore that serves owners in turn, and whose waiters give up. One timer serves them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, places: int) -> None:
+        self.places = places
         self.taken = 0
         self._queues: dict[int, list[Waiter]] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -33,6 +46,17 @@ class Host:
         heapq.heappush(self._queues.setdefault(work.job.owner_id, []), waiter)
         self._timer = self._timer or loop.call_later(MAX_WAIT_SECONDS, self._expire_waiters)
         return waiter.turn
+
+    @property
+    def need(self) -> float:
+        """For another place: how many wait for each that it has."""
+        may_grow = self.places < settings.HORUS_HOST_CONCURRENCY
+        return sum(map(len, self._queues.values())) / self.places if may_grow else 0
+
+    def add_place(self) -> None:
+        self.places += 1
+        self.taken += 1
+        self.release()
 
     def release(self) -> None:
         while self._queues:
@@ -61,14 +85,19 @@ class Host:
 class HostLimits:
     def __init__(self) -> None:
         self._hosts: dict[str, Host] = {}
+        self._timer: asyncio.TimerHandle | None = None
 
-    async def enter(self, name: str, work: Work) -> bool:
+    async def enter(self, name: str, work: Work, *, is_tls: bool = False) -> bool:
         """Take a place, to be given back with `leave`. False if none came free in time."""
-        host = self._hosts.get(name) or self._hosts.setdefault(name, Host())
-        if host.taken < settings.HORUS_HOST_CONCURRENCY:
+        if (host := self._hosts.get(name)) is None:
+            most = settings.HORUS_HOST_CONCURRENCY
+            host = self._hosts[name] = Host(min(FIRST_TLS_PLACES, most) if is_tls else most)
+        if host.taken < host.places:
             host.taken += 1
             return True
         turn = host.wait(work)
+        if self._timer is None and host.need:
+            self._add_places_in(WHILE_IDLE[1])
         try:
             return await turn
         except asyncio.CancelledError:
@@ -82,3 +111,18 @@ class HostLimits:
         host.release()
         if not host.taken:
             del self._hosts[name]
+
+    def _add_places_in(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(seconds, self._add_places, time.monotonic() + seconds)
+
+    def _add_places(self, due: float) -> None:
+        self._timer = None
+        count, seconds = WHILE_BUSY if time.monotonic() > due + LATE_SECONDS else WHILE_IDLE
+        if not (needy := [host for host in self._hosts.values() if host.need]):
+            return
+        neediest = heapq.nlargest(count, needy, key=attrgetter("need"))
+        for host in islice(cycle(neediest), count):
+            if host.need:
+                host.add_place()
+        self._add_places_in(seconds)

@@ -57,3 +57,28 @@ def test_owners_take_turns_and_each_ones_oldest_run_goes_first():
         (1, 6),
         (1, 7),
     ]
+
+
+def test_a_tls_host_gains_places_only_while_requests_wait_and_up_to_the_limit(settings, monkeypatch):
+    settings.HORUS_HOST_CONCURRENCY = 20
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.MAX_WAIT_SECONDS", 3600)
+
+    async def run():
+        hosts, inside, full = HostLimits(), [], asyncio.Event()
+
+        async def hang(age):
+            work = SimpleNamespace(run_id=UUID(int=age), job=SimpleNamespace(owner_id=1))
+            assert await hosts.enter("host", work, is_tls=True)
+            inside.append(age)
+            if len(inside) == 20:
+                full.set()
+
+        calls = [asyncio.create_task(hang(age)) for age in range(21)]
+        await asyncio.sleep(0)
+        assert inside == [0, 1]
+        await asyncio.wait_for(full.wait(), 30)
+        assert inside == list(range(20))
+        hosts.leave("host")
+        await asyncio.wait_for(asyncio.gather(*calls), 30)
+
+    asyncio.run(run())
