@@ -19,6 +19,7 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS, connection, models
 
 from horus.core.db import sql
+from horus.core.encryption import configured_keys
 
 M = TypeVar("M", bound=models.Model)
 Row = Sequence[Any]
@@ -43,8 +44,9 @@ class Argument(models.Expression):
 def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[..., list[Row]]:
     """`build` must end in `values_list`. A plan is kept only for a few ids, where one suits all values."""
 
+    # The converters differ while columns are encrypted.
     @cache
-    def compile_for(vendor: str) -> tuple[Any, str, list[Parameter], Any]:
+    def compile_for(vendor: str, is_encrypted: bool) -> tuple[Any, str, list[Parameter], Any]:
         arguments = map(Argument, range(len(inspect.signature(build).parameters)))
         compiler: Any = build(*arguments).query.get_compiler(DEFAULT_DB_ALIAS)
         text, operands = compiler.as_sql()
@@ -56,7 +58,7 @@ def compiled(build: Callable[..., "models.QuerySet[Any, Any]"]) -> Callable[...,
 
     @wraps(build)
     def rows(*values: Any) -> list[Row]:
-        compiler, text, parameters, converters = compile_for(connection.vendor)
+        compiler, text, parameters, converters = compile_for(connection.vendor, bool(configured_keys()))
         sizes = [len(value) for value in values if isinstance(value, Sized) and not isinstance(value, str)]
         with sql.cursor(prepares=bool(sizes) and max(sizes) <= sql.SMALL_BATCH) as cursor:
             cursor.execute(text, [encode(values[position]) for position, encode in parameters])
