@@ -19,7 +19,7 @@ from horus.core.text import as_text, compact_json, cut
 from schedules.inbox import items
 from schedules.models import AfterOn, InboxItem, Schedule
 from schedules.suspension import suspend
-from tasks_app.lifecycle import Ended
+from tasks_app.lifecycle import Ended, lock_free_jobs
 from tasks_app.lifecycle.verdicts import Verdict
 from tasks_app.models import Job, Outcome, Trigger
 from tasks_app.targets.base import MAX_PAYLOAD_BYTES
@@ -78,7 +78,7 @@ def wake_followers(now: datetime) -> None:
         return
     with transaction.atomic():
         jobs = Job.objects.filter(pk__among=set(new.values()))
-        locked = set(jobs.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True))
+        locked = lock_free_jobs(new.values())
         if locked:
             items.wake(locked, now)
             InboxItem.objects.filter(pk__in=new, job__among=locked).update(is_new=False)

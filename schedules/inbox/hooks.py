@@ -16,7 +16,7 @@ from horus.core import clock
 from horus.core.db import bulk
 from horus.core.db.compiled import compiled
 from horus.core.encryption import readable
-from horus.core.errors import NotFound, Refusal, TooLarge
+from horus.core.errors import Conflict, NotFound, Refusal, TooLarge
 from horus.core.ids import new_id
 from horus.core.text import compact_json
 from schedules import alerts
@@ -49,6 +49,10 @@ class Received(NamedTuple):
         return {"input_id": self.input_id}, 202 if self.is_stored else 200
 
 
+class Locked(Conflict):
+    default_detail = "The schedule is being changed."
+
+
 class _Genuine(NamedTuple):
     job_id: UUID
     text: str
@@ -56,8 +60,11 @@ class _Genuine(NamedTuple):
     keys: list[str]
 
 
-def receive(calls: Sequence[Call]) -> list[Received | Refusal]:
-    """What became of each. Those that are genuine are stored in this order, by one transaction."""
+def receive(calls: Sequence[Call], *, waits: bool = True) -> list[Received | Refusal]:
+    """What became of each. Those that are genuine are stored in this order, by one transaction.
+
+    Unless it `waits`, one whose job is locked is refused with `Locked`, and holds up no other.
+    """
     webhooks = {id: (scheme, secret) for id, scheme, secret in _webhooks({id for id, _ in calls})}
     checked: list[_Genuine | Received | Refusal] = []
     for id, request in calls:
@@ -66,7 +73,7 @@ def receive(calls: Sequence[Call]) -> list[Received | Refusal]:
         except Refusal as refusal:
             checked.append(refusal.with_traceback(None))
     genuine = [each for each in checked if isinstance(each, _Genuine)]
-    stored = iter(_store(genuine) if genuine else ())
+    stored = iter(_store(genuine, waits) if genuine else ())
     return [next(stored) if isinstance(each, _Genuine) else each for each in checked]
 
 
@@ -96,10 +103,10 @@ def _check(id: UUID, request: HttpRequest, scheme: str | None, secret: str | Non
 
 
 @transaction.atomic
-def _store(hooks: Sequence[_Genuine]) -> list[Received | Refusal]:
-    jobs = lifecycle.lock_jobs({hook.job_id for hook in hooks})
+def _store(hooks: Sequence[_Genuine], waits: bool) -> list[Received | Refusal]:
+    jobs = (lifecycle.lock_jobs if waits else lifecycle.lock_free_jobs)({hook.job_id for hook in hooks})
     now = clock.now()
-    known = _known_inputs(hooks, now)
+    known = _known_inputs([hook for hook in hooks if hook.job_id in jobs], now)
     waiting: dict[UUID, tuple[int, int]] = defaultdict(lambda: (0, 0))
     waiting |= {id: (count, size) for id, count, size in _waiting(jobs)}
     outcomes: list[Received | Refusal] = []
@@ -107,7 +114,7 @@ def _store(hooks: Sequence[_Genuine]) -> list[Received | Refusal]:
     for id, text, keys in hooks:
         count, size = waiting[id]
         if id not in jobs:
-            outcomes.append(NotFound(_NO_WEBHOOK))
+            outcomes.append(NotFound(_NO_WEBHOOK) if waits else Locked())
         elif repeated := [known[id, key] for key in keys if (id, key) in known]:
             outcomes.append(Received(min(repeated), False))
         elif count >= MOST_WAITING:

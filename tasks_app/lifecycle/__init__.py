@@ -15,7 +15,7 @@ Whatever takes a batch uses a number of statements that does not depend on the b
 
 from tasks_app.lifecycle.clock_recovery import pull_back_runs, take_back_skips
 from tasks_app.lifecycle.ending import Ended, delete_runs, finish, jobs_of_paused_runs, runs_ended
-from tasks_app.lifecycle.locks import lock_jobs
+from tasks_app.lifecycle.locks import lock_free_jobs, lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
 from tasks_app.lifecycle.skips import Skip, record_skips, slots_skipped
 from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start
@@ -36,6 +36,7 @@ __all__ = [
     "finish",
     "hold",
     "jobs_of_paused_runs",
+    "lock_free_jobs",
     "lock_jobs",
     "note_wait",
     "pull_back_runs",

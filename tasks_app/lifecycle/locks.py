@@ -23,3 +23,15 @@ def lock_jobs(ids: Iterable[UUID]) -> set[UUID]:
 @compiled
 def _lock(ids: Any) -> QuerySet[Any, Any]:
     return locked(Job.objects.filter(pk__among=ids)).values_list("pk")
+
+
+def lock_free_jobs(ids: Iterable[UUID]) -> set[UUID]:
+    """Lock those that nobody else has locked, and return them. It never waits, so it needs no order."""
+    return {id for (id,) in _lock_free(list(ids))}
+
+
+@compiled
+def _lock_free(ids: Any) -> QuerySet[Any, Any]:
+    return (
+        Job.objects.filter(pk__among=ids).select_for_update(no_key=True, skip_locked=True).values_list("pk")
+    )

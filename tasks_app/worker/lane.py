@@ -16,7 +16,7 @@ class Lane:
         self._received = 0
         self._changed = threading.Condition()
 
-    async def take_place(self, seconds: float) -> bool:
+    async def take_place(self, seconds: float | None) -> bool:
         """False if none came free in time."""
         if not self.places.locked():
             return await self.places.acquire()

@@ -36,7 +36,8 @@ DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
 WIND_DOWN_SECONDS = 5
-# A run that has no place by then is given back, so that another worker can take it.
+# A run of a message that has grown is given back if it has no place by then, so that another worker can
+# take it. Other kinds keep their turn: giving back the ends of their messages would starve some owners.
 HOLD_SECONDS = 1
 # While results wait to be stored, a crash repeats their work. So only callbacks' wait for long.
 HIGH_VOLUME_RUSH = Rush(items=150, seconds=0.6, longest_wait_seconds=4)
@@ -127,7 +128,7 @@ class Runner:
             logger.exception("Run %s could not be started or finished.", run_id)
 
     async def _wait_for_a_place(self, lane: Lane, run_id: UUID) -> bool:
-        if await lane.take_place(HOLD_SECONDS):
+        if await lane.take_place(HOLD_SECONDS if QUEUES[lane.kind].largest_batch > 1 else None):
             if not self._closing:
                 return True
             lane.places.release()

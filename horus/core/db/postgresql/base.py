@@ -5,7 +5,7 @@ from typing import Any
 
 import psycopg
 from django.conf import settings
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 from django.db.backends.utils import CursorWrapper
 
 # These follow a freeze or a failover, and a new connection mends them. psycopg calls them internal errors.
@@ -33,9 +33,16 @@ _APPLY_SETTINGS = """
 """
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: Any, params: Any) -> Any:
+        """For Django's log of queries. psycopg keeps no text of a statement that is prepared."""
+        return super().last_executed_query(cursor, sql, params) or sql
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     """A proxy that stops forwarding still acknowledges packets, so only the client can notice the silence."""
 
+    ops_class = DatabaseOperations
     _no_deadline = False
     _plans_used_seconds = 0.0
 
@@ -48,6 +55,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             try:
                 return wait(*arguments, timeout=timeout or seconds, **options)
             except _PASSING as error:
+                connection.pgconn.finish()
+                raise psycopg.OperationalError(str(error)) from None
+            except (psycopg.InternalError, psycopg.NotSupportedError) as error:
+                # A pooler's news of a restart confuses psycopg, and a migration can outdate what is prepared.
+                if not connection.closed and error.diag.source_function != "RevalidateCachedQuery":
+                    raise
                 connection.pgconn.finish()
                 raise psycopg.OperationalError(str(error)) from None
             except psycopg.OperationalError:

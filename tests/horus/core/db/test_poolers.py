@@ -4,10 +4,10 @@ from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 
 from tests.support.deployment import Scaled
-from tests.support.servers.services import PgBouncer
+from tests.support.servers.services import PgBouncer, Postgres
 from tests.support.skipping import require
 
 IMPORT_WSGI_IN_A_LOOP = """
@@ -88,3 +88,31 @@ def test_transaction_mode_is_refused_at_boot_by_name(pooler, postgres, redis_ser
         unreachable = horus.spawn("python", "-c", "import horus.wsgi", DATABASE_URL=postgres.url("absent"))
         assert (wsgi.wait(), unreachable.wait()) == (1, 0), horus.logs
         assert "pooler in transaction mode" in wsgi.output
+
+
+def test_a_restart_behind_a_pooler_is_an_outage_and_not_a_refusal(postgres, db):
+    require("PgBouncer", PgBouncer.available())
+    with Postgres() as server, PgBouncer(server, "session") as pooler, connect(pooler) as database:
+        database.settings_dict["NAME"] = "postgres"
+        database.set_autocommit(False)
+        server.stop()
+        server.start()
+        with pytest.raises(OperationalError):
+            database.cursor().execute("SELECT 1")
+
+
+def test_a_prepared_statement_that_a_migration_has_outdated_costs_only_its_connection(postgres, db):
+    def read(database):
+        with database.preparing_cursor() as cursor:
+            return cursor.execute("SELECT name FROM changing").fetchall()
+
+    with connect(postgres) as database, connect(postgres) as migration:
+        migration.cursor().execute("CREATE TABLE changing (name varchar(5))")
+        try:
+            assert read(database) == []
+            migration.cursor().execute("ALTER TABLE changing ALTER name TYPE varchar(9)")
+            with pytest.raises(OperationalError, match="cached plan"):
+                read(database)
+            assert not database.is_usable()
+        finally:
+            migration.cursor().execute("DROP TABLE changing")
