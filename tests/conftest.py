@@ -42,6 +42,16 @@ def pytest_itemcollected(item):
         item.add_marker("slow")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A lone surrogate in a captured log would crash xdist, and with it the whole run."""
+    report = yield
+    report.sections = [
+        (name, text.encode(errors="backslashreplace").decode()) for name, text in report.sections
+    ]
+    return report
+
+
 def pytest_collection_modifyitems(config, items):
     def belongs_here(item):
         uses_database = {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker(

@@ -171,7 +171,8 @@ def test_usage_keeps_two_owners_namesakes_apart(page, sign_in, owner, manager, m
 
 
 def test_a_member_sets_their_zone_and_deletes_a_chat(page, owner, model_server, expected_errors):
-    expected_errors.append("status of 400")
+    # The page may be asking for the chat as it is deleted.
+    expected_errors += ["status of 400", "status of 404"]
     add_agent(model_server)
     begin_chat(owner, {"agent": "helper", "message": "A secret"})
     page.goto("/#/chats")
