@@ -65,6 +65,8 @@ def console(lab: Lab) -> Repeats:
             "schedule_name": f"'job-' || n % {len(numbers)}",
             "owner_name": "'shop'",
         }
+        # The ledger brings an agent's schedule, and the account is at its limit.
+        system.deployment.env["HORUS_APP_MAX_SCHEDULES"] = str(20 * HERD)
         ledger.add_ledger(lab, system, ledger.LONG, **spread)
         tidy(system.database)
         schedules = "/admin/schedules/schedule/"
