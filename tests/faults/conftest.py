@@ -17,7 +17,9 @@ def database_server():
 @pytest.fixture
 def horus(tmp_path, database_server, redis_server):
     with Scaled(tmp_path, database_server.create_database(), redis_server.url()) as deployment:
-        deployment.env.update(SCHEDULE_CLAIM_SECONDS="30", SCHEDULE_RUNS_KEPT="1000")
+        deployment.env.update(
+            SCHEDULE_CLAIM_SECONDS="30", SCHEDULE_RUNS_KEPT="1000", HORUS_CALLBACK_NETWORKS="127.0.0.1/32"
+        )
         deployment.migrate()
         deployment.start("web")
         yield deployment

@@ -18,6 +18,7 @@ from tests.soak import audit, checker, plans, snapshot
 from tests.soak.agent_user import TOOL_AGENT, AgentUser
 from tests.soak.cluster import LEASE_SECONDS, Cluster
 from tests.soak.evidence import Evidence
+from tests.soak.rights_user import RightsUser
 from tests.soak.subscriber import Subscriber
 from tests.soak.trigger_user import TriggerUser
 from tests.soak.witness import KEY_VARIABLE, MODEL, Witness
@@ -79,16 +80,18 @@ def soak(options, folder, cleanup):
     warm_up(cluster, witness)
     workload.populate(options.schedules)
     trigger_user = TriggerUser(workload, witness, options.seed, options.minutes)
+    rights_user = RightsUser(workload, witness, options.seed)
 
-    with ThreadPoolExecutor(2) as users:
+    acts = (workload.meddle, rights_user.meddle, trigger_user.send)
+    with ThreadPoolExecutor(len(acts)) as users:
         over = threading.Event()
-        meddling, sending = (users.submit(act, until=over) for act in (workload.meddle, trigger_user.send))
+        acting = [users.submit(act, until=over) for act in acts]
         try:
             storm(cluster, options)
         finally:
             over.set()
-        meddling.result()
-        sending.result()
+        for act in acting:
+            act.result()
     agent_user.starts_tasks = False
     workload.enable_all()
     while any(member.relief for member in cluster.members):
@@ -100,7 +103,7 @@ def soak(options, folder, cleanup):
     recovery = round(time.time() - faults_end)
     drain(horus, cluster)
 
-    workload.histories += agent_user.finish() + trigger_user.histories
+    workload.histories += agent_user.finish() + trigger_user.histories + rights_user.histories
     audit.fill_in(workload.histories, horus, witness, subscriber)
     mishaps = cluster.mishaps + workload.mishaps + ([] if web.is_alive else ["The web process ended."])
     mishaps += [
@@ -135,6 +138,7 @@ def install(horus, witness, without):
         PYTHONPATH=str(horus.folder / "source"),
         HORUS_TASK_MODULES="tests.soak.handlers",
         HORUS_TASK_CONCURRENCY="4",
+        HORUS_CALLBACK_NETWORKS="127.0.0.1/32",
         SCHEDULE_CLAIM_SECONDS=str(LEASE_SECONDS),
         SCHEDULE_RUNS_KEPT="1000000",
         **{plans.SHOP_VARIABLE: witness.shop_url},

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.soak import agent_checks, event_checks, trigger_checks
+from tests.soak import agent_checks, edit_checks, event_checks, trigger_checks
 from tests.soak.evidence import THAW_SECONDS
 
 
@@ -75,6 +75,7 @@ def concluded(history, evidence):
     for run in sorted(history.runs, key=lambda run: run.attempt):
         statuses[run.task].append(run.status)
     causes = {None, "missed", "disabled", "overlap", *(["rescheduled"] if len(history.eras) > 1 else [])}
+    causes |= {"suspended"} if history.has_lost_rights else set()
     for task in history.tasks:
         successes = [index for index, status in enumerate(statuses[task.id][::-1]) if status == "succeeded"]
         if successes != ([0] if task.status == "completed" else []):
@@ -173,6 +174,7 @@ CHECKS = {
     "same-id": same_id,
     "exclusive": exclusive,
     "drained": drained,
+    "obeyed": edit_checks.obeyed,
     "one-effect": agent_checks.one_effect,
     "same-call-id": agent_checks.same_call_id,
     "approved": agent_checks.approved,

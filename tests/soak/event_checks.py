@@ -22,7 +22,7 @@ def announced(history, evidence):
             skipped[data["task_id"]] += data["missed_slots"]
         elif body["type"] == "run.paused":
             questions[data["question_id"]] += 1
-        else:
+        elif not (body["type"] == "schedule.suspended" and history.has_lost_rights):
             yield f"{body} has no cause"
     if list(questions.values()) != [1] * len(history.replies):
         yield f"{len(history.replies)} pauses had the events {dict(questions)}"

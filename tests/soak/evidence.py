@@ -33,6 +33,14 @@ class Era(NamedTuple):
     answered: float
 
 
+class Edit(NamedTuple):
+    """A change to a schedule, or to its owner's `roles`."""
+
+    fields: dict
+    asked: float
+    answered: float
+
+
 class Task(NamedTuple):
     id: str
     status: str
@@ -129,6 +137,7 @@ class History:
     fields: dict
     id: str | None = None
     eras: list[Era] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
     deleted: float | None = None
     next_slot: float | None = None
     tasks: list[Task] = field(default_factory=list)
@@ -145,6 +154,10 @@ class History:
     effects: list[Effect] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
     transcript: list[Message] = field(default_factory=list)
+
+    @property
+    def has_lost_rights(self):
+        return any("roles" in edit.fields for edit in self.edits)
 
 
 class Freeze(NamedTuple):

@@ -47,6 +47,9 @@ SAFEGUARDS = {
     "tick-guard": Removal(
         "survived", "schedules/beat/scheduler.py", 'log_failure(logger, "A tick failed", error)', "raise"
     ),
+    "rights": Removal(
+        "obeyed", "tasks_app/worker/authorization.py", "= _why_not(work, work.job.owner)", "= None"
+    ),
     "tool-begun": Removal(
         "one-effect", "tasks_app/targets/agent/loop/tool_calls.py", "self._checkpoint.begun = ", ""
     ),

@@ -8,6 +8,7 @@ from schedules.triggers.clock.cron import Clock
 from tests.soak import agent_checks, checker, plans, snapshot
 from tests.soak.evidence import (
     Delivery,
+    Edit,
     Effect,
     Era,
     Event,
@@ -74,11 +75,27 @@ def test_a_sound_history_passes(history):
         ({"drained", "concluded"}, lambda h: h.runs.append(Run("c", 2, "http", "queued", None, None, None))),
         ({"drained", "accounted"}, lambda h: setattr(h, "next_slot", 30)),
         ({"drained"}, lambda h: setattr(h, "deleted", 34)),
+        ({"obeyed"}, lambda h: h.edits.append(Edit({"enabled": False}, 29, 29.9))),
+        ({"obeyed"}, lambda h: h.edits.append(Edit({"roles": []}, 29, 29.9))),
+        ({"obeyed"}, lambda h: h.edits.append(Edit({"task": "other"}, 29, 29.9))),
     ],
 )
 def test_each_kind_of_fault_is_found(history, checks, spoil):
     spoil(history)
     assert failing(history) == checks
+
+
+@pytest.mark.parametrize(
+    ("change", "undoing"),
+    [
+        ({"enabled": False}, {"enabled": True}),
+        ({"roles": []}, {"roles": ["member"]}),
+        ({"task": "other"}, {"handler_url": "url"}),
+    ],
+)
+def test_a_change_binds_only_from_its_answer_until_it_is_undone(history, change, undoing):
+    history.edits = [Edit(change, 19, 20.1), Edit(undoing, 29.9, 35)]
+    assert failing(history) == set()
 
 
 def test_a_skip_record_must_count_its_slots_exactly(history):

@@ -5,7 +5,7 @@ import random
 import time
 from collections import Counter
 
-from tests.soak.evidence import Era, History, Timing
+from tests.soak.evidence import Edit, Era, History, Timing
 
 # Of 1,000 schedules, how many have each period in seconds. Together they come to 15 slots a second.
 PERIODS = {5: 20, 20: 80, 60: 200, 120: 300, 300: 400}
@@ -124,7 +124,9 @@ class Workload:
         return targets[self._random.choices(list(KINDS), list(KINDS.values()))[0]]
 
     def _edit(self, history, **fields):
+        asked = time.time()
         self.call("PATCH", f"/schedules/{history.id}", fields)
+        history.edits.append(Edit(fields, asked, time.time()))
         history.fields.update(fields)
 
     def call(self, method, path, body=None, also=None, headers=None):
