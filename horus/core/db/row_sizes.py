@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from django.db.models import Expression, JSONField, Model, QuerySet, TextField, Value
-from django.db.models.functions import Cast, Coalesce, Length
+from django.db.models import Func, IntegerField, JSONField, Model, QuerySet, TextField, Value
 
 M = TypeVar("M", bound=Model)
 
 # The database reads a value to measure it, so it is not asked about many more rows than will fit.
 MEASURED_FIRST = 16
 GROWTH = 8
+
+
+class Characters(Func):
+    """In all these columns. It is one flat node, since Django takes longer over a sum than the database."""
+
+    template = "COALESCE(LENGTH(CAST(%(expressions)s AS text)), 0)"
+    arg_joiner = " AS text)), 0) + COALESCE(LENGTH(CAST("
+    output_field = IntegerField()
 
 
 def long_columns(rows: QuerySet[M]) -> list[str]:
@@ -29,9 +36,7 @@ def _long_columns(model: Any, joined: Any) -> Iterator[str]:
 
 def keys_and_sizes(rows: QuerySet[M]) -> Iterator[tuple[Any, int]]:
     """Each row's key and the characters in its long columns, newest first. No row is loaded."""
-    size: Expression = Value(0)
-    for column in long_columns(rows):
-        size += Coalesce(Length(Cast(column, TextField())), 0)
+    size = Characters(*columns) if (columns := long_columns(rows)) else Value(0)
     sizes = older = rows.order_by("-pk").values_list("pk", size)
     count = MEASURED_FIRST
     while batch := list(older[:count]):
