@@ -102,8 +102,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self.ensure_connection()
         if self._plans_used_seconds > REPLAN_SECONDS:
             self._plans_used_seconds = 0
-            with self.cursor() as cursor:
-                cursor.execute("DISCARD PLANS")
+            # It comes by the clock, so it stays out of Django's count of the caller's queries.
+            with self.wrap_database_errors:
+                self.connection.execute("DISCARD PLANS")
         session, began = self.connection, time.monotonic()
         session.prepare_threshold = 0
         try:

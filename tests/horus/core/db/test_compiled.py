@@ -60,3 +60,9 @@ def test_a_plan_that_was_made_for_a_small_table_is_made_again(postgres, transact
             assert not scans_it_all()
         finally:
             cursor.execute("ROLLBACK")
+
+
+def test_making_plans_again_is_not_counted_as_a_query(postgres, db, monkeypatch, django_assert_num_queries):
+    monkeypatch.setattr(base, "REPLAN_SECONDS", 0)
+    with django_assert_num_queries(2):
+        assert sql.prepared_rows("SELECT 1") + sql.prepared_rows("SELECT 2") == [(1,), (2,)]
