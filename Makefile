@@ -38,7 +38,7 @@ test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHO
 	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal -m "not slow" $(QUICK)
 
 test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
-	$(BIN)/pytest -n 2 tests/faults
+	$(BIN)/pytest -n 4 --dist worksteal tests/faults
 
 soak: install ## Strike a deployment with random faults, then audit it; add options with ARGS="--minutes 5"
 	$(BIN)/python -m tests.soak $(ARGS)

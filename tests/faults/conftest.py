@@ -1,26 +1,40 @@
+from functools import cache
+
 import pytest
 
 from tests.support.deployment import Scaled
 from tests.support.servers.proxy import Proxy
-from tests.support.servers.services import Postgres
-from tests.support.skipping import require
+from tests.support.servers.services import Redis
+
+TEMPLATE = "migrated"
 
 
 @pytest.fixture
-def database_server():
-    """This test's own, since it may be restarted."""
-    require("PostgreSQL", Postgres.available())
-    with Postgres() as server:
-        yield server
+def database_server(request):
+    """A test that names `postgres` is left to the PostgreSQL pass."""
+    server = request.getfixturevalue("postgres")
+    server.start()  # The last test may have left it stopped.
+    return server
+
+
+@cache
+def migrate_template(server, folder):
+    """Migrating takes seconds, and copying the result does not. Returns the key that each copy accepts."""
+    with Redis() as redis:
+        deployment = Scaled(folder, server.create_database(TEMPLATE), redis.url())
+        deployment.migrate()
+    return deployment.key
 
 
 @pytest.fixture
-def horus(tmp_path, database_server, redis_server):
-    with Scaled(tmp_path, database_server.create_database(), redis_server.url()) as deployment:
+def horus(tmp_path, tmp_path_factory, database_server, redis_server):
+    key = migrate_template(database_server, tmp_path_factory.getbasetemp())
+    url = database_server.create_database(template=TEMPLATE)
+    with Scaled(tmp_path, url, redis_server.url()) as deployment:
+        deployment.key = key
         deployment.env.update(
             SCHEDULE_CLAIM_SECONDS="30", SCHEDULE_RUNS_KEPT="1000", HORUS_CALLBACK_NETWORKS="127.0.0.1/32"
         )
-        deployment.migrate()
         deployment.start("web")
         yield deployment
         assert "Traceback" not in deployment.logs, deployment.logs[-5000:]
