@@ -3,7 +3,7 @@ LOCAL_UV := $(if $(shell command -v uv 2>/dev/null),,.tools/bin/uv)
 UV := $(or $(LOCAL_UV),uv)
 PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
-PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 # So that `make test` takes under five minutes, it leaves out the tests marked slow, and runs only ENGINE on PostgreSQL.
 ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
@@ -38,7 +38,7 @@ test-python: | $(LOCAL_UV) ## Run the quick tests on another Python, as in PYTHO
 	UV_PROJECT_ENVIRONMENT=.tools/other-python $(UV) run --frozen --python $(PYTHON) pytest -n 3 --dist worksteal -m "not slow" $(QUICK)
 
 test-faults: install ## Kill, freeze and cut off real processes, and check that nothing is lost
-	$(BIN)/pytest -n 4 --dist worksteal tests/faults
+	$(PYTEST) tests/faults
 
 soak: install ## Strike a deployment with random faults, then audit it; add options with ARGS="--minutes 5"
 	$(BIN)/python -m tests.soak $(ARGS)
@@ -49,7 +49,7 @@ bench: | $(LOCAL_UV) ## Measure Horus beside its peers; add options with ARGS="-
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test-package: install ## Install Horus in each way that users do, and run the README and the examples
-	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest -n 2 --dist loadfile tests/packaging
+	UV=$(abspath $(or $(LOCAL_UV),$(shell command -v uv))) $(BIN)/pytest -n 4 --dist loadgroup tests/packaging
 
 check: install ## Check lint, formatting, types, imports, dependencies and migrations
 	$(BIN)/ruff check

@@ -42,6 +42,8 @@ def test_a_real_worker_gets_from_horus_what_it_got_from_the_real_beat(
     with ExitStack() as stack:
         their_worker = Process([*OTHER_APP, "worker"], env, tmp_path / "worker.log")
         stack.callback(their_worker.stop, signal.SIGKILL)
+        # Until the worker has bound its queues, a message to an exchange goes nowhere.
+        their_worker.expect(r"ready\.")
         subprocess.run([*OTHER_APP, "beat", *SENT], env=env, cwd=tmp_path, check=True)
         received(len(SENT))
         imported = importer("celery-beat", (tmp_path / "dump.json").read_bytes())
