@@ -140,6 +140,7 @@ def install(horus, witness, without):
         HORUS_TASK_CONCURRENCY="4",
         HORUS_CALLBACK_NETWORKS="127.0.0.1/32",
         SCHEDULE_CLAIM_SECONDS=str(LEASE_SECONDS),
+        SCHEDULE_MIN_INTERVAL_MINUTES="0",
         SCHEDULE_RUNS_KEPT="1000000",
         **{plans.SHOP_VARIABLE: witness.shop_url},
     )
