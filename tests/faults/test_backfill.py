@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.ledger import count
 from tests.support.waiting import wait_for
 
 SLOTS = int(os.environ.get("HORUS_TEST_BACKFILL_SLOTS", "100"))
@@ -33,7 +32,7 @@ def test_each_slot_runs_once_across_a_clock_change_and_a_restart_beside_the_live
     worker.stop()
     assert horus.api("GET", f"{path}/backfill")["status"] == "running"
     horus.start("beat", "worker")
-    wait_for(lambda: count(horus, "backfill = 1 AND status = 'completed'", "tasks_app_task") == SLOTS, SLOTS)
+    wait_for(lambda: horus.api("GET", f"{path}/backfill")["status"] != "running", SLOTS)
 
     slots = [request.json["slot"] for request in list(receiver.requests)]
     live = [slot for slot in slots if slot not in past]
