@@ -53,18 +53,14 @@ def serve(worker: socket.socket) -> None:
         sockets.register(each, select.POLLIN)
     # Or each child's collector would write to every page, and so copy it.
     gc.freeze()
-    try:
-        worker.sendall(protocol.encode({"ready": True}))
-        while True:
-            readable = dict(sockets.poll())
-            if woken.fileno() in readable:
-                woken.recv(4096)
-                _report_exits(worker)
-            if worker.fileno() in readable and _fork(worker):
-                break
-    except (EOFError, ConnectionError):
-        # The worker is gone. Each child sees that on its own socket.
-        os.killpg(0, signal.SIGKILL)
+    worker.sendall(protocol.encode({"ready": True}))
+    while True:
+        readable = dict(sockets.poll())
+        if woken.fileno() in readable:
+            woken.recv(4096)
+            _report_exits(worker)
+        if worker.fileno() in readable and _fork(worker):
+            break
     signal.signal(signal.SIGCHLD, users_handler or signal.SIG_DFL)
     signal.set_wakeup_fd(users_wakeup)
     woken.close()

@@ -15,10 +15,20 @@ from horus.sdk.protocol import Message
 
 def main(descriptor: int) -> NoReturn:
     os.set_inheritable(descriptor, False)
-    worker = socket.socket(fileno=descriptor)
+    try:
+        _work_for(socket.socket(fileno=descriptor))
+    except (EOFError, ConnectionError):
+        # The worker is gone. Each child of a fork server sees that on its own socket.
+        os.killpg(0, signal.SIGKILL)
+        raise
+
+
+def _work_for(worker: socket.socket) -> NoReturn:
     worker.sendall(protocol.encode({"protocol": protocol.VERSION}))
     with worker.makefile("rb") as lines:
-        start = protocol.decode(lines.readline())
+        if not (line := lines.readline()):
+            raise EOFError
+    start = protocol.decode(line)
     files_before = fork_server.open_files()
     try:
         _load(start)
