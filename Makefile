@@ -8,11 +8,12 @@ PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
 	tests/tasks_app/leases/test_expiry.py tests/tasks_app/lifecycle/test_stopping.py
-# What crosses the wire to a provider or a web page is the same on either database, so these run on SQLite alone.
+# What crosses the wire to a provider, a web page or another program is the same on either database, so these run on SQLite alone.
 WIRE := tests/tasks_app/model_calls/providers tests/tasks_app/targets/agent/test_context_window.py \
 	tests/tasks_app/targets/agent/test_models.py tests/tasks_app/targets/agent/test_replies.py \
 	tests/tasks_app/targets/agent/test_variable_names.py tests/tasks_app/targets/agent/web \
-	tests/tasks_app/targets/handler/meter/test_calls.py
+	tests/tasks_app/targets/handler/meter/test_calls.py tests/tasks_app/targets/handler/test_projects.py \
+	tests/horus/client/test_mcp.py tests/schedules/importers/test_relay.py tests/schedules/importers/test_relay_wait.py
 QUICK := tests/horus/core tests/api tests/cli tests/schedules/triggers/clock/cron tests/schedules/beat/test_claiming.py \
 	tests/tasks_app/targets/agent/test_tools.py tests/tasks_app/targets/callback tests/tasks_app/targets/handler
 
