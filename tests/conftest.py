@@ -72,6 +72,14 @@ def postgres():
 
 
 @pytest.fixture
+def database_server(request):
+    """For the suites that run once: a test that names `postgres` is left to the PostgreSQL pass."""
+    server = request.getfixturevalue("postgres")
+    server.start()  # The last test may have left it stopped.
+    return server
+
+
+@pytest.fixture
 def redis_server():
     require("Redis", Redis.available())
     with Redis() as server:

@@ -9,14 +9,6 @@ from tests.support.servers.services import Redis
 TEMPLATE = "migrated"
 
 
-@pytest.fixture
-def database_server(request):
-    """A test that names `postgres` is left to the PostgreSQL pass."""
-    server = request.getfixturevalue("postgres")
-    server.start()  # The last test may have left it stopped.
-    return server
-
-
 @cache
 def migrate_template(server, folder):
     """Migrating takes seconds, and copying the result does not. Returns the key that each copy accepts."""

@@ -23,9 +23,3 @@ def installed(tmp_path_factory):
         return folder / "env/bin"
 
     return programs
-
-
-@pytest.fixture(scope="session")
-def database_server(request):
-    """A test that names `postgres` is left to the PostgreSQL pass, which would install everything again."""
-    return request.getfixturevalue("postgres")
