@@ -13,8 +13,8 @@ DAY = 86_400
 WARM_UP = 200
 # The harness shares the cores too, so it looks seldom. Arrival times do not depend on this.
 POLL_SECONDS = 0.1
-# Every beat here looks at its store once a second, and must have seen the herd before it is due.
-NOTICE_SECONDS = 1.1
+# A real herd is known long before. This is enough for each system here to do what it does ahead.
+NOTICE_SECONDS = 5
 
 
 def names_of(numbers: Iterable[int]) -> list[str]:

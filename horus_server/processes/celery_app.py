@@ -1,4 +1,4 @@
-"""The Celery app. Its messages hold only run ids: there is no result backend, ETA or countdown."""
+"""The Celery app. Its messages hold only ids and times: there is no result backend, ETA or countdown."""
 
 import os
 import threading
@@ -15,11 +15,13 @@ from horus.core.redis import TIMEOUT_SECONDS
 from horus_server.processes import boot
 from tasks_app.models import Kind
 from tasks_app.targets.handler.interpreters import FOR_THE_PROJECT
+from tasks_app.worker.bookings import BOOKING_QUEUE
 
 # Celery's Django fix-up would put the current folder on the import path.
 app = Celery("horus", fixups=[])
 app.conf.update(
-    task_queues=[Queue(kind, Exchange(kind), routing_key=kind) for kind in Kind.values],
+    task_queues=[Queue(name, Exchange(name), routing_key=name) for name in (*Kind.values, BOOKING_QUEUE)],
+    imports=["schedules.booked_slots"],
     task_default_queue=Kind.TASK.value,
     task_create_missing_queues=False,
     task_ignore_result=True,

@@ -82,7 +82,7 @@ class Busy(NamedTuple):
 def _fire(lock_due: Callable[[datetime], Iterable[Row]]) -> Counter[int]:
     now = clock.now()
     rows: list[Any] = [_Due(*row) for row in lock_due(now)]
-    busy, questions = _activity([row.job_id for row in rows])
+    busy, questions = activity([row.job_id for row in rows])
     leaving = {id for (id,) in _being_erased({row.owner_id for row in rows})}
     live = [row for row in rows if row.enabled and row.owner_id not in leaving]
     free = {row.job_id for row in live if questions[row.job_id] < catch_up.MAX_WAITING_QUESTIONS} - set(busy)
@@ -138,14 +138,16 @@ def _fire(lock_due: Callable[[datetime], Iterable[Row]]) -> Counter[int]:
     return Counter(row.owner_id for row in rows)
 
 
-def _situation(row: Any, busy: Busy | None, questions: int) -> catch_up.Situation:
+def timing_of(row: Any) -> Timing:
     calendar = tuple(row.skip_dates or ()), row.holidays
-    timing = Timing(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
+    return Timing(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
 
+
+def _situation(row: Any, busy: Busy | None, questions: int) -> catch_up.Situation:
     was_delayed = row.delayed_until and row.next_run_at <= row.delayed_until
     must_wait = busy and delays.delays_slots(busy.trigger, busy.slot, row.delayed_until)
     return catch_up.Situation(
-        timing,
+        timing_of(row),
         row.next_run_at,
         CatchUp.ALL if was_delayed else row.catch_up_policy,
         Overlap.WAIT if must_wait else row.overlap,
@@ -168,7 +170,8 @@ def _being_erased(owner_ids: Any) -> QuerySet[Any, Any]:
     return Account.objects.filter(leaving, pk__among=owner_ids).values_list("pk")
 
 
-def _activity(job_ids: list[UUID]) -> tuple[dict[UUID, Busy], Counter[UUID]]:
+def activity(job_ids: list[UUID]) -> tuple[dict[UUID, Busy], Counter[UUID]]:
+    """Which of the schedules are busy, and how many questions each has waiting."""
     busy = {id: Busy(*task) for id, *task in _active_tasks(job_ids)}
     return busy, Counter(id for (id,) in lifecycle.jobs_of_paused_runs(job_ids))
 

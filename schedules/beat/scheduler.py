@@ -19,12 +19,13 @@ from horus.core import clock, redis
 from horus.core.db.outages import log_failure
 from horus.core.process_tuning import freeze_gc
 from schedules.beat import claiming
+from schedules.beat.booking import Booker
 from schedules.beat.clock_jumps import FIRING_DOUBT_SECONDS, ClockWatch
 from schedules.beat.upkeep import Upkeep
 from schedules.inbox import chains
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats, liveness
-from tasks_app.models import Role
+from tasks_app.models import Kind, Role
 from tasks_app.targets.registry import QUEUES
 
 logger = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class Scheduler(beat.Scheduler):
             {kind: target.batch_sizes for kind, target in QUEUES.items()},
             {kind: target.largest_batch for kind, target in QUEUES.items()},
         )
+        self._booker = Booker(self._dispatcher)
         self._fires = not liveness.firing_is_disabled()
         self._process: UUID | None = None
         self._renew_at = 0.0
@@ -80,7 +82,7 @@ class Scheduler(beat.Scheduler):
         return 0
 
     def look(self) -> float:
-        """Fire and dispatch what is due. Returns the seconds until it is worth looking again."""
+        """Fire, dispatch and book. Returns the seconds until it is worth looking again."""
         now, looked_at = clock.now(), time.monotonic()
         self._watch.mark(now)
         if not self._watch.trusts(now, FIRING_DOUBT_SECONDS):
@@ -102,6 +104,8 @@ class Scheduler(beat.Scheduler):
         next_due_at = self._dispatcher.dispatch(now)
         longest = min(settings.SCHEDULE_TICK_SECONDS or 1, heartbeats.RENEW_SECONDS)
         waits = [_until(moment, now) for moment in (*wake_times.values(), next_due_at) if moment]
+        if book_at := self._booker.book(now, min(wake_times.values(), default=None)):
+            waits.append((book_at - now).total_seconds())
         return float(min([longest, *waits]) - (time.monotonic() - looked_at))
 
     def _let_others_pass(self, claimed: Counter[int]) -> None:
@@ -128,7 +132,9 @@ class Scheduler(beat.Scheduler):
             return
         if self._process is None or not heartbeats.renew(self._process):
             self._process = heartbeats.register(Role.BEAT, [heartbeats.FIRING] if self._fires else [])
-        self._dispatcher.workers = max(heartbeats.alive(Role.WORKER, clock.now()).count(), 1)
+        duties = heartbeats.alive(Role.WORKER, clock.now()).values_list("duties", flat=True)
+        self._dispatcher.workers = max(len(duties), 1)
+        self._booker.workers = sum(Kind.HTTP in kinds for kinds in duties)
         self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
         # Wakes every beat, this one included, which is how `_listen` knows that it still hears.
         redis.wake_beat()

@@ -22,8 +22,9 @@ from kombu import Message
 
 from horus.core.db.outages import log_failure
 from horus.core.process_tuning import allow_open_files, freeze_gc
-from tasks_app.broker.dispatch import TASK_NAME
+from tasks_app.broker.dispatch import BOOKING_TASK_NAME, TASK_NAME
 from tasks_app.models import Kind
+from tasks_app.worker.bookings import BOOKING_QUEUE
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.runner import Runner
 
@@ -41,7 +42,7 @@ def perform(task: Any, run_ids: list[str]) -> None:
 def configure(worker: Any) -> None:
     """Size a Celery worker before it builds its pool. Its concurrency, if given, applies to each target."""
     chosen = worker.options.get("concurrency")
-    kinds = worker.app.amqp.queues.consume_from
+    kinds = [queue for queue in worker.app.amqp.queues.consume_from if queue != BOOKING_QUEUE]
     worker.capacities = {kind: int(chosen or settings.HORUS_CONCURRENCY[kind]) for kind in kinds}
     # A deployment whose workers each name their queues must not be left with none for events.
     if Kind.HTTP in kinds or Kind.EVENT in kinds:
@@ -71,9 +72,8 @@ class Consumer(CeleryConsumer):
         freeze_gc()
         self.update_strategies()
         stopping = threading.Event()
-        intakes = [
-            Intake(self.app, lane, self.create_task_handler(), stopping) for lane in runner.lanes.values()
-        ]
+        lanes = [*runner.lanes.values(), *([runner.bookings.held] if runner.bookings else [])]
+        intakes = [Intake(self.app, lane, self.create_task_handler(), stopping) for lane in lanes]
         for intake in intakes:
             intake.start()
         self.on_ready()
@@ -131,9 +131,10 @@ class Intake(threading.Thread):
                     heard_at = time.monotonic()
 
     def _receive(self, message: Any) -> None:
-        if message.headers.get("task") != TASK_NAME:
+        expected = BOOKING_TASK_NAME if self._lane.kind == BOOKING_QUEUE else TASK_NAME
+        if message.headers.get("task") != expected:
             logger.warning("Dropped a message in the queue %s that is not Horus's.", self._lane.kind)
             return
-        (run_ids,), _, _ = message.decode()
-        self._lane.receive(len(run_ids))
+        (ids, *_), _, _ = message.decode()
+        self._lane.receive(len(ids))
         self._to_pool(message)

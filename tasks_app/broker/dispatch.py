@@ -21,10 +21,12 @@ from horus.core import redis
 from tasks_app.lifecycle import caps, staging
 from tasks_app.model_calls.recall import recall_parked
 from tasks_app.models import Kind
+from tasks_app.worker.bookings import BOOKING_QUEUE
 
 logger = logging.getLogger(__name__)
 
 TASK_NAME = "horus.perform"
+BOOKING_TASK_NAME = "horus.book"
 LOST_AFTER = timedelta(seconds=10)
 RECOVERY_INTERVAL_SECONDS = 2
 RECALL_INTERVAL_SECONDS = 0.5
@@ -98,15 +100,24 @@ class Dispatcher:
 
     def _publish(self, kind: Kind, run_ids: list[UUID], size: int) -> None:
         for first in range(0, len(run_ids), size):
-            self._app.send_task(
-                TASK_NAME,
-                [[run.hex for run in run_ids[first : first + size]]],
-                queue=kind.value,
-                connection=self._broker(),
-                argsrepr="…",
-                ignore_result=True,
-                retry=False,
-            )
+            self._send(TASK_NAME, kind.value, run_ids[first : first + size])
+
+    def book(self, job_ids: list[UUID], due_at: datetime, until: datetime) -> None:
+        self._send(BOOKING_TASK_NAME, BOOKING_QUEUE, job_ids, due_at.isoformat(), until.isoformat())
+
+    def are_bookings_waiting(self) -> bool:
+        return self._length(BOOKING_QUEUE) > 0
+
+    def _send(self, task: str, queue: str, ids: list[UUID], *arguments: str) -> None:
+        self._app.send_task(
+            task,
+            [[id.hex for id in ids], *arguments],
+            queue=queue,
+            connection=self._broker(),
+            argsrepr="…",
+            ignore_result=True,
+            retry=False,
+        )
 
     def _recover(self, first_sent_at: datetime, now: datetime) -> bool:
         if time.monotonic() < self._recovered_at + RECOVERY_INTERVAL_SECONDS:
@@ -128,9 +139,9 @@ class Dispatcher:
     def mark_broker(self) -> bool:
         return bool(redis.client().set(_BROKER_MARK, "", nx=True))
 
-    def _length(self, kind: Kind) -> int:
+    def _length(self, queue: str) -> int:
         channel: Any = self._broker().default_channel
-        return int(channel.queue_declare(kind.value).message_count)
+        return int(channel.queue_declare(str(queue)).message_count)
 
     def _broker(self) -> Connection:
         if self._connection is None:

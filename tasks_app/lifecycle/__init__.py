@@ -18,7 +18,7 @@ from tasks_app.lifecycle.ending import Ended, delete_runs, finish, jobs_of_pause
 from tasks_app.lifecycle.locks import lock_free_jobs, lock_jobs
 from tasks_app.lifecycle.queueing import NewTask, answer, enqueue, hold, release, retarget, retry, run_now
 from tasks_app.lifecycle.skips import Skip, record_skips, slots_skipped
-from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start
+from tasks_app.lifecycle.starting import extend_deadlines, note_wait, start, start_new
 from tasks_app.lifecycle.stopping import cancel, delete_jobs, delete_task, end_all, runs_discarded
 
 __all__ = [
@@ -49,5 +49,6 @@ __all__ = [
     "runs_ended",
     "slots_skipped",
     "start",
+    "start_new",
     "take_back_skips",
 ]

@@ -76,6 +76,10 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
                 "thread_id": new.thread_id,
             }
         )
+    return insert_with_runs(tasks, runs)
+
+
+def insert_with_runs(tasks: Sequence[bulk.Row], runs: Sequence[bulk.Row]) -> list[UUID]:
     if bulk.insert(Task, tasks, skip_duplicates=True) < len(tasks):
         # Some slots already had their task, as after the database's clock was set back.
         inserted = set(
@@ -83,7 +87,7 @@ def enqueue(new_tasks: Sequence[NewTask], now: datetime) -> list[UUID]:
         )
         runs = [run for run in runs if run["task_id"] in inserted]
     bulk.insert(Run, runs)
-    return [run["id"] for run in runs]  # type: ignore[misc]
+    return [run["id"] for run in runs]
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""From queued to running."""
+"""How runs come to be running."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -15,6 +15,7 @@ from horus.core.db import bulk
 from horus.core.db.compiled import columns, compiled, instance
 from tasks_app.lifecycle import caps
 from tasks_app.lifecycle.locks import lock_jobs, locked
+from tasks_app.lifecycle.queueing import insert_with_runs
 from tasks_app.lifecycle.work import FRUITLESS_RESUMES, Wait, Work
 from tasks_app.models import Agent, Job, Origin, Process, Run, RunStatus, Stage, Task, TaskStatus
 
@@ -71,6 +72,53 @@ def start(run_ids: Collection[UUID], kind: str, lease: UUID, *, bare: bool = Fal
     running = {"status": TaskStatus.RUNNING, "updated_at": now}
     bulk.update(Task, [{"id": work.task_id, "trace_id": work.run_id, **running} for work in works])
     return works
+
+
+def start_new(works: Sequence[Work], due_at: datetime, lease: UUID, now: datetime) -> list[Work]:
+    """Insert slots' tasks with a run that is running already. The jobs must be locked and free.
+
+    Returns those that were inserted: none without a lease, and none whose owner is being erased.
+    """
+    if not works or not _read_lease([lease], now):
+        return []
+    _load_owners_and_agents([work.job for work in works])
+    tasks, runs = [], []
+    for work in works:
+        job = work.job
+        if job.owner.pending_erasure_id:
+            continue
+        shared = {"job_id": job.id, "owner_id": job.owner_id, "kind": job.kind}
+        tasks.append(
+            {
+                **shared,
+                "id": work.task_id,
+                "trigger": work.trigger,
+                "slot": work.slot,
+                "status": TaskStatus.RUNNING,
+                "trace_id": work.run_id,
+                "created_at": now,
+                "updated_at": now,
+            }
+        )
+        runs.append(
+            {
+                **shared,
+                "id": work.run_id,
+                "task_id": work.task_id,
+                "status": RunStatus.RUNNING,
+                "due_at": due_at,
+                "lease": lease,
+                "started_at": now,
+                "deadline": now + timedelta(seconds=job.timeout_secs),
+            }
+        )
+    inserted = set(insert_with_runs(tasks, runs))
+    return [work for work in works if work.run_id in inserted]
+
+
+@compiled
+def _read_lease(leases: Any, now: Any) -> QuerySet[Any, Any]:
+    return Process.objects.filter(pk__among=leases, expires_at__gt=now).values_list("pk")
 
 
 @compiled

@@ -23,8 +23,8 @@ _host_calls = ThreadPoolExecutor(32, thread_name_prefix="horus-host")
 
 async def refusal(execution: Execution) -> Result | None:
     """Why the run must not go ahead. If it may, its owner's credentials are put in place."""
-    work = execution.work
-    if work.job.owner.pending_erasure_id:
+    work, owner = execution.work, execution.work.job.owner
+    if owner.pending_erasure_id:
         return Result(RunStatus.CANCELLED, error="Its owner is being erased.")
     # An alert must reach an owner who has just lost the right to schedule.
     if work.trigger == Trigger.DELIVERY:
@@ -34,7 +34,7 @@ async def refusal(execution: Execution) -> Result | None:
         # Unless it waited for a person, its task is still owed, and a retry takes the new target.
         status = RunStatus.FAILED if work.answer is None else RunStatus.CANCELLED
         return Result(status, error="Its agent was replaced or deleted while it waited.")
-    if not work.job.owner.why_inactive and owners.needs_resolving(work.job.owner):
+    if owners.needs_resolving(owner) and not owner.why_inactive:
         try:
             await _resolve_owner(execution)
         except owners.OwnerRefused as refused:

@@ -30,6 +30,10 @@ class Lane:
         """Whether runs are waiting for a place."""
         return self._received > self.capacity
 
+    @property
+    def room(self) -> int:
+        return self.capacity - self._received
+
     def wait_for_room(self, seconds: float) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: self._received < self.capacity, seconds)
@@ -38,8 +42,13 @@ class Lane:
         with self._changed:
             self._received += runs
 
-    def release(self) -> None:
+    def leave(self) -> None:
+        """For a run that had a place."""
+        self.places.release()
+        self.release()
+
+    def release(self, runs: int = 1) -> None:
         with self._changed:
-            self._received -= 1
-            if self._received == self.capacity - 1:
+            self._received -= runs
+            if self._received < self.capacity <= self._received + runs:
                 self._changed.notify()

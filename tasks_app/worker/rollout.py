@@ -18,6 +18,8 @@ PARKED_SECONDS = 0.5
 async def deferral(execution: Execution) -> Result | None:
     """Puts the run off, at no cost of an attempt. If nobody can do better, it goes on and fails here."""
     work, job = execution.work, execution.work.job
+    if not (job.handler or job.gate or job.agent_id):
+        return None
     handlers = {name for name in (job.handler, job.gate) if name}
     tools = set(job.agent.tools if job.agent and work.kind == Kind.AGENT else ()).difference(BUILT_IN_TOOLS)
     lacking = [name for name in handlers if not _may_use_here(name, job.owner)]

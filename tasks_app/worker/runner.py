@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -26,6 +26,7 @@ from tasks_app.targets.handler import catalog, launcher
 from tasks_app.targets.registry import QUEUES
 from tasks_app.telemetry.observer import Observer
 from tasks_app.worker import authorization
+from tasks_app.worker.bookings import Booking, Bookings
 from tasks_app.worker.lane import Lane
 from tasks_app.worker.lease import Lease
 from tasks_app.worker.run_log import report
@@ -66,6 +67,9 @@ class Runner:
         self._tasks: set[asyncio.Task[None]] = set()
         self._executions: dict[UUID, Execution] = {}
         self._lease = Lease(self.lanes, self._executions.values, self._database)
+        self.bookings: Bookings | None = None
+        if lane := self.lanes.get(Kind.HTTP):
+            self.bookings = Bookings(lane, self._database, lambda: self._lease.id, self._perform_started)
         self._observer: Observer | None = None
         self._closing = False
         self._out_of_time = False
@@ -85,6 +89,10 @@ class Runner:
     def perform(self, kind: str, run_ids: Sequence[UUID]) -> None:
         if not self._out_of_time:
             self._wait(self._perform_all(self.lanes[kind], run_ids))
+
+    def book(self, size: int, load: Callable[[], Booking]) -> None:
+        if self.bookings and not self._out_of_time:
+            self._wait(self.bookings.hold(size, load))
 
     def refuse_new_work(self) -> None:
         self._loop.call_soon_threadsafe(self._drain)
@@ -143,12 +151,28 @@ class Runner:
                 work = await self._starts[lane.kind].submit(run_id)
                 ending = work and await self._execute(work)
             finally:
-                lane.places.release()
-                lane.release()
+                lane.leave()
             if work and ending:
                 await self._store(work, ending)
         finally:
             self._received.remove(run_id)
+
+    def _perform_started(self, works: Sequence[Work]) -> None:
+        """Each has its place in the lane."""
+        for work in works:
+            self._tasks.add(self._loop.create_task(self._execute_and_store(work)))
+
+    async def _execute_and_store(self, work: Work) -> None:
+        try:
+            try:
+                ending = await self._execute(work)
+            finally:
+                self.lanes[work.kind].leave()
+            await self._store(work, ending)
+        except Exception:
+            logger.exception("Run %s could not be finished.", work.run_id)
+        finally:
+            self._tasks.discard(asyncio.current_task())
 
     def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
         works = lifecycle.start(run_ids, kind, self._lease.id, bare=QUEUES[kind].high_volume)
@@ -209,11 +233,15 @@ class Runner:
 
     def _drain(self) -> None:
         self._closing = True
+        if self.bookings:
+            self.bookings.give_all_back()
         for execution in self._executions.values():
             execution.drain()
 
     async def _close(self, grace_seconds: float) -> None:
         self._drain()
+        if self.bookings:
+            await self.bookings.wait_until_idle(WIND_DOWN_SECONDS)
         await self._until_idle(grace_seconds)
         self._out_of_time = True
         for execution in self._executions.values():

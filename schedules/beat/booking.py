@@ -1,0 +1,112 @@
+"""Books callbacks' slots with workers a few seconds ahead, so that little is left to do when they fall due.
+
+A booking stores nothing but a later `wake_at`. Until then beat leaves the slot to the worker, and afterwards
+it claims the slot as it would any other. So a booking that is lost costs only that time.
+"""
+
+import time
+from collections import defaultdict, deque
+from datetime import datetime, timedelta
+from itertools import zip_longest
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from horus.core.db.compiled import compiled
+from schedules.models import PARTITIONS, Schedule
+from tasks_app.broker.dispatch import Dispatcher
+from tasks_app.models import Kind
+from tasks_app.worker.bookings import MOST_HELD
+
+LEAD = timedelta(seconds=5)
+# Nearer to its time than this, a booking might not be loaded soon enough.
+SHORTEST_LEAD = timedelta(seconds=0.1)
+SIZE = 250
+# Reading more at once would keep beat from the slots that are due.
+MOST_READ = 50_000
+SEARCH_SECONDS = 0.2
+# A worker is given this long to start a booking, and more for each slot that it must start first.
+TIME_TO_START = timedelta(seconds=0.25)
+TIME_FOR_EACH = timedelta(milliseconds=1)
+_SECOND = timedelta(seconds=1)
+
+
+class _Planned(NamedTuple):
+    job_ids: list[UUID]
+    due_at: datetime
+    until: datetime
+
+
+class Booker:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self.workers = 0
+        self._dispatcher = dispatcher
+        self._planned: deque[_Planned] = deque()
+        # The times of herds that it has read once. What it left of them is claimed when it is due.
+        self._herds: set[datetime] = set()
+        self._search_at = 0.0
+
+    def book(self, now: datetime, first_wake_at: datetime | None) -> datetime | None:
+        """Send one booking at most, so that due slots never wait long. Returns when to call again."""
+        if not self._planned:
+            if not (self.workers and first_wake_at and first_wake_at <= now + LEAD):
+                return None
+            if (seconds := self._search_at - time.monotonic()) > 0:
+                return now + timedelta(seconds=seconds)
+            self._search_at = time.monotonic() + SEARCH_SECONDS
+            self._plan(now)
+        if self._planned:
+            job_ids, due_at, until = self._planned.popleft()
+            if due_at > now and (booked := _put_off_waking(job_ids, due_at, until)):
+                self._dispatcher.book(booked, due_at, until)
+        return now if self._planned else None
+
+    def _plan(self, now: datetime) -> None:
+        self._herds = {moment for moment in self._herds if moment > now}
+        # Slots fall on whole seconds. Asking for those alone passes over the ones that are booked.
+        first = (now + SHORTEST_LEAD).replace(microsecond=0) + _SECOND
+        moments = {first + number * _SECOND for number in range(LEAD.seconds)} - self._herds
+        coming = Schedule.objects.filter(partition__in=range(PARTITIONS), wake_at__in=moments)
+        # Other kinds are read too, or a herd of them would be searched again and again.
+        columns = "wake_at", "owner_id", "job_id", "job__kind", "job__gate"
+        found: dict[datetime, list[tuple[int, UUID, bool]]] = defaultdict(list)
+        most = min(MOST_HELD * self.workers, MOST_READ)
+        for due_at, owner_id, job_id, kind, gate in coming.values_list(*columns)[:most]:
+            found[due_at].append((owner_id, job_id, kind == Kind.HTTP and not gate))
+        if not found or self._dispatcher.are_bookings_waiting():
+            return
+        for due_at, rows in sorted(found.items()):
+            if len(rows) >= SIZE:
+                self._herds.add(due_at)
+            job_ids = _owners_in_turn([(owner_id, job_id) for owner_id, job_id, is_plain in rows if is_plain])
+            for ahead in range(0, len(job_ids), SIZE):
+                until = off_the_second(due_at + TIME_TO_START + TIME_FOR_EACH * ahead / self.workers)
+                self._planned.append(_Planned(job_ids[ahead : ahead + SIZE], due_at, until))
+
+
+def off_the_second(moment: datetime) -> datetime:
+    """A `wake_at` that will not be booked."""
+    return moment.replace(microsecond=moment.microsecond or 1)
+
+
+def _owners_in_turn(jobs: list[tuple[int, UUID]]) -> list[UUID]:
+    by_owner = defaultdict(list)
+    for owner_id, job_id in jobs:
+        by_owner[owner_id].append(job_id)
+    return [job_id for turn in zip_longest(*map(sorted, by_owner.values())) for job_id in turn if job_id]
+
+
+@transaction.atomic
+def _put_off_waking(job_ids: list[UUID], due_at: datetime, until: datetime) -> list[UUID]:
+    """Returns those that nothing has changed or booked meanwhile, in the same order."""
+    free = {id for id, _ in _lock_unbooked(job_ids, due_at)}
+    Schedule.objects.filter(pk__among=free).update(wake_at=until)
+    return [id for id in job_ids if id in free]
+
+
+@compiled
+def _lock_unbooked(job_ids: Any, due_at: Any) -> QuerySet[Any, Any]:
+    waking = Schedule.objects.filter(pk__among=job_ids, wake_at=due_at, enabled=True, pending_at=None)
+    return waking.select_for_update(no_key=True, skip_locked=True).values_list("pk", "job__kind")

@@ -1,0 +1,138 @@
+"""Holds the slots that beat has booked with this worker, and starts them when they fall due."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any, Protocol
+from uuid import UUID
+
+from horus.core.db.outages import log_failure
+from tasks_app.execution.database import Database
+from tasks_app.lifecycle.work import Work
+from tasks_app.worker.lane import Lane
+
+logger = logging.getLogger(__name__)
+
+BOOKING_QUEUE = "booking"
+MOST_HELD = 5000
+# This share of the places is left to queued runs, so that a booked herd does not hold them up.
+SPARED = 0.1
+ROOM_SECONDS = 0.005
+
+
+class Booking(Protocol):
+    """Slots that fall due together. Nothing is stored of one until it is claimed."""
+
+    slots: list[Any]
+    # By `time.monotonic`. Once it has closed, beat claims whatever is left.
+    opens: float
+    closes: float
+
+    def claim(self, slots: Sequence[Any], lease: UUID) -> tuple[list[Work], list[Any]]:
+        """Start the runs of those that are still as they were booked. The others are returned too."""
+
+    def give_back(self, slots: Sequence[Any]) -> None:
+        """Have beat decide on them without waiting for the booking to close."""
+
+
+class Bookings:
+    def __init__(
+        self,
+        lane: Lane,
+        database: Database,
+        lease: Callable[[], UUID],
+        perform: Callable[[Sequence[Work]], None],
+    ) -> None:
+        self.held = Lane(BOOKING_QUEUE, MOST_HELD)
+        self._lane = lane
+        self._database = database
+        self._lease = lease
+        self._perform = perform
+        self._bookings: list[Booking] = []
+        self._changed = asyncio.Event()
+        self._starter: asyncio.Task[None] | None = None
+        self._returns: set[asyncio.Task[None]] = set()
+        # Loading and giving back each take one of the database's threads at most.
+        self._loading, self._returning = asyncio.Lock(), asyncio.Lock()
+        self._is_closing = False
+
+    async def hold(self, size: int, load: Callable[[], Booking]) -> None:
+        try:
+            async with self._loading:
+                booking = await self._database.once(load)
+            self.held.receive(len(booking.slots))
+            self._bookings.append(booking)
+            self._changed.set()
+            self._starter = self._starter or asyncio.create_task(self._start_all())
+        except Exception as error:
+            log_failure(logger, "A booking could not be loaded, and is left to beat", error)
+        finally:
+            self.held.release(size)
+
+    def give_all_back(self) -> None:
+        self._is_closing = True
+        self._changed.set()
+
+    async def wait_until_idle(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (busy := {*self._returns, *filter(None, [self._starter])}) and time.monotonic() < deadline:
+            await asyncio.wait(busy, timeout=deadline - time.monotonic())
+
+    async def _start_all(self) -> None:
+        while self._bookings:
+            now = time.monotonic()
+            for booking in self._bookings:
+                if self._is_closing:
+                    self._give_back(booking, self._take(booking, len(booking.slots)))
+                elif booking.closes <= now:
+                    self._take(booking, len(booking.slots))
+            self._bookings = [booking for booking in self._bookings if booking.slots]
+            room = self._lane.room - int(self._lane.capacity * SPARED)
+            if due := [booking for booking in self._bookings if booking.opens <= now]:
+                # A lone slot's booking closes sooner than the rest of a herd's, and so goes first.
+                first = min(due, key=attrgetter("closes"))
+                await (self._start(first, self._take(first, room)) if room > 0 else self._sleep(ROOM_SECONDS))
+            elif self._bookings:
+                await self._sleep(min(booking.opens for booking in self._bookings) - now)
+        self._starter = None
+
+    async def _sleep(self, seconds: float) -> None:
+        self._changed.clear()
+        timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
+        await self._changed.wait()
+        timer.cancel()
+
+    def _take(self, booking: Booking, most: int) -> list[Any]:
+        slots, booking.slots = booking.slots[:most], booking.slots[most:]
+        self.held.release(len(slots))
+        return slots
+
+    async def _start(self, booking: Booking, slots: list[Any]) -> None:
+        self._lane.receive(len(slots))
+        for _ in slots:
+            await self._lane.places.acquire()
+        try:
+            works, others = await self._database.call(booking.claim, slots, self._lease())
+        except Exception as error:
+            log_failure(logger, "Booked slots could not be started, and are left to beat", error)
+            works, others = [], slots
+        for _ in others:
+            self._lane.leave()
+        self._perform(works)
+        self._give_back(booking, others)
+
+    def _give_back(self, booking: Booking, slots: list[Any]) -> None:
+        """Apart from the starts, since it waits for whoever has locked them."""
+
+        async def give_back() -> None:
+            try:
+                async with self._returning:
+                    await self._database.once(booking.give_back, slots)
+            except Exception as error:
+                log_failure(logger, "Booked slots could not be given back, and will start late", error)
+
+        if slots:
+            self._returns.add(task := asyncio.create_task(give_back()))
+            task.add_done_callback(self._returns.discard)
