@@ -5,7 +5,8 @@ PYTHON ?= python3
 SERVE = $(BIN)/horus serve --demo $(ARGS)
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 # So that `make test` takes under five minutes, it leaves out the tests marked slow, and runs only ENGINE on PostgreSQL.
-ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
+ENGINE := tests/e2e/test_scaled.py tests/schedules/beat/test_booking.py \
+	tests/schedules/beat/test_claiming.py tests/schedules/beat/test_overlap.py \
 	tests/schedules/test_retries.py tests/schedules/test_statements.py tests/tasks_app/broker \
 	tests/tasks_app/leases/test_expiry.py tests/tasks_app/lifecycle/test_stopping.py
 # What crosses the wire to a provider, a web page or another program is the same on either database, so these run on SQLite alone.

@@ -29,7 +29,7 @@ MOST_READ = 50_000
 SEARCH_SECONDS = 0.2
 # A worker is given this long to start a booking, and more for each slot that it must start first.
 TIME_TO_START = timedelta(seconds=0.25)
-TIME_FOR_EACH = timedelta(milliseconds=1)
+TIME_FOR_EACH = timedelta(milliseconds=3)
 _SECOND = timedelta(seconds=1)
 
 

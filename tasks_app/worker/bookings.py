@@ -17,9 +17,12 @@ logger = logging.getLogger(__name__)
 
 BOOKING_QUEUE = "booking"
 MOST_HELD = 5000
+HELD_FOR_EACH_PLACE = 5
 # This share of the places is left to queued runs, so that a booked herd does not hold them up.
 SPARED = 0.1
 ROOM_SECONDS = 0.005
+# Due slots that have had no room for this long are given back, since another worker may have some.
+STUCK_SECONDS = 3
 
 
 class Booking(Protocol):
@@ -45,7 +48,7 @@ class Bookings:
         lease: Callable[[], UUID],
         perform: Callable[[Sequence[Work]], None],
     ) -> None:
-        self.held = Lane(BOOKING_QUEUE, MOST_HELD)
+        self.held = Lane(BOOKING_QUEUE, min(HELD_FOR_EACH_PLACE * lane.capacity, MOST_HELD))
         self._lane = lane
         self._database = database
         self._lease = lease
@@ -62,10 +65,11 @@ class Bookings:
         try:
             async with self._loading:
                 booking = await self._database.once(load)
-            self.held.receive(len(booking.slots))
-            self._bookings.append(booking)
-            self._changed.set()
-            self._starter = self._starter or asyncio.create_task(self._start_all())
+            if booking.slots:
+                self.held.receive(len(booking.slots))
+                self._bookings.append(booking)
+                self._changed.set()
+                self._starter = self._starter or asyncio.create_task(self._start_all())
         except Exception as error:
             log_failure(logger, "A booking could not be loaded, and is left to beat", error)
         finally:
@@ -81,21 +85,25 @@ class Bookings:
             await asyncio.wait(busy, timeout=deadline - time.monotonic())
 
     async def _start_all(self) -> None:
+        started_at = 0.0
         while self._bookings:
             now = time.monotonic()
-            for booking in self._bookings:
-                if self._is_closing:
-                    self._give_back(booking, self._take(booking, len(booking.slots)))
-                elif booking.closes <= now:
-                    self._take(booking, len(booking.slots))
-            self._bookings = [booking for booking in self._bookings if booking.slots]
-            room = self._lane.room - int(self._lane.capacity * SPARED)
-            if due := [booking for booking in self._bookings if booking.opens <= now]:
-                # A lone slot's booking closes sooner than the rest of a herd's, and so goes first.
-                first = min(due, key=attrgetter("closes"))
-                await (self._start(first, self._take(first, room)) if room > 0 else self._sleep(ROOM_SECONDS))
-            elif self._bookings:
+            # A lone slot's booking closes sooner than the rest of a herd's, and so goes first.
+            due = (booking for booking in self._bookings if booking.opens <= now or self._is_closing)
+            booking = min(due, key=attrgetter("closes"), default=None)
+            if booking is None:
                 await self._sleep(min(booking.opens for booking in self._bookings) - now)
+            elif booking.closes <= now:
+                self._take(booking)
+            elif self._is_closing:
+                self._give_back(booking, self._take(booking))
+            elif (room := self._lane.room - int(self._lane.capacity * SPARED)) > 0:
+                await self._start(booking, self._take(booking, room))
+                started_at = time.monotonic()
+            elif now > max(started_at, booking.opens) + STUCK_SECONDS:
+                self._give_back(booking, self._take(booking))
+            else:
+                await self._sleep(ROOM_SECONDS)
         self._starter = None
 
     async def _sleep(self, seconds: float) -> None:
@@ -104,8 +112,10 @@ class Bookings:
         await self._changed.wait()
         timer.cancel()
 
-    def _take(self, booking: Booking, most: int) -> list[Any]:
+    def _take(self, booking: Booking, most: int = MOST_HELD) -> list[Any]:
         slots, booking.slots = booking.slots[:most], booking.slots[most:]
+        if not booking.slots:
+            self._bookings.remove(booking)
         self.held.release(len(slots))
         return slots
 

@@ -37,6 +37,8 @@ DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
 WIND_DOWN_SECONDS = 5
+# And for booked slots to be given back.
+GIVE_BACK_SECONDS = 2
 # A run of a message that has grown is given back if it has no place by then, so that another worker can
 # take it. Other kinds keep their turn: giving back the ends of their messages would starve some owners.
 HOLD_SECONDS = 1
@@ -240,9 +242,10 @@ class Runner:
 
     async def _close(self, grace_seconds: float) -> None:
         self._drain()
+        deadline = self._loop.time() + grace_seconds
         if self.bookings:
-            await self.bookings.wait_until_idle(WIND_DOWN_SECONDS)
-        await self._until_idle(grace_seconds)
+            await self.bookings.wait_until_idle(GIVE_BACK_SECONDS)
+        await self._until_idle(max(deadline - self._loop.time(), 0))
         self._out_of_time = True
         for execution in self._executions.values():
             execution.stop(SHUT_DOWN)

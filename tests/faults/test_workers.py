@@ -1,5 +1,8 @@
+import math
 import signal
+import time
 from collections import Counter
+from datetime import UTC, datetime
 
 from kombu import Connection
 
@@ -95,3 +98,24 @@ def test_a_worker_that_dies_with_unstarted_runs_in_hand_costs_them_no_attempt(ho
 
     wait_until_completed(horus, tasks[1:], 30)
     assert [statuses(horus, task) for task in tasks[1:]] == [["succeeded"]] * 5
+
+
+def test_a_worker_that_is_killed_while_it_holds_booked_slots_costs_no_slot_and_no_attempt(horus, receiver):
+    (doomed,) = horus.start("worker")
+    horus.start("beat")
+    slot = math.ceil(time.time()) + 6
+    cron = datetime.fromtimestamp(slot, UTC).strftime("%S %M %H * * *")
+    horus.api(
+        "POST",
+        "/entries",
+        [{"name": f"e{n}", "cron": cron, "handler_url": receiver.url()} for n in range(300)],
+    )
+    wait_for(lambda: count(horus, "wake_at > next_run_at", "schedules_schedule") == 300)
+
+    doomed.stop(signal.SIGKILL)
+    assert not count(horus, "true", "tasks_app_task") or time.time() > slot
+    horus.start("worker")
+
+    wait_for(lambda: count(horus, "status = 'succeeded' AND attempt = 1") == 300, 40)
+    assert (count(horus, "true"), len(receiver.requests)) == (300, 300)
+    assert {request.json["slot"] for request in receiver.requests} == {slot}

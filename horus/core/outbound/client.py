@@ -4,15 +4,18 @@ import asyncio
 import os
 import ssl
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
+from aiohttp.connector import Connection
 from yarl import URL
 
 from horus.core.outbound.addresses import Network
@@ -66,7 +69,12 @@ class Client:
     def __init__(self, resolver: AbstractResolver | None = None) -> None:
         self._resolver = resolver or SystemResolver()
         self._sessions: dict[tuple[tuple[Network, ...], bool], aiohttp.ClientSession] = {}
+        self._connecting: Counter[str | None] = Counter()
         self._closed = False
+
+    def connecting(self, host: str) -> int:
+        """How many connections are being opened to the host, named as in a `Host` header."""
+        return self._connecting[host]
 
     async def close(self) -> None:
         self._closed = True
@@ -111,7 +119,9 @@ class Client:
             raise RuntimeError("The client is closed.")
         key = reach.networks, reach.private
         if key not in self._sessions:
-            self._sessions[key] = _new_session(GuardedResolver(self._resolver, reach))
+            self._sessions[key] = _new_session(
+                _Connector(GuardedResolver(self._resolver, reach), self._connecting)
+            )
         return self._sessions[key]
 
 
@@ -123,9 +133,25 @@ class _Response(aiohttp.ClientResponse):
         super().close()
 
 
-def _new_session(resolver: AbstractResolver) -> aiohttp.ClientSession:
+class _Connector(aiohttp.TCPConnector):
+    """Counts the connections that it is opening. aiohttp's tracing would slow every request."""
+
+    def __init__(self, resolver: AbstractResolver, connecting: Counter[str | None]) -> None:
+        super().__init__(resolver=resolver, limit=0, keepalive_timeout=KEEPALIVE_SECONDS)
+        self._connecting = connecting
+
+    async def connect(self, req: aiohttp.ClientRequest, *arguments: Any, **options: Any) -> Connection:
+        self._connecting[host := req.url.host_port_subcomponent] += 1
+        try:
+            return await super().connect(req, *arguments, **options)
+        finally:
+            if others := self._connecting.pop(host) - 1:
+                self._connecting[host] = others
+
+
+def _new_session(connector: _Connector) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+        connector=connector,
         headers={"User-Agent": "Horus", "Accept-Encoding": "gzip"},
         cookie_jar=aiohttp.DummyCookieJar(),
         trust_env=False,

@@ -23,7 +23,7 @@ _BODILESS_METHODS = ("GET", "HEAD")
 class CallbackExecutor:
     def __init__(self) -> None:
         self._client = Client()
-        self._hosts = HostLimits()
+        self._hosts = HostLimits(self._client.connecting)
         self._gates = CallbackGates()
 
     async def execute(self, execution: Execution) -> Result:

@@ -1,12 +1,13 @@
 """Caps a worker's concurrent requests to one host and port.
 
-A TLS handshake costs as much as ten requests. So such a host begins with few places, and gains others only
+A TLS handshake costs as much as ten requests. So such a host begins with one place, and gains others only
 gradually. Meanwhile its requests follow each other on the connections that are open.
 """
 
 import asyncio
 import heapq
 import time
+from collections.abc import Callable
 from itertools import cycle, islice
 from operator import attrgetter
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from tasks_app.lifecycle.work import Work
 
 # A run that has waited this long gives its place in the lane to runs for other hosts, and is queued again.
 MAX_WAIT_SECONDS = 2
-FIRST_TLS_PLACES = 2
+# It waits this much longer for a host that is still gaining places, and so may soon serve it.
+GROWING_WAIT_SECONDS = 3
 # How many places all hosts together gain, and the seconds until the next. A worker whose timer rings late is
 # busy, and more connections would only slow it down.
 WHILE_IDLE, WHILE_BUSY = (8, 0.01), (1, 0.05)
@@ -50,8 +52,11 @@ class Host:
     @property
     def need(self) -> float:
         """For another place: how many wait for each that it has."""
-        may_grow = self.places < settings.HORUS_HOST_CONCURRENCY
-        return sum(map(len, self._queues.values())) / self.places if may_grow else 0
+        return sum(map(len, self._queues.values())) / self.places if self._may_grow else 0
+
+    @property
+    def _may_grow(self) -> bool:
+        return bool(self.places < settings.HORUS_HOST_CONCURRENCY)
 
     def add_place(self) -> None:
         self.places += 1
@@ -72,10 +77,11 @@ class Host:
     def _expire_waiters(self) -> None:
         """Each owner's oldest run stays, or a slow host could starve it for ever."""
         loop = asyncio.get_running_loop()
+        overdue = loop.time() - (GROWING_WAIT_SECONDS if self._may_grow else 0)
         for queue in self._queues.values():
             oldest, *others = sorted(queue)
             for waiter in others:
-                if waiter.until <= loop.time() and not waiter.turn.done():
+                if waiter.until <= overdue and not waiter.turn.done():
                     waiter.turn.set_result(False)
             queue[:] = [waiter for waiter in (oldest, *others) if not waiter.turn.done()]
         self._queues = {owner: queue for owner, queue in self._queues.items() if queue}
@@ -83,15 +89,15 @@ class Host:
 
 
 class HostLimits:
-    def __init__(self) -> None:
+    def __init__(self, connecting: Callable[[str], int] = lambda host: 0) -> None:
+        self._connecting = connecting
         self._hosts: dict[str, Host] = {}
         self._timer: asyncio.TimerHandle | None = None
 
     async def enter(self, name: str, work: Work, *, is_tls: bool = False) -> bool:
         """Take a place, to be given back with `leave`. False if none came free in time."""
         if (host := self._hosts.get(name)) is None:
-            most = settings.HORUS_HOST_CONCURRENCY
-            host = self._hosts[name] = Host(min(FIRST_TLS_PLACES, most) if is_tls else most)
+            host = self._hosts[name] = Host(1 if is_tls else settings.HORUS_HOST_CONCURRENCY)
         if host.taken < host.places:
             host.taken += 1
             return True
@@ -119,9 +125,11 @@ class HostLimits:
     def _add_places(self, due: float) -> None:
         self._timer = None
         count, seconds = WHILE_BUSY if time.monotonic() > due + LATE_SECONDS else WHILE_IDLE
-        if not (needy := [host for host in self._hosts.values() if host.need]):
+        if not (needy := {name: host for name, host in self._hosts.items() if host.need}):
             return
-        neediest = heapq.nlargest(count, needy, key=attrgetter("need"))
+        # More handshakes would only add to the load of a host that is slow to finish those it has.
+        ready = [host for name, host in needy.items() if 2 * self._connecting(name) < host.places]
+        neediest = heapq.nlargest(count, ready, key=attrgetter("need"))
         for host in islice(cycle(neediest), count):
             if host.need:
                 host.add_place()

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from types import SimpleNamespace
 from uuid import UUID
 
@@ -75,10 +76,27 @@ def test_a_tls_host_gains_places_only_while_requests_wait_and_up_to_the_limit(se
 
         calls = [asyncio.create_task(hang(age)) for age in range(21)]
         await asyncio.sleep(0)
-        assert inside == [0, 1]
+        assert inside == [0]
         await asyncio.wait_for(full.wait(), 30)
         assert inside == list(range(20))
         hosts.leave("host")
         await asyncio.wait_for(asyncio.gather(*calls), 30)
 
     asyncio.run(run())
+
+
+def test_a_tls_host_that_finishes_no_handshake_gets_one_connection_and_its_runs_are_put_off(
+    tasks, worker, settings, monkeypatch
+):
+    settings.HORUS_HOST_CONCURRENCY = 20
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.GROWING_WAIT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        for _ in range(6):
+            tasks.add(handler_url=f"https://127.0.0.1:{deaf.getsockname()[1]}/")
+        worker.begin()
+
+        # One is connecting, and the oldest of the others keeps its turn.
+        wait_for(lambda: Run.objects.filter(stage="capped", attempt=1).count() == 4)
+        deaf.setblocking(False)
+        with deaf.accept()[0], pytest.raises(BlockingIOError):
+            deaf.accept()

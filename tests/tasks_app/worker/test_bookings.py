@@ -1,0 +1,92 @@
+"""In which order, and how many at once, a worker starts the slots that it holds."""
+
+import asyncio
+import time
+
+from tasks_app.execution.database import Database
+from tasks_app.worker import bookings
+from tasks_app.worker.lane import Lane
+
+
+class Booking:
+    """Due now. Its slots stand for their own runs."""
+
+    def __init__(self, slots, closes_in=60):
+        self.slots, self.given_back = list(slots), []
+        self.opens = time.monotonic()
+        self.closes = self.opens + closes_in
+
+    def claim(self, slots, lease):
+        return slots, []
+
+    def give_back(self, slots):
+        self.given_back += slots
+
+
+class Worker:
+    def __init__(self):
+        self.lane, self.started, self.database = Lane("http", 10), [], Database(1)
+        self.bookings = bookings.Bookings(self.lane, self.database, lambda: None, self.started.extend)
+
+    async def hold(self, booking):
+        self.bookings.held.receive(len(booking.slots))
+        await self.bookings.hold(len(booking.slots), lambda: booking)
+
+    async def until(self, condition):
+        async with asyncio.timeout(30):
+            while not condition():
+                await asyncio.sleep(0.005)
+
+
+def run(scenario):
+    worker = Worker()
+    try:
+        asyncio.run(scenario(worker))
+    finally:
+        worker.database.close()
+
+
+def test_a_herd_leaves_room_for_queued_runs_and_a_lone_slot_passes_it():
+    async def scenario(worker):
+        await worker.hold(Booking(range(20)))
+        await worker.until(lambda: worker.started)
+        assert (worker.started, worker.lane.room) == (list(range(9)), 1)
+
+        await worker.hold(Booking(["lone"], closes_in=30))
+        worker.lane.leave()
+        await worker.until(lambda: len(worker.started) == 10)
+        assert worker.started[-1] == "lone"
+
+    run(scenario)
+
+
+def test_slots_that_find_no_room_are_given_back(monkeypatch):
+    monkeypatch.setattr(bookings, "STUCK_SECONDS", 0.05)
+
+    async def scenario(worker):
+        await worker.hold(herd := Booking(range(12)))
+        await worker.until(lambda: herd.given_back)
+        assert (worker.started, herd.given_back) == (list(range(9)), [9, 10, 11])
+        assert worker.bookings.held.room == worker.bookings.held.capacity
+
+    run(scenario)
+
+
+def test_a_booking_that_has_closed_is_left_to_beat():
+    async def scenario(worker):
+        await worker.hold(Booking(range(3), closes_in=0))
+        await worker.bookings.wait_until_idle(30)
+        assert (worker.started, worker.bookings.held.room) == ([], worker.bookings.held.capacity)
+
+    run(scenario)
+
+
+def test_a_claim_that_fails_frees_its_places_and_gives_its_slots_back():
+    async def scenario(worker):
+        booking = Booking(range(3))
+        booking.claim = lambda slots, lease: 1 / 0
+        await worker.hold(booking)
+        await worker.bookings.wait_until_idle(30)
+        assert (booking.given_back, worker.lane.room) == ([0, 1, 2], 10)
+
+    run(scenario)
