@@ -443,11 +443,13 @@ class Message(Shape):
     decision: Decision | None = None
     created_at: datetime | None
     html: str | None = None
+    question_html: str | None = None
 
 
 class Transcript(Conversation):
     messages: list[Message]
     question: str | None
+    question_html: str | None = None
     question_id: UUID | None = None
     awaiting: str | None
     run_id: UUID | None

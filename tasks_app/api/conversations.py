@@ -48,6 +48,7 @@ class MessageSerializer(Serializer[Any]):
     decision = DecisionSerializer(allow_null=True, help_text="Of a tool call that waited for a person.")
     created_at = fields.DateTimeField(allow_null=True)
     html = fields.CharField(required=False, help_text="The assistant's text as safe HTML, with `?html=true`.")
+    question_html = fields.CharField(required=False, help_text="The same for the question of an `ask_human`.")
 
 
 class TranscriptQuery(Serializer[Any]):
@@ -57,6 +58,7 @@ class TranscriptQuery(Serializer[Any]):
 class TranscriptSerializer(ConversationSerializer):
     messages = MessageSerializer(many=True)
     question = fields.CharField(allow_null=True, help_text="What a paused run waits for.")
+    question_html = fields.CharField(required=False, help_text="With `?html=true`, if it awaits an answer.")
     question_id = fields.UUIDField(allow_null=True, help_text="Send it with the answer.")
     awaiting = fields.ChoiceField(Awaiting.values, allow_null=True)
     run_id = fields.UUIDField(allow_null=True, help_text="The run of its latest turn.")
@@ -84,6 +86,18 @@ def show_conversation(conversation: Conversation, viewer: Account) -> dict[str, 
     }
 
 
+def _add_html(shown: dict[str, Any]) -> None:
+    # A call that awaits approval is not Markdown, and must be read exactly.
+    if shown["awaiting"] == Awaiting.ANSWER:
+        shown["question_html"] = to_page_html(shown["question"] or "")
+    for message in shown["messages"]:
+        if message["role"] == "assistant" and message["content"]:
+            message["html"] = to_page_html(message["content"])
+        match message:
+            case {"tool": "ask_human", "arguments": {"question": str(question)}}:
+                message["question_html"] = to_page_html(question)
+
+
 class ConversationList(APIView):
     @page_schema("conversations_list", "conversations", ConversationSerializer)
     def get(self, request: Request) -> Response:
@@ -104,9 +118,7 @@ class ConversationDetail(APIView):
         visible = conversations.conversations_for(caller(request))
         shown = show_conversation(get_or_404(visible, id, "conversation"), caller(request))
         if query_of(request, TranscriptQuery)["html"]:
-            for message in shown["messages"]:
-                if message["role"] == "assistant" and message["content"]:
-                    message["html"] = to_page_html(message["content"])
+            _add_html(shown)
         return Response(shown)
 
     @extend_schema(responses={204: None})

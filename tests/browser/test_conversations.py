@@ -30,6 +30,10 @@ def test_run_now_answer_the_question_and_read_the_transcript(
     shows(page, "Which city?")
     button(page, "Respond").click()
     shows(page, "helper asks")
+    expect(page.locator(".asking strong")).to_have_text("city")
+    button(page, "Open run").click()
+    expect(page.locator(".notice strong")).to_have_text("city")
+    page.go_back()
 
     sign_in(manager)
     page.reload()
@@ -42,7 +46,9 @@ def test_run_now_answer_the_question_and_read_the_transcript(
     page.keyboard.press("Enter")
     work(page, worker)
     expect(page.locator("td strong")).to_have_text("Oslo")
-    expect(page.locator(".bubble")).to_contain_text(["What is new?", "city", "Oslo, please", "Weather"])
+    expect(page.locator(".bubble")).to_contain_text(
+        ["What is new?", "Which city?", "Oslo, please", "Weather"]
+    )
     assert model_server.requests[-1].tool_results == ["Oslo, please"]
 
     button(page, "Open run").click()

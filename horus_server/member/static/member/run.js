@@ -22,18 +22,19 @@ export function runView(app, id) {
     const run = await client.run(id);
     // What is shown of it never changes, and its input may be large.
     task ??= await client.task(run.task_id);
-    const isWanted = run.thread_id && (task.kind === "task" || run.output != null);
+    const isWanted = run.thread_id && (task.kind === "task" || run.output != null || run.awaiting === "answer");
     return { run, conversation: isWanted ? await client.conversation(run.thread_id).catch(unlessGone) : null };
   }
 
   function show({ run, conversation }) {
-    // Only the conversation has a report's Markdown as safe HTML.
-    const report = conversation?.messages.find(({ html, content }) => html && content === run.output);
+    // Only the conversation has a report's or a question's Markdown as safe HTML.
+    const report = conversation?.messages.find(({ html, content }) => html && content === run.output)?.html;
+    const question = run.question_id && run.question_id === conversation?.question_id && conversation.question_html;
     title.textContent = task.title;
     const open = () => openSchedule(run.schedule_id);
     redraw(back, run.schedule_id, () => run.schedule_id && openSchedule && button(t("schedule"), open, { look: "back" }));
     redraw(tools, run.status, () => runActions(app, run, act));
-    redraw(body, [run, report], () => drawRun(t, run, task, report));
+    redraw(body, [run, report, question], () => drawRun(t, run, task, { report, question }));
     transcript.hidden = !conversation || task.kind !== "task";
     if (!transcript.hidden) showMessages(t, messages, { ...conversation, owner: t("prompt") });
     return isUnderWay(run);
@@ -49,7 +50,7 @@ function unlessGone(error) {
   if (error.status !== 404) throw error;
 }
 
-function drawRun(t, run, { trigger, input }, report) {
+function drawRun(t, run, { trigger, input }, { report, question }) {
   const wait = waitOf(t, run);
   const block = (label, value) =>
     value != null && h("dl", {}, fact(t(label), h("pre", { tabindex: 0 }, asText(value))));
@@ -57,7 +58,7 @@ function drawRun(t, run, { trigger, input }, report) {
     "div.card.padded.stack",
     {},
     h("p", {}, badge(t, run), " ", h("strong", {}, moment(timeOf(run))), " ", h("small.muted.figures", {}, figures(t, run))),
-    wait && h("p.notice.warn.written", {}, wait),
+    question ? h("div.notice.warn", {}, renderedMarkdown(question)) : wait && h("p.notice.warn.written", {}, wait),
     run.error && h("p.error.written", {}, run.error),
     h("dl.facts", {}, fact(t("startedBy"), t(`trigger_${trigger}`)), run.slot && fact(t("slot"), moment(run.slot))),
     block("input", input),

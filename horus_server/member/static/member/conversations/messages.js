@@ -23,17 +23,16 @@ export function showMessages(t, list, conversation) {
 }
 
 function drawMessage(t, message, { owner, agent }) {
-  const { role, tool, content } = message;
+  const { role, tool, content, html, question_html } = message;
   const speaker = agent ?? t("deletedAgent");
-  const question = tool === QUESTION_TOOL && message.arguments?.question;
   if (role === "error") return h("li.notice.bad.written", {}, tool ? `${tool}: ${content}` : content);
   if (role === "user" || (role === "tool" && tool === QUESTION_TOOL)) {
     return bubble("mine", role === "user" ? owner : t("answer"), message, h("p.written", {}, content));
   }
-  if (question) return bubble("theirs.question", speaker, message, h("p.written", {}, asText(question)));
+  if (question_html) return bubble("theirs.question", speaker, message, renderedMarkdown(question_html));
   if (role === "tool") return folded(t(content.startsWith(DENIAL) ? "toolDenied" : "toolResult", { tool }), content);
   if (tool) return folded(t("toolCall", { tool }), asText(message.arguments));
-  return bubble("theirs", speaker, message, renderedMarkdown(message));
+  return bubble("theirs", speaker, message, renderedMarkdown(html));
 }
 
 function drawDecision(t, { verdict, by, at, reason }) {

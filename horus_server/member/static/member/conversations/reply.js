@@ -4,15 +4,16 @@ import { h } from "../dom.js";
 import { field, form, messageBox } from "../fields.js";
 import { isUnderWay, waitOf } from "../runs.js";
 import { button } from "../widgets.js";
+import { renderedMarkdown } from "./markdown.js";
 
 /** `refresh` shows the conversation as a reply has left it. */
 export function drawReply({ client, t, account }, { conversation, run }, problem, refresh) {
-  const { id, owner, question, question_id, awaiting, run_id } = conversation;
+  const { id, owner, question, question_html, question_id, awaiting, run_id } = conversation;
   const agent = conversation.agent ?? t("deletedAgent");
   const isOwner = !account || account === owner;
   const asked = awaiting && [
     h("h2", {}, t(awaiting === "approval" ? "asksApproval" : "asks", { agent })),
-    h("p.written", {}, question),
+    question_html ? renderedMarkdown(question_html) : h("p.written", {}, question),
   ];
 
   /** A conflict means that the page is behind, so it catches up before the refusal is shown. */
