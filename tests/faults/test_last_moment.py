@@ -11,7 +11,7 @@ from tests.support.ledger import count
 from tests.support.waiting import wait_for
 
 # Seconds before the instant at which a change is sent: from well ahead to too late.
-LEADS = (0.8, 0.2, 0.1, 0.06, 0.04, 0.03, 0.02, 0.01, 0)
+LEADS = (3, 0.8, 0.2, 0.1, 0.06, 0.04, 0.03, 0.02, 0.01, 0)
 CHANGES = ("pause", "edit", "delete", "revoke")
 SECONDS_TO_CREATE = 15
 
