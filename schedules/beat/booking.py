@@ -56,7 +56,8 @@ class Booker:
             if (seconds := self._search_at - time.monotonic()) > 0:
                 return now + timedelta(seconds=seconds)
             self._search_at = time.monotonic() + SEARCH_SECONDS
-            self._plan(now)
+            if not self._dispatcher.are_bookings_waiting():
+                self._plan(now)
         if self._planned:
             job_ids, due_at, until = self._planned.popleft()
             if due_at > now and (booked := _put_off_waking(job_ids, due_at, until)):
@@ -75,8 +76,6 @@ class Booker:
         most = min(MOST_HELD * self.workers, MOST_READ)
         for due_at, owner_id, job_id, kind, gate in coming.values_list(*columns)[:most]:
             found[due_at].append((owner_id, job_id, kind == Kind.HTTP and not gate))
-        if not found or self._dispatcher.are_bookings_waiting():
-            return
         for due_at, rows in sorted(found.items()):
             if len(rows) >= SIZE:
                 self._herds.add(due_at)
@@ -109,4 +108,5 @@ def _put_off_waking(job_ids: list[UUID], due_at: datetime, until: datetime) -> l
 @compiled
 def _lock_unbooked(job_ids: Any, due_at: Any) -> QuerySet[Any, Any]:
     waking = Schedule.objects.filter(pk__among=job_ids, wake_at=due_at, enabled=True, pending_at=None)
+    # Locks each schedule and, by the join for job__kind, its job.
     return waking.select_for_update(no_key=True, skip_locked=True).values_list("pk", "job__kind")

@@ -42,7 +42,9 @@ def perform(task: Any, run_ids: list[str]) -> None:
 def configure(worker: Any) -> None:
     """Size a Celery worker before it builds its pool. Its concurrency, if given, applies to each target."""
     chosen = worker.options.get("concurrency")
-    kinds = [queue for queue in worker.app.amqp.queues.consume_from if queue != BOOKING_QUEUE]
+    # Callbacks and their bookings go together.
+    queues = worker.app.amqp.queues.consume_from
+    kinds = [Kind.HTTP.value if queue == BOOKING_QUEUE else queue for queue in queues]
     worker.capacities = {kind: int(chosen or settings.HORUS_CONCURRENCY[kind]) for kind in kinds}
     # A deployment whose workers each name their queues must not be left with none for events.
     if Kind.HTTP in kinds or Kind.EVENT in kinds:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -20,6 +19,8 @@ MOST_HELD = 5000
 HELD_FOR_EACH_PLACE = 5
 # This share of the places is left to queued runs, so that a booked herd does not hold them up.
 SPARED = 0.1
+# A booking of this few is no herd: it goes first, and may use those places.
+FEW = 10
 ROOM_SECONDS = 0.005
 # Due slots that have had no room for this long are given back, since another worker may have some.
 STUCK_SECONDS = 3
@@ -88,16 +89,15 @@ class Bookings:
         started_at = 0.0
         while self._bookings:
             now = time.monotonic()
-            # A lone slot's booking closes sooner than the rest of a herd's, and so goes first.
             due = (booking for booking in self._bookings if booking.opens <= now or self._is_closing)
-            booking = min(due, key=attrgetter("closes"), default=None)
+            booking = min(due, key=lambda booking: (len(booking.slots) > FEW, booking.closes), default=None)
             if booking is None:
                 await self._sleep(min(booking.opens for booking in self._bookings) - now)
             elif booking.closes <= now:
                 self._take(booking)
             elif self._is_closing:
                 self._give_back(booking, self._take(booking))
-            elif (room := self._lane.room - int(self._lane.capacity * SPARED)) > 0:
+            elif (room := self._room_for(booking)) > 0:
                 await self._start(booking, self._take(booking, room))
                 started_at = time.monotonic()
             elif now > max(started_at, booking.opens) + STUCK_SECONDS:
@@ -105,6 +105,9 @@ class Bookings:
             else:
                 await self._sleep(ROOM_SECONDS)
         self._starter = None
+
+    def _room_for(self, booking: Booking) -> int:
+        return self._lane.room - (int(self._lane.capacity * SPARED) if len(booking.slots) > FEW else 0)
 
     async def _sleep(self, seconds: float) -> None:
         self._changed.clear()

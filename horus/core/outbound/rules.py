@@ -85,6 +85,12 @@ def mask(url: str) -> str:
     return f"{shown}{hidden[0]}***" if hidden else shown
 
 
+def host_of(url: str) -> str:
+    """The `Host` header for a URL that has been checked."""
+    scheme, _, authority, *_ = url.split("/", 3)
+    return str(_parse_origin(scheme[:-1].lower(), authority.partition("?")[0]).host_port_subcomponent)
+
+
 def check_headers(headers: Mapping[str, str]) -> None:
     """Refuse a user's headers unless they can be sent as they are, beside those that Horus sets."""
     if len(headers) > MAX_HEADERS:

@@ -5,7 +5,7 @@ from typing import Any
 from horus.accounts import rights
 from horus.core.encryption import readable
 from horus.core.outbound.client import Client, Unreachable
-from horus.core.outbound.rules import Forbidden, Malformed, mask
+from horus.core.outbound.rules import Forbidden, Malformed, host_of, mask
 from horus.core.text import as_bytes
 from tasks_app.execution.base import Execution
 from tasks_app.lifecycle.work import Result, Work
@@ -40,7 +40,7 @@ class CallbackExecutor:
                 return await executor.deliver(execution, url, body)
         readable(url, "The URL's query")
         readable(job.headers, "The headers")
-        host = url.split("/", 3)[2].partition("?")[0].lower()
+        host = host_of(url)
         with execution.not_working():
             if not await self._hosts.enter(host, execution.work, is_tls=url.lower().startswith("https")):
                 return Result.put_off()

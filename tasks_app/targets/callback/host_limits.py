@@ -24,6 +24,8 @@ GROWING_WAIT_SECONDS = 3
 # busy, and more connections would only slow it down.
 WHILE_IDLE, WHILE_BUSY = (8, 0.01), (1, 0.05)
 LATE_SECONDS = 0.001
+# Handshakes keep a host from growing for this long at most, since one may hang.
+HANDSHAKE_SECONDS = 1
 
 
 class Waiter(NamedTuple):
@@ -39,6 +41,7 @@ class Host:
     def __init__(self, places: int) -> None:
         self.places = places
         self.taken = 0
+        self._grown_at = time.monotonic()
         self._queues: dict[int, list[Waiter]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
@@ -58,7 +61,12 @@ class Host:
     def _may_grow(self) -> bool:
         return bool(self.places < settings.HORUS_HOST_CONCURRENCY)
 
+    def is_catching_up(self, connecting: int) -> bool:
+        """More handshakes would only add to the load of a host that is slow to finish those it has."""
+        return 2 * connecting >= self.places and time.monotonic() < self._grown_at + HANDSHAKE_SECONDS
+
     def add_place(self) -> None:
+        self._grown_at = time.monotonic()
         self.places += 1
         self.taken += 1
         self.release()
@@ -89,7 +97,7 @@ class Host:
 
 
 class HostLimits:
-    def __init__(self, connecting: Callable[[str], int] = lambda host: 0) -> None:
+    def __init__(self, connecting: Callable[[str], int]) -> None:
         self._connecting = connecting
         self._hosts: dict[str, Host] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -127,8 +135,7 @@ class HostLimits:
         count, seconds = WHILE_BUSY if time.monotonic() > due + LATE_SECONDS else WHILE_IDLE
         if not (needy := {name: host for name, host in self._hosts.items() if host.need}):
             return
-        # More handshakes would only add to the load of a host that is slow to finish those it has.
-        ready = [host for name, host in needy.items() if 2 * self._connecting(name) < host.places]
+        ready = [host for name, host in needy.items() if not host.is_catching_up(self._connecting(name))]
         neediest = heapq.nlargest(count, ready, key=attrgetter("need"))
         for host in islice(cycle(neediest), count):
             if host.need:

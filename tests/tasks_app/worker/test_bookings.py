@@ -48,12 +48,11 @@ def run(scenario):
 
 def test_a_herd_leaves_room_for_queued_runs_and_a_lone_slot_passes_it():
     async def scenario(worker):
-        await worker.hold(Booking(range(20)))
+        await worker.hold(Booking(range(30)))
         await worker.until(lambda: worker.started)
         assert (worker.started, worker.lane.room) == (list(range(9)), 1)
 
-        await worker.hold(Booking(["lone"], closes_in=30))
-        worker.lane.leave()
+        await worker.hold(Booking(["lone"]))
         await worker.until(lambda: len(worker.started) == 10)
         assert worker.started[-1] == "lone"
 
@@ -64,9 +63,9 @@ def test_slots_that_find_no_room_are_given_back(monkeypatch):
     monkeypatch.setattr(bookings, "STUCK_SECONDS", 0.05)
 
     async def scenario(worker):
-        await worker.hold(herd := Booking(range(12)))
+        await worker.hold(herd := Booking(range(30)))
         await worker.until(lambda: herd.given_back)
-        assert (worker.started, herd.given_back) == (list(range(9)), [9, 10, 11])
+        assert (worker.started, herd.given_back) == (list(range(9)), list(range(9, 30)))
         assert worker.bookings.held.room == worker.bookings.held.capacity
 
     run(scenario)

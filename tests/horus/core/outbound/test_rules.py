@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from horus.core.outbound.rules import Forbidden, Malformed, Reach, check_headers, check_prefix, mask
+from horus.core.outbound.rules import Forbidden, Malformed, Reach, check_headers, check_prefix, host_of, mask
 
 OPERATOR = Reach(private=True)
 EVERY_NETWORK = Reach(networks=(ip_network("0.0.0.0/0"), ip_network("::/0")))
@@ -206,3 +206,15 @@ def test_headers_that_cannot_be_sent_are_refused_without_their_values(headers, c
 def test_the_rules_load_without_aiohttp_or_django():
     code = "import sys, horus.core.outbound.rules; print({'aiohttp', 'django'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("url", "host"),
+    [
+        ("HTTPS://Shop.example:443?a=/b", "shop.example"),
+        ("https://bücher.example:8443/a", "xn--bcher-kva.example:8443"),
+        ("http://[::1]:81/", "[::1]:81"),
+    ],
+)
+def test_a_host_has_one_name_however_its_url_spells_it(url, host):
+    assert host_of(url) == host

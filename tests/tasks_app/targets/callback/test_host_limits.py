@@ -39,7 +39,7 @@ def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(task
 
 def test_owners_take_turns_and_each_ones_oldest_run_goes_first():
     async def served(*runs):
-        hosts, order = HostLimits(), []
+        hosts, order = HostLimits(lambda host: 0), []
 
         async def call(owner, age):
             assert await hosts.enter(
@@ -65,7 +65,7 @@ def test_a_tls_host_gains_places_only_while_requests_wait_and_up_to_the_limit(se
     monkeypatch.setattr("tasks_app.targets.callback.host_limits.MAX_WAIT_SECONDS", 3600)
 
     async def run():
-        hosts, inside, full = HostLimits(), [], asyncio.Event()
+        hosts, inside, full = HostLimits(lambda host: 0), [], asyncio.Event()
 
         async def hang(age):
             work = SimpleNamespace(run_id=UUID(int=age), job=SimpleNamespace(owner_id=1))
@@ -90,6 +90,7 @@ def test_a_tls_host_that_finishes_no_handshake_gets_one_connection_and_its_runs_
 ):
     settings.HORUS_HOST_CONCURRENCY = 20
     monkeypatch.setattr("tasks_app.targets.callback.host_limits.GROWING_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.HANDSHAKE_SECONDS", 3600)
     with socket.create_server(("127.0.0.1", 0)) as deaf:
         for _ in range(6):
             tasks.add(handler_url=f"https://127.0.0.1:{deaf.getsockname()[1]}/")
@@ -100,3 +101,14 @@ def test_a_tls_host_that_finishes_no_handshake_gets_one_connection_and_its_runs_
         deaf.setblocking(False)
         with deaf.accept()[0], pytest.raises(BlockingIOError):
             deaf.accept()
+
+
+def test_a_handshake_that_hangs_holds_up_no_other_request_for_long(settings, monkeypatch):
+    monkeypatch.setattr("tasks_app.targets.callback.host_limits.HANDSHAKE_SECONDS", 0.05)
+
+    async def run():
+        hosts = HostLimits(lambda host: 1)
+        work = SimpleNamespace(run_id=UUID(int=1), job=SimpleNamespace(owner_id=1))
+        return [await asyncio.wait_for(hosts.enter("host", work, is_tls=True), 30) for _ in range(2)]
+
+    assert asyncio.run(run()) == [True, True]
