@@ -44,7 +44,7 @@ def test_celery_finds_its_task_and_queues():
     app = resolve_name("horus.celery:app")
     resolve_name(app.conf.worker_consumer)
     assert "horus.perform" in app.tasks
-    assert set(app.amqp.queues) == {"agent", "http", "task", "event"}
+    assert set(app.amqp.queues) == {"agent", "http", "task", "event", "booking"}
 
 
 def test_the_apps_keep_their_labels():
