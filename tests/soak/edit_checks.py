@@ -17,6 +17,8 @@ def obeyed(history, evidence):
         for edit, undone in _spans(history, {field}):
             if not edit.fields[field]:
                 yield from (f"{each} came after {edit}" for each in _within(forbidden, edit, undone))
+    # A run keeps its first start, but takes its schedule's target anew when it resumes.
+    runs = [(slot, (run.finished or math.inf) if run.resumes else began, run) for slot, began, run in runs]
     for edit, undone in _spans(history, KINDS.keys()):
         (kind,) = (kind for field, kind in KINDS.items() if field in edit.fields)
         yield from (f"{run} came after {edit}" for run in _within(runs, edit, undone) if run.kind != kind)
