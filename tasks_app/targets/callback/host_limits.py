@@ -97,7 +97,7 @@ class Host:
 
 
 class HostLimits:
-    def __init__(self, connecting: Callable[[str], int]) -> None:
+    def __init__(self, connecting: Callable[[str], int] = lambda host: 0) -> None:
         self._connecting = connecting
         self._hosts: dict[str, Host] = {}
         self._timer: asyncio.TimerHandle | None = None

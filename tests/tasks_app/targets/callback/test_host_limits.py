@@ -39,7 +39,7 @@ def test_a_full_host_puts_runs_off_without_an_attempt_and_holds_up_no_other(task
 
 def test_owners_take_turns_and_each_ones_oldest_run_goes_first():
     async def served(*runs):
-        hosts, order = HostLimits(lambda host: 0), []
+        hosts, order = HostLimits(), []
 
         async def call(owner, age):
             assert await hosts.enter(
@@ -65,7 +65,7 @@ def test_a_tls_host_gains_places_only_while_requests_wait_and_up_to_the_limit(se
     monkeypatch.setattr("tasks_app.targets.callback.host_limits.MAX_WAIT_SECONDS", 3600)
 
     async def run():
-        hosts, inside, full = HostLimits(lambda host: 0), [], asyncio.Event()
+        hosts, inside, full = HostLimits(), [], asyncio.Event()
 
         async def hang(age):
             work = SimpleNamespace(run_id=UUID(int=age), job=SimpleNamespace(owner_id=1))
