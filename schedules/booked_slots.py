@@ -79,7 +79,7 @@ class BookedSlots:
             if slot + offset != due_at or len(as_bytes(values)) > MAX_JOB_BYTES:
                 continue
             with suppress(CronError):
-                following = next_after(claiming.timing_of(row), slot)
+                following = next_after(Timing.of(row), slot)
                 wake_at = wake_time(following, offset, None)
                 # Should this worker die, beat must still have time to claim the slot before the next.
                 if wake_at is None or wake_at > self._until + TIME_TO_START:
@@ -94,13 +94,11 @@ class BookedSlots:
         if len(works) == len(slots):
             return works, []
         # This may be a repeat of a claim that was committed, and whose answer was lost.
-        others = {slot.run_id: slot for slot in slots}
-        for work in works:
-            del others[work.run_id]
+        others = {slot.run_id for slot in slots} - {work.run_id for work in works}
         if own := Run.objects.filter(pk__among=others, status=RunStatus.RUNNING, lease=lease):
             works += lifecycle.start([run.pk for run in own], Kind.HTTP, lease, bare=True)
         started = {work.run_id for work in works}
-        return works, [slot for id, slot in others.items() if id not in started]
+        return works, [slot for slot in slots if slot.run_id not in started]
 
     @transaction.atomic
     def _claim(self, slots: Sequence[BookedSlot], lease: UUID) -> list[Work]:

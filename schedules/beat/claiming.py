@@ -138,16 +138,11 @@ def _fire(lock_due: Callable[[datetime], Iterable[Row]]) -> Counter[int]:
     return Counter(row.owner_id for row in rows)
 
 
-def timing_of(row: Any) -> Timing:
-    calendar = tuple(row.skip_dates or ()), row.holidays
-    return Timing(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
-
-
 def _situation(row: Any, busy: Busy | None, questions: int) -> catch_up.Situation:
     was_delayed = row.delayed_until and row.next_run_at <= row.delayed_until
     must_wait = busy and delays.delays_slots(busy.trigger, busy.slot, row.delayed_until)
     return catch_up.Situation(
-        timing_of(row),
+        Timing.of(row),
         row.next_run_at,
         CatchUp.ALL if was_delayed else row.catch_up_policy,
         Overlap.WAIT if must_wait else row.overlap,

@@ -154,8 +154,7 @@ class Schedule(models.Model):
 
     @property
     def clock(self) -> Timing:
-        calendar = tuple(self.skip_dates or ()), self.holidays
-        return Timing(self.cron, self.timezone, self.starts_at, self.ends_at, self.counted_from, *calendar)
+        return Timing.of(self)
 
     @property
     def offset(self) -> timedelta:

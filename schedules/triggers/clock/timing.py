@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -30,6 +30,12 @@ class Timing(NamedTuple):
     counted_from: datetime | None = None
     skip_dates: tuple[str, ...] = ()
     holidays: str | None = None
+
+    @classmethod
+    def of(cls, row: Any) -> "Timing":
+        """From a schedule, or a row with its columns."""
+        calendar = tuple(row.skip_dates or ()), row.holidays
+        return cls(row.cron, row.timezone, row.starts_at, row.ends_at, row.counted_from, *calendar)
 
     @property
     def zone(self) -> ZoneInfo:
