@@ -7,7 +7,8 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
 
 from benchmarks import chart, report
@@ -20,6 +21,10 @@ from benchmarks.workloads.herds import Repeats
 from tests.support.servers.services import Postgres, Redis
 
 SYSTEMS = (HORUS, FLOOR, *PEERS)
+# Its beat is busy even while nothing is due, so it is measured alone.
+APART = "django-celery-beat"
+
+Systems = dict[str, Callable[[Lab], Repeats]]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog=f"workloads:\n{listing}\n\nEach also runs the baseline or rival that it is compared with.",
+        epilog=f"workloads:\n{listing}\n\nEach also runs the baseline or rivals that it is compared with.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -54,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--profile needs py-spy, which `make bench` installs.")
     if not (Postgres.available() and Redis.available()):
         parser.error("PostgreSQL's and Redis's servers must be installed.")
-    if not bullmq.is_installed() and any(system == BULLMQ for _, system, _ in plan(arguments)):
+    if not bullmq.is_installed() and any(BULLMQ in systems for _, systems in plan(arguments)):
         print("BullMQ is left out: it needs Node.js and npm, with which `make bench` installs it.")
         arguments.systems = [system for system in arguments.systems if system != BULLMQ]
     if not plan(arguments):
@@ -62,40 +67,43 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def plan(arguments: argparse.Namespace) -> list[tuple[str, str, Callable[[Lab], Repeats]]]:
+def plan(arguments: argparse.Namespace) -> list[tuple[str, Systems]]:
+    """Each workload's name, with the systems that take turns at it."""
     names = set(arguments.only)
     if any(WORKLOADS[name].compared for name in names):
         names.add(BASELINE)
-    rivals = [target.against for name in names for target in WORKLOADS[name].targets if target.against]
-    needed = {(each.workload, system) for each in rivals for system in each.systems}
-    return [
-        (name, system, repeats)
-        for name, workload in WORKLOADS.items()
-        for system, repeats in {HORUS: workload.measure, **workload.rivals}.items()
-        if (name in names or (name, system) in needed) and system in arguments.systems
-    ]
+    steps = []
+    for name in filter(names.__contains__, WORKLOADS):
+        everyone = {HORUS: WORKLOADS[name].measure, **WORKLOADS[name].rivals}
+        for is_apart in (False, True):
+            chosen = [each for each in everyone if each in arguments.systems and (each == APART) == is_apart]
+            if chosen:
+                steps.append((name, {system: everyone[system] for system in chosen}))
+    return steps
 
 
-def measure(lab: Lab, name: str, system: str, repeats: Repeats, baseline: Result | None) -> Result:
-    result, began, compared = Result(), time.monotonic(), WORKLOADS[name].compared
-    times = 1 if WORKLOADS[name].once else lab.options.repeats
-    print(f"\n{name}, {system}", flush=True)
-    try:
-        with closing(repeats):
-            for number in range(1, times + 1):
-                lab.label = f"{name}-{system}-{number}"
-                figures = next(repeats)
+def measure(lab: Lab, name: str, systems: Systems, baseline: Result | None) -> dict[str, Result]:
+    """One repeat of each system, round after round, so that a machine whose speed drifts favours none."""
+    results, compared = {system: Result() for system in systems}, WORKLOADS[name].compared
+    print(f"\n{name}", flush=True)
+    with ExitStack() as stack:
+        repeats = {system: stack.enter_context(closing(begin(lab))) for system, begin in systems.items()}
+        for number, system in product(range(1 if WORKLOADS[name].once else lab.options.repeats), systems):
+            if (result := results[system]).error:
+                continue
+            lab.label, began = f"{name}-{system}-{number + 1}", time.monotonic()
+            try:
+                figures = next(repeats[system])
                 if compared and baseline and (usual := baseline.median(compared)):
                     figures = {"times_baseline": figures[compared] / usual} | figures
                 result.repeats.append(figures)
-                print(f"  {number}: {report.in_a_line(figures)}", flush=True)
-    except Exception as error:
-        # The other workloads are still worth having.
-        traceback.print_exc()
-        result.error = f"{type(error).__name__}: {error}".splitlines()[0]
-    result.wall_seconds = round(time.monotonic() - began)
-    print(f"  took {result.wall_seconds} s", flush=True)
-    return result
+                print(f"  {system} {number + 1}: {report.in_a_line(figures)}", flush=True)
+            except Exception as error:
+                # The other systems and workloads are still worth having.
+                traceback.print_exc()
+                result.error = f"{type(error).__name__}: {error}".splitlines()[0]
+            result.wall_seconds += round(time.monotonic() - began)
+    return results
 
 
 def main() -> int:
@@ -106,10 +114,10 @@ def main() -> int:
     folder.mkdir(parents=True, exist_ok=True)
     results, failed = Results(folder / "results.json"), False
     with open_lab(options) as lab:
-        for name, system, repeats in plan(arguments):
-            result = measure(lab, name, system, repeats(lab), results.get(BASELINE))
-            failed |= result.error is not None
-            results.put(name, system, result)
+        for name, systems in plan(arguments):
+            for system, result in measure(lab, name, systems, results.get(BASELINE)).items():
+                failed |= result.error is not None
+                results.put(name, system, result)
             (folder / "results.md").write_text(report.markdown(results, options.scale), encoding="utf-8")
             (folder / "lateness.svg").write_text(chart.svg(results, lab.scaled), encoding="utf-8")
     print(f"\n{report.targets_table(results)}\n\n{report.systems_tables(results)}\n\nWritten to {folder}")

@@ -52,9 +52,10 @@ class Lab:
     def profiling(self, roles: Roles) -> AbstractContextManager[None]:
         return profiled(roles, self.options.profile, self.label) if self.options.profile else nullcontext()
 
-    def empty_redis(self) -> None:
-        with redis.Redis.from_url(self.redis.url()) as client:
-            client.flushall()
+    def empty_redis(self, db: int = 0) -> None:
+        """Systems that take turns each have a database of their own."""
+        with redis.Redis.from_url(self.redis.url(db)) as client:
+            client.flushdb()
 
     @contextmanager
     def database(self, template: str | None = None) -> Iterator[tuple[str, Database]]:

@@ -81,9 +81,9 @@ class Results:
     def values(self, workload: str, target: Target) -> list[float]:
         """Horus's figure in each repeat."""
         values = result.values(target.figure) if (result := self.get(workload)) else []
-        if target.against is None:
+        if not target.against:
             return values
-        rivals = [self.get(target.against.workload, system) for system in target.against.systems]
+        rivals = [self.get(workload, system) for system in target.against]
         medians = [median for rival in rivals if rival and (median := rival.median(target.figure))]
         # One that was not measured might be the fastest.
         return [value / min(medians) for value in values] if len(medians) == len(rivals) else []

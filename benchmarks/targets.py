@@ -4,14 +4,6 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Rivals:
-    """Other systems, as they were measured in one workload."""
-
-    workload: str
-    systems: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Target:
     """The figure's median over the repeats, or with `worst` its largest, must not pass the limit."""
 
@@ -19,8 +11,8 @@ class Target:
     figure: str
     limit: float
     worst: bool = False
-    # Makes the figure a multiple of the least of their medians.
-    against: Rivals | None = None
+    # Makes the figure a multiple of the least of these systems' medians.
+    against: tuple[str, ...] = ()
 
     @property
     def shown_as(self) -> str:

@@ -1,9 +1,12 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 from benchmarks import chart, report
+from benchmarks.__main__ import measure
 from benchmarks.lateness import summarise
 from benchmarks.results import Result, Results
 from benchmarks.workloads import HANDLERS, HEADLINE, HORUS, PYTHON_PEERS, WORKLOADS
@@ -32,15 +35,25 @@ def test_horus_is_judged_against_the_fastest_python_peer_of_any_earlier_run(tmp_
     assert verdict_after(HORUS, 2) == ("0.20x", "met")
 
 
-def test_a_rival_may_have_been_measured_in_another_workload(tmp_path):
-    results = Results(tmp_path / "results.json")
-    results.put(HEADLINE, "redbeat", Result([{"p99_s": 20}]))
-    results.put(HANDLERS, "redbeat", Result([{"p99_s": 10}]))
-    results.put("handlers-project", HORUS, Result([{"p99_s": 6}]))
+def test_systems_take_turns_and_one_that_fails_costs_the_others_nothing():
+    turns, ended = [], []
 
-    target = WORKLOADS["handlers-project"].targets[0]
+    def system(name, herds, lab):
+        try:
+            for p99 in herds:
+                turns.append(name)
+                yield {"p99_s": 1 / p99}
+        finally:
+            ended.append(name)
 
-    assert report.verdict(results, "handlers-project", target) == ("0.60x", "met")
+    herds = {HORUS: [1, 2, 4], "aiohttp": [1, 0], "bullmq": [4, 2, 1]}
+    systems = {name: partial(system, name, each) for name, each in herds.items()}
+    results = measure(SimpleNamespace(options=SimpleNamespace(repeats=3)), HEADLINE, systems, None)
+
+    assert turns == [*herds, *herds, HORUS, "bullmq"]
+    assert sorted(ended) == sorted(herds)
+    assert [result.values("p99_s") for result in results.values()] == [[1, 0.5, 0.25], [1], [0.25, 0.5, 1]]
+    assert [name for name, result in results.items() if result.error] == ["aiohttp"]
 
 
 def test_the_chart_has_a_group_of_bars_for_each_herd_with_the_fastest_first(tmp_path):

@@ -13,6 +13,7 @@ from tests.support.deployment import ROOT, Deployment, Process
 
 FOLDER = ROOT / "benchmarks/programs/bullmq"
 NODE = shutil.which("node")
+REDIS_DB = 1
 
 
 def is_installed() -> bool:
@@ -40,7 +41,7 @@ class BullMQ(System):
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:
         # A scheduler that exists would keep its own idea of the next run. This drops any backlog too.
-        self.lab.empty_redis()
+        self.lab.empty_redis(REDIS_DB)
         orders = self._deployment.folder / "orders.json"
         orders.write_text(
             json.dumps({"url": self.lab.receiver.url, "names": names_of(numbers), "slot": slot})
@@ -52,8 +53,8 @@ class BullMQ(System):
 
 @contextmanager
 def started(lab: Lab) -> Iterator[System]:
-    lab.empty_redis()
-    deployment = Deployment(lab.new_folder(), REDIS_URL=lab.redis.url())
+    lab.empty_redis(REDIS_DB)
+    deployment = Deployment(lab.new_folder(), REDIS_URL=lab.redis.url(REDIS_DB))
     deployment.bin = Path(NODE or "").parent
     with running(deployment):
         yield BullMQ(lab, deployment)

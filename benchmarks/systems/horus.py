@@ -93,9 +93,13 @@ class Horus(System):
         """Spare the wait while beat looks for old runs to prune, where there are none."""
         self.database.execute("UPDATE schedules_schedule SET needs_pruning = false WHERE needs_pruning")
 
-    def aim(self, numbers: Sequence[int]) -> int:
+    def rest(self) -> None:
+        """Leave no upkeep that would slow the next herd, which may be a rival's."""
         self.settle()
         tidy(self.database)
+
+    def aim(self, numbers: Sequence[int]) -> int:
+        self.rest()
         return super().aim(numbers)
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:

@@ -18,6 +18,8 @@ from benchmarks.systems.base import DAY, System, in_time, names_of
 from tests.support.deployment import Deployment
 from tests.support.waiting import wait_for
 
+REDIS_DB = 2
+
 
 class RedBeat(System):
     placing_seconds = 80e-6
@@ -26,13 +28,13 @@ class RedBeat(System):
         super().__init__(lab)
         self._deployment = deployment
         app = Celery(fixups=[], set_as_current=False)
-        app.conf.update(redbeat_redis_url=lab.redis.url())
+        app.conf.update(redbeat_redis_url=lab.redis.url(REDIS_DB))
         self._redis = get_redis(app)
         self._original = RedBeatSchedulerEntry("original", "post", schedule(DAY, app=app), app=app)
         self._start()
 
     def _start(self) -> None:
-        self.lab.empty_redis()
+        self.lab.empty_redis(REDIS_DB)
         self._definition = json.loads(self._redis.hget(self._original.save().key, "definition"))
         self._original.delete()
         self._workers = [celery.spawn_worker(self._deployment, "--pool=solo") for _ in range(2)]
@@ -43,7 +45,8 @@ class RedBeat(System):
         )
 
     def _waiting_workers(self) -> int:
-        return sum(client["cmd"] == "brpop" for client in self._redis.client_list())
+        clients = self._redis.client_list()
+        return sum(client["cmd"] == "brpop" and int(client["db"]) == REDIS_DB for client in clients)
 
     @property
     def roles(self) -> Roles:
@@ -71,6 +74,6 @@ class RedBeat(System):
 
 @contextmanager
 def started(lab: Lab) -> Iterator[System]:
-    deployment = Deployment(lab.new_folder(), REDIS_URL=lab.redis.url())
+    deployment = Deployment(lab.new_folder(), REDIS_URL=lab.redis.url(REDIS_DB))
     with running(deployment):
         yield RedBeat(lab, deployment)

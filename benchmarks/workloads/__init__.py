@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks.lab import Lab
-from benchmarks.targets import Rivals, Target
+from benchmarks.targets import Target
 from benchmarks.workloads import (
     agents,
     erasure,
@@ -43,22 +43,23 @@ class Workload:
     once: bool = False
 
 
-def _against(whose: str, limit: float, workload: str, *systems: str) -> Target:
-    return Target(f"p99 lateness, against {whose}", "p99_s", limit, against=Rivals(workload, systems))
+def _against(whose: str, limit: float, *systems: str) -> Target:
+    return Target(f"p99 lateness, against {whose}", "p99_s", limit, against=systems)
 
 
 _EXACTLY_ONCE = (Target("Missing, repeated or early", "faults", 0, worst=True),)
 _PUNCTUAL = (Target("p99 lateness, over 300 slots", "p99_s", 0.02), *_EXACTLY_ONCE)
-_AHEAD_OF_CELERY = (_against("RedBeat's", 0.7, HANDLERS, "redbeat"), *_EXACTLY_ONCE)
+_AHEAD_OF_CELERY = (_against("RedBeat's", 0.7, "redbeat"), *_EXACTLY_ONCE)
+_CELERY = {"redbeat": partial(herds.of_peer, "redbeat", size=handlers.HERD)}
 
 WORKLOADS = {
     HEADLINE: Workload(
         "10,000 callbacks due at once, with a full history",
         herds.steady,
         (
-            _against("BullMQ's", 0.5, HEADLINE, BULLMQ),
-            _against("bare aiohttp's", 1.6, HEADLINE, FLOOR),
-            _against("the fastest Python scheduler's", 0.25, HEADLINE, *PYTHON_PEERS),
+            _against("BullMQ's", 0.5, BULLMQ),
+            _against("bare aiohttp's", 1.6, FLOOR),
+            _against("the fastest Python scheduler's", 0.25, *PYTHON_PEERS),
             Target("Last result stored, after the last delivery", "stored_s", 5, worst=True),
             *_EXACTLY_ONCE,
         ),
@@ -68,10 +69,13 @@ WORKLOADS = {
         "5,000 Python handlers due at once, each making one POST",
         handlers.herd,
         _AHEAD_OF_CELERY,
-        rivals={"redbeat": partial(herds.of_peer, "redbeat", size=handlers.HERD)},
+        rivals=_CELERY,
     ),
     "handlers-project": Workload(
-        "Those handlers, in a project's own interpreter", handlers.in_a_project, _AHEAD_OF_CELERY
+        "Those handlers, in a project's own interpreter",
+        handlers.in_a_project,
+        _AHEAD_OF_CELERY,
+        rivals=_CELERY,
     ),
     "single-handler": Workload(
         "One handler, on a worker that has been idle since it started",
@@ -81,7 +85,7 @@ WORKLOADS = {
     "https": Workload(
         "10,000 callbacks due at once, over HTTPS to 100 receivers",
         https.herd,
-        (_against("bare aiohttp's", 1.6, "https", FLOOR), *_EXACTLY_ONCE),
+        (_against("bare aiohttp's", 1.6, FLOOR), *_EXACTLY_ONCE),
         rivals={FLOOR: https.bare},
     ),
     BASELINE: Workload("10,000 due at once, with no history: the baseline", herds.fresh, _EXACTLY_ONCE),

@@ -26,7 +26,9 @@ def herd(lab: Lab, **variables: str) -> Repeats:
         system.start("beat", *horus.WORKERS, **variables)
         system.warm_up(numbers)
         while True:
-            yield system.herd(numbers)
+            figures = system.herd(numbers)
+            system.rest()
+            yield figures
 
 
 def in_a_project(lab: Lab) -> Repeats:

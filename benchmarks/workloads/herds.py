@@ -23,7 +23,9 @@ def steady(lab: Lab) -> Repeats:
         while True:
             figures = system.herd(numbers)
             system.wait_until_pruned()
-            yield figures | {"pruned_s": time.time() - system.slot - figures["last_s"]}
+            figures["pruned_s"] = time.time() - system.slot - figures["last_s"]
+            system.rest()
+            yield figures
 
 
 def of_peer(module: str, lab: Lab, size: int = HERD) -> Repeats:

@@ -19,7 +19,9 @@ def herd(lab: Lab) -> Repeats:
         system.start("beat", *horus.WORKERS, SSL_CERT_FILE=str(lab.receiver.certificate))
         system.warm_up(numbers)
         while True:
-            yield system.herd(numbers)
+            figures = system.herd(numbers)
+            system.rest()
+            yield figures
 
 
 def bare(lab: Lab) -> Repeats:

@@ -10,7 +10,7 @@ const CONCURRENCY = 100;
 const DAY_MS = 86_400_000;
 
 const redis = new URL(process.env.REDIS_URL);
-const connection = { host: redis.hostname, port: Number(redis.port) };
+const connection = { host: redis.hostname, port: Number(redis.port), db: Number(redis.pathname.slice(1)) };
 // Cheaper than fetch.
 const agent = new Agent({ keepAlive: true });
 
