@@ -7,7 +7,6 @@ it claims the slot as it would any other. So a booking that is lost costs only t
 import time
 from collections import defaultdict, deque
 from datetime import datetime, timedelta
-from itertools import zip_longest
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -17,7 +16,9 @@ from django.db.models import QuerySet
 from horus.core.db.compiled import compiled
 from schedules.models import PARTITIONS, Schedule
 from tasks_app.broker.dispatch import Dispatcher
-from tasks_app.models import Kind
+from tasks_app.leases import heartbeats
+from tasks_app.lifecycle.staging import owners_in_turn
+from tasks_app.models import Kind, Role
 from tasks_app.worker.bookings import MOST_HELD
 
 LEAD = timedelta(seconds=5)
@@ -41,7 +42,6 @@ class _Planned(NamedTuple):
 
 class Booker:
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self.workers = 0
         self._dispatcher = dispatcher
         self._planned: deque[_Planned] = deque()
         # The times of herds that it has read once. What it left of them is claimed when it is due.
@@ -51,7 +51,7 @@ class Booker:
     def book(self, now: datetime, first_wake_at: datetime | None) -> datetime | None:
         """Send one booking at most, so that due slots never wait long. Returns when to call again."""
         if not self._planned:
-            if not (self.workers and first_wake_at and first_wake_at <= now + LEAD):
+            if not (first_wake_at and first_wake_at <= now + LEAD):
                 return None
             if (seconds := self._search_at - time.monotonic()) > 0:
                 return now + timedelta(seconds=seconds)
@@ -65,6 +65,10 @@ class Booker:
         return now if self._planned else None
 
     def _plan(self, now: datetime) -> None:
+        # Counted afresh: a herd is planned once, so a worker that has just started would get none of it.
+        duties = heartbeats.alive(Role.WORKER, now).values_list("duties", flat=True)
+        if not (workers := sum(Kind.HTTP in kinds for kinds in duties)):
+            return
         self._herds = {moment for moment in self._herds if moment > now}
         # Slots fall on whole seconds. Asking for those alone passes over the ones that are booked.
         first = (now + SHORTEST_LEAD).replace(microsecond=0) + _SECOND
@@ -73,28 +77,22 @@ class Booker:
         # Other kinds are read too, or a herd of them would be searched again and again.
         columns = "wake_at", "owner_id", "job_id", "job__kind", "job__gate"
         found: dict[datetime, list[tuple[int, UUID, bool]]] = defaultdict(list)
-        most = min(MOST_HELD * self.workers, MOST_READ)
+        most = min(MOST_HELD * workers, MOST_READ)
         for due_at, owner_id, job_id, kind, gate in coming.values_list(*columns)[:most]:
             found[due_at].append((owner_id, job_id, kind == Kind.HTTP and not gate))
         for due_at, rows in sorted(found.items()):
             if len(rows) >= SIZE:
                 self._herds.add(due_at)
-            job_ids = _owners_in_turn([(owner_id, job_id) for owner_id, job_id, is_plain in rows if is_plain])
+            plain = owners_in_turn((job_id, owner_id) for owner_id, job_id, is_plain in rows if is_plain)
+            job_ids = [job_id for job_id, _ in plain]
             for ahead in range(0, len(job_ids), SIZE):
-                until = off_the_second(due_at + TIME_TO_START + TIME_FOR_EACH * ahead / self.workers)
+                until = off_the_second(due_at + TIME_TO_START + TIME_FOR_EACH * ahead / workers)
                 self._planned.append(_Planned(job_ids[ahead : ahead + SIZE], due_at, until))
 
 
 def off_the_second(moment: datetime) -> datetime:
     """A `wake_at` that will not be booked."""
     return moment.replace(microsecond=moment.microsecond or 1)
-
-
-def _owners_in_turn(jobs: list[tuple[int, UUID]]) -> list[UUID]:
-    by_owner = defaultdict(list)
-    for owner_id, job_id in jobs:
-        by_owner[owner_id].append(job_id)
-    return [job_id for turn in zip_longest(*map(sorted, by_owner.values())) for job_id in turn if job_id]
 
 
 @transaction.atomic

@@ -25,7 +25,7 @@ from schedules.beat.upkeep import Upkeep
 from schedules.inbox import chains
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats, liveness
-from tasks_app.models import Kind, Role
+from tasks_app.models import Role
 from tasks_app.targets.registry import QUEUES
 
 logger = logging.getLogger(__name__)
@@ -132,9 +132,7 @@ class Scheduler(beat.Scheduler):
             return
         if self._process is None or not heartbeats.renew(self._process):
             self._process = heartbeats.register(Role.BEAT, [heartbeats.FIRING] if self._fires else [])
-        duties = heartbeats.alive(Role.WORKER, clock.now()).values_list("duties", flat=True)
-        self._dispatcher.workers = max(len(duties), 1)
-        self._booker.workers = sum(Kind.HTTP in kinds for kinds in duties)
+        self._dispatcher.workers = max(heartbeats.alive(Role.WORKER, clock.now()).count(), 1)
         self._renew_at = time.monotonic() + heartbeats.RENEW_SECONDS
         # Wakes every beat, this one included, which is how `_listen` knows that it still hears.
         redis.wake_beat()

@@ -1,9 +1,10 @@
 """Moves queued runs towards the broker, and back when the broker has lost them."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import zip_longest
+from itertools import count
 from uuid import UUID
 
 from django.db import transaction
@@ -68,7 +69,10 @@ def take_ready(kind: str, most: int, after_owner: int, now: datetime) -> list[tu
         share=most // len(owners),
         now=sql.parameter(now),
     )
-    by_owner: dict[int, list[tuple[UUID, int]]] = {owner: [] for owner in owners}
-    for run, owner in sorted(taken):
-        by_owner[owner].append((sql.uuid(run), owner))
-    return [item for turn in zip_longest(*by_owner.values()) for item in turn if item]
+    return owners_in_turn((sql.uuid(run), owner) for run, owner in taken)
+
+
+def owners_in_turn(owned: Iterable[tuple[UUID, int]]) -> list[tuple[UUID, int]]:
+    """Orders pairs of an id and its owner: each owner's oldest, then each one's next, and so on."""
+    turns: dict[int, Iterator[int]] = defaultdict(count)
+    return sorted(sorted(owned), key=lambda pair: (next(turns[pair[1]]), pair[1]))

@@ -39,7 +39,7 @@ class Broker:
 def book(booker=None):
     """Returns the messages that beat would send now."""
     booker = booker or booking.Booker(Broker())
-    booker.workers, booker._search_at = 1, 0
+    booker._search_at = 0
     while booker.book(clock.now(), min(claiming.wake_times().values())):
         pass
     return booker._dispatcher.messages
@@ -237,6 +237,26 @@ def test_no_more_of_a_herd_is_booked_than_the_workers_hold(lease, shop, monkeypa
     booker = booking.Booker(Broker())
     book(booker)
     assert [len(job_ids) for job_ids, _, _ in book(booker)] == [2, 2]
+
+
+def test_a_worker_counts_for_a_herd_as_soon_as_it_has_started_if_it_takes_callbacks(lease, shop, monkeypatch):
+    monkeypatch.setattr(booking, "MOST_HELD", 2)
+    for _ in range(7):
+        Plan(shop, handler_url=URL)
+    heartbeats.retire(lease)
+    heartbeats.register(Role.WORKER, [Kind.AGENT])
+    booker = booking.Booker(Broker())
+    assert book(booker) == []
+
+    for _ in range(2):
+        heartbeats.register(Role.WORKER, [Kind.HTTP])
+    assert [len(job_ids) for job_ids, _, _ in book(booker)] == [4]
+
+
+def test_a_booking_that_arrives_after_it_has_closed_holds_and_changes_nothing(time, lease, plan):
+    ((job_ids, due_at, until),) = book()
+    time.now = until
+    assert (BookedSlots(job_ids, due_at, until).slots, plan.row.wake_at) == ([], until)
 
 
 def hand_to(worker, job_ids, due_at, until):
