@@ -30,6 +30,8 @@ def failed_deliveries(schedules: Sequence[Schedule]) -> dict[UUID, list[FailedDe
         for stored in (schedule.job.deliver_to, schedule.alert_to)
         for to in encryption.shown(stored or [])
     }
+    if not destinations:
+        return {}
     arrived_since = Task.objects.filter(
         parent_id__in=Task.objects.filter(job=OuterRef(OuterRef("schedule"))).values("pk"),
         job__description=OuterRef("job__description"),
@@ -48,7 +50,7 @@ def failed_deliveries(schedules: Sequence[Schedule]) -> dict[UUID, list[FailedDe
         .values_list("schedule", "job__description", "pk", "updated_at", "error")
     )
     found = defaultdict(list)
-    for schedule_id, description, task_id, at, error in rows if destinations else ():
+    for schedule_id, description, task_id, at, error in rows:
         if to := destinations.pop((schedule_id, description), None):
             found[schedule_id].append(FailedDelivery(task_id, to, at, error))
     return found

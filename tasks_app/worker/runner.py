@@ -135,7 +135,7 @@ class Runner:
             else:
                 await self._returns.submit(run_id)
         except Exception:
-            logger.exception("Run %s could not be started or finished.", run_id)
+            logger.exception("Run %s could not be started.", run_id)
 
     async def _wait_for_a_place(self, lane: Lane, run_id: UUID) -> bool:
         if await lane.take_place(HOLD_SECONDS if QUEUES[lane.kind].largest_batch > 1 else None):
@@ -148,23 +148,22 @@ class Runner:
         return False
 
     async def _start_and_finish(self, lane: Lane, run_id: UUID) -> None:
+        work = None
         try:
-            try:
-                work = await self._starts[lane.kind].submit(run_id)
-                ending = work and await self._execute(work)
-            finally:
-                lane.leave()
-            if work and ending:
-                await self._store(work, ending)
+            if work := await self._starts[lane.kind].submit(run_id):
+                await self._execute_and_store(work)
         finally:
+            if work is None:
+                lane.leave()
             self._received.remove(run_id)
 
     def _perform_started(self, works: Sequence[Work]) -> None:
-        """Each has its place in the lane."""
         for work in works:
-            self._tasks.add(self._loop.create_task(self._execute_and_store(work)))
+            self._tasks.add(task := self._loop.create_task(self._execute_and_store(work)))
+            task.add_done_callback(self._tasks.discard)
 
     async def _execute_and_store(self, work: Work) -> None:
+        """The run has a place in its lane, which it leaves before its result is stored."""
         try:
             try:
                 ending = await self._execute(work)
@@ -173,8 +172,6 @@ class Runner:
             await self._store(work, ending)
         except Exception:
             logger.exception("Run %s could not be finished.", work.run_id)
-        finally:
-            self._tasks.discard(asyncio.current_task())
 
     def _start(self, kind: str, run_ids: Sequence[UUID]) -> list[Work | None]:
         works = lifecycle.start(run_ids, kind, self._lease.id, bare=QUEUES[kind].high_volume)

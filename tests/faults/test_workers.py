@@ -113,9 +113,9 @@ def test_a_worker_that_is_killed_while_it_holds_booked_slots_costs_no_slot_and_n
     wait_for(lambda: count(horus, "wake_at > next_run_at", "schedules_schedule") == 300)
 
     doomed.stop(signal.SIGKILL)
-    assert not count(horus, "true", "tasks_app_task") or time.time() > slot
     horus.start("worker")
 
     wait_for(lambda: count(horus, "status = 'succeeded' AND attempt = 1") == 300, 40)
     assert (count(horus, "true"), len(receiver.requests)) == (300, 300)
     assert {request.json["slot"] for request in receiver.requests} == {slot}
+    assert not count(horus, f"created_at < to_timestamp({slot})", "tasks_app_task")

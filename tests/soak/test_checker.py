@@ -86,6 +86,17 @@ def test_each_kind_of_fault_is_found(history, checks, spoil):
 
 
 @pytest.mark.parametrize(
+    ("resumes", "undone_at", "is_obeyed"), [(1, 32, True), (0, 32, False), (1, 34, False)]
+)
+def test_a_run_may_have_another_target_only_if_it_resumed_after_that_was_set(
+    history, resumes, undone_at, is_obeyed
+):
+    history.edits += [Edit({"task": "other"}, 29, 29.9), Edit({"handler_url": "x"}, undone_at, undone_at)]
+    history.runs.append(history.runs.pop()._replace(resumes=resumes))
+    assert ("obeyed" not in failing(history)) == is_obeyed
+
+
+@pytest.mark.parametrize(
     ("change", "undoing"),
     [
         ({"enabled": False}, {"enabled": True}),
