@@ -77,6 +77,12 @@ WORKLOADS = {
         _AHEAD_OF_CELERY,
         rivals=_CELERY,
     ),
+    "handlers-wide": Workload(
+        "Those handlers, with HORUS_TASK_CONCURRENCY=32",
+        partial(handlers.herd, HORUS_TASK_CONCURRENCY="32"),
+        _AHEAD_OF_CELERY,
+        rivals=_CELERY,
+    ),
     "single-handler": Workload(
         "One handler, on a worker that has been idle since it started",
         handlers.single,
