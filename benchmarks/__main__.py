@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from itertools import product
@@ -59,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--profile needs py-spy, which `make bench` installs.")
     if not (Postgres.available() and Redis.available()):
         parser.error("PostgreSQL's and Redis's servers must be installed.")
-    if not bullmq.is_installed() and any(BULLMQ in systems for _, systems in plan(arguments)):
+    if not bullmq.is_installed() and any(BULLMQ in systems for systems in plan(arguments).values()):
         print("BullMQ is left out: it needs Node.js and npm, with which `make bench` installs it.")
         arguments.systems = [system for system in arguments.systems if system != BULLMQ]
     if not plan(arguments):
@@ -67,25 +68,21 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def plan(arguments: argparse.Namespace) -> list[tuple[str, Systems]]:
-    """Each workload's name, with the systems that take turns at it."""
+def plan(arguments: argparse.Namespace) -> dict[str, Systems]:
     names = set(arguments.only)
     if any(WORKLOADS[name].compared for name in names):
         names.add(BASELINE)
-    steps = []
-    for name in filter(names.__contains__, WORKLOADS):
-        everyone = {HORUS: WORKLOADS[name].measure, **WORKLOADS[name].rivals}
-        for is_apart in (False, True):
-            chosen = [each for each in everyone if each in arguments.systems and (each == APART) == is_apart]
-            if chosen:
-                steps.append((name, {system: everyone[system] for system in chosen}))
-    return steps
+    planned: dict[str, Systems] = defaultdict(dict)
+    for name, workload in WORKLOADS.items():
+        for system, begin in {HORUS: workload.measure, **workload.rivals}.items():
+            if name in names and system in arguments.systems:
+                planned[name][system] = begin
+    return planned
 
 
 def measure(lab: Lab, name: str, systems: Systems, baseline: Result | None) -> dict[str, Result]:
     """One repeat of each system, round after round, so that a machine whose speed drifts favours none."""
     results, compared = {system: Result() for system in systems}, WORKLOADS[name].compared
-    print(f"\n{name}", flush=True)
     with ExitStack() as stack:
         repeats = {system: stack.enter_context(closing(begin(lab))) for system, begin in systems.items()}
         for number, system in product(range(1 if WORKLOADS[name].once else lab.options.repeats), systems):
@@ -114,13 +111,18 @@ def main() -> int:
     folder.mkdir(parents=True, exist_ok=True)
     results, failed = Results(folder / "results.json"), False
     with open_lab(options) as lab:
-        for name, systems in plan(arguments):
-            for system, result in measure(lab, name, systems, results.get(BASELINE)).items():
-                failed |= result.error is not None
-                results.put(name, system, result)
+        for name, systems in plan(arguments).items():
+            print(f"\n{name}", flush=True)
+            # A rival's figures from another run would be no fair measure.
+            results.by_workload.pop(name, None)
+            apart = {APART: systems.pop(APART)} if APART in systems else {}
+            for together in (systems, apart):
+                for system, result in measure(lab, name, together, results.get(BASELINE)).items():
+                    failed |= result.error is not None
+                    results.put(name, system, result)
             (folder / "results.md").write_text(report.markdown(results, options.scale), encoding="utf-8")
             (folder / "lateness.svg").write_text(chart.svg(results, lab.scaled), encoding="utf-8")
-    print(f"\n{report.targets_table(results)}\n\n{report.systems_tables(results)}\n\nWritten to {folder}")
+    print(f"\n{report.summary(results, options.scale)}Written to {folder}")
     return int(failed)
 
 

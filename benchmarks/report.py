@@ -40,15 +40,18 @@ def verdict(results: Results, workload: str, target: Target) -> tuple[str, str]:
     return _with_range(target.shown_as, value, values), "met" if value <= target.limit else "**missed**"
 
 
-def markdown(results: Results, scale: float) -> str:
+def summary(results: Results, scale: float) -> str:
     scaled = (
         "" if scale == 1 else f"Sizes are {scale:g} times those named, so the verdicts prove nothing.\n\n"
     )
+    return f"{scaled}## Targets\n\n{targets_table(results)}\n\n{systems_tables(results)}\n\n"
+
+
+def markdown(results: Results, scale: float) -> str:
     return (
-        f"# Benchmarks\n\n{scaled}"
+        "# Benchmarks\n\n"
         "A figure is the median of the repeats, or the worst where it says so, with their range.\n\n"
-        f"## Targets\n\n{targets_table(results)}\n\n"
-        f"{systems_tables(results)}\n\n"
+        f"{summary(results, scale)}"
         "A system that is cut off before it has delivered everything is later than its figures say.\n\n"
         "![Lateness of each system](lateness.svg)\n\n"
         f"## Every figure\n\n{_table(('Workload', 'System', 'Medians', 'Measured'), _details(results))}\n"
@@ -64,6 +67,7 @@ def targets_table(results: Results) -> str:
             *verdict(results, name, target),
         )
         for name, workload in WORKLOADS.items()
+        if name in results.by_workload
         for position, target in enumerate(workload.targets)
     ]
     return _table(("Workload", "Figure", "At most", "Measured", "Verdict"), rows)

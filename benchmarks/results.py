@@ -1,4 +1,4 @@
-"""The measurements, kept as JSON so that a later run replaces only what it measures again."""
+"""The measurements, kept as JSON so that a later run replaces only the workloads that it measures again."""
 
 import json
 import os

@@ -22,7 +22,7 @@ def test_missing_repeated_and_early_deliveries_are_counted():
     assert figures == {"p50_s": 2, "p99_s": 10, "last_s": 10, **counts}
 
 
-def test_horus_is_judged_against_the_fastest_python_peer_of_any_earlier_run(tmp_path):
+def test_horus_is_judged_against_the_fastest_python_peer_once_all_are_measured(tmp_path):
     def verdict_after(system, p99):
         results = Results(tmp_path / "results.json")
         results.put(HEADLINE, system, Result([{"p99_s": p99}]))

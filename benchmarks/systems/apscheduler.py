@@ -31,9 +31,8 @@ class APScheduler(System):
     def roles(self) -> Roles:
         return {"scheduler": [self._process.pid]}
 
-    def aim(self, numbers: Sequence[int]) -> int:
+    def rest(self) -> None:
         tidy(self._database)
-        return super().aim(numbers)
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:
         at, url = datetime.fromtimestamp(slot, UTC), self.lab.receiver.url

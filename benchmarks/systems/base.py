@@ -49,8 +49,12 @@ class System(ABC):
         """End a herd, dropping any backlog. A system that stores results returns when it had done so."""
         return None
 
+    def rest(self) -> None:  # noqa: B027
+        """Leave no upkeep that would slow the next herd, which may be a rival's."""
+
     def aim(self, numbers: Sequence[int]) -> int:
         """Make these schedules due at the first whole second that can be made, and return it."""
+        self.rest()
         while True:
             placing = (self.starting_seconds + len(numbers) * self.placing_seconds) * self._slowness
             slot = math.ceil(time.time() + NOTICE_SECONDS + placing)
@@ -87,6 +91,12 @@ class System(ABC):
         if stored_at is not None:
             figures["stored_s"] = stored_at - slot - figures["last_s"]
         return figures | costs
+
+    def turn(self, numbers: Sequence[int]) -> Figures:
+        """A herd that another system's follows."""
+        figures = self.herd(numbers)
+        self.rest()
+        return figures
 
     def longest_wait(self, size: int) -> float:
         return self.lab.options.cap_seconds

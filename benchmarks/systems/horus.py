@@ -94,13 +94,8 @@ class Horus(System):
         self.database.execute("UPDATE schedules_schedule SET needs_pruning = false WHERE needs_pruning")
 
     def rest(self) -> None:
-        """Leave no upkeep that would slow the next herd, which may be a rival's."""
         self.settle()
         tidy(self.database)
-
-    def aim(self, numbers: Sequence[int]) -> int:
-        self.rest()
-        return super().aim(numbers)
 
     def place(self, numbers: Sequence[int], slot: int) -> bool:
         with self.database.transaction():

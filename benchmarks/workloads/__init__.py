@@ -78,7 +78,7 @@ WORKLOADS = {
         rivals=_CELERY,
     ),
     "handlers-wide": Workload(
-        "Those handlers, with HORUS_TASK_CONCURRENCY=32",
+        "Those handlers, with HORUS_TASK_CONCURRENCY=32, which is not the default",
         partial(handlers.herd, HORUS_TASK_CONCURRENCY="32"),
         _AHEAD_OF_CELERY,
         rivals=_CELERY,

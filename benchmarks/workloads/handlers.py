@@ -26,9 +26,7 @@ def herd(lab: Lab, **variables: str) -> Repeats:
         system.start("beat", *horus.WORKERS, **variables)
         system.warm_up(numbers)
         while True:
-            figures = system.herd(numbers)
-            system.rest()
-            yield figures
+            yield system.turn(numbers)
 
 
 def in_a_project(lab: Lab) -> Repeats:

@@ -34,7 +34,7 @@ def of_peer(module: str, lab: Lab, size: int = HERD) -> Repeats:
     with import_module(f"benchmarks.systems.{module}").started(lab) as system:
         system.warm_up(numbers)
         while True:
-            yield system.herd(numbers)
+            yield system.turn(numbers)
 
 
 def fresh(lab: Lab, size: int = HERD, workers: Sequence[str] = horus.WORKERS) -> Repeats:

@@ -19,9 +19,7 @@ def herd(lab: Lab) -> Repeats:
         system.start("beat", *horus.WORKERS, SSL_CERT_FILE=str(lab.receiver.certificate))
         system.warm_up(numbers)
         while True:
-            figures = system.herd(numbers)
-            system.rest()
-            yield figures
+            yield system.turn(numbers)
 
 
 def bare(lab: Lab) -> Repeats:
