@@ -65,7 +65,7 @@ class Booker:
         return now if self._planned else None
 
     def _plan(self, now: datetime) -> None:
-        # Counted afresh: a herd is planned once, so a worker that has just started would get none of it.
+        # Counted afresh, because a herd is planned only once, for the workers that there are by then.
         duties = heartbeats.alive(Role.WORKER, now).values_list("duties", flat=True)
         if not (workers := sum(Kind.HTTP in kinds for kinds in duties)):
             return

@@ -1,10 +1,10 @@
 """Moves queued runs towards the broker, and back when the broker has lost them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from itertools import groupby
+from operator import itemgetter
 from uuid import UUID
 
 from django.db import transaction
@@ -74,5 +74,6 @@ def take_ready(kind: str, most: int, after_owner: int, now: datetime) -> list[tu
 
 def owners_in_turn(owned: Iterable[tuple[UUID, int]]) -> list[tuple[UUID, int]]:
     """Orders pairs of an id and its owner: each owner's oldest, then each one's next, and so on."""
-    turns: dict[int, Iterator[int]] = defaultdict(count)
-    return sorted(sorted(owned), key=lambda pair: (next(turns[pair[1]]), pair[1]))
+    by_owner = groupby(sorted(owned, key=itemgetter(1, 0)), key=itemgetter(1))
+    placed = ((place, owner, id) for owner, pairs in by_owner for place, (id, _) in enumerate(pairs))
+    return [(id, owner) for _, owner, id in sorted(placed)]

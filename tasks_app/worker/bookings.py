@@ -56,7 +56,7 @@ class Bookings:
         self._perform = perform
         self._bookings: list[Booking] = []
         self._changed = asyncio.Event()
-        self._starter: asyncio.Task[None] | None = None
+        self.starter: asyncio.Task[None] | None = None
         self._returns: set[asyncio.Task[None]] = set()
         # Loading and giving back each take one of the database's threads at most.
         self._loading, self._returning = asyncio.Lock(), asyncio.Lock()
@@ -70,7 +70,7 @@ class Bookings:
                 self.held.receive(len(booking.slots))
                 self._bookings.append(booking)
                 self._changed.set()
-                self._starter = self._starter or asyncio.create_task(self._start_all())
+                self.starter = self.starter or asyncio.create_task(self._start_all())
         except Exception as error:
             log_failure(logger, "A booking could not be loaded, and is left to beat", error)
         finally:
@@ -82,7 +82,7 @@ class Bookings:
 
     async def wait_until_idle(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while (busy := {*self._returns, *filter(None, [self._starter])}) and time.monotonic() < deadline:
+        while (busy := {*self._returns, *filter(None, [self.starter])}) and time.monotonic() < deadline:
             await asyncio.wait(busy, timeout=deadline - time.monotonic())
 
     async def _start_all(self) -> None:
@@ -104,7 +104,7 @@ class Bookings:
                 self._give_back(booking, self._take(booking))
             else:
                 await self._sleep(ROOM_SECONDS)
-        self._starter = None
+        self.starter = None
 
     def _room_for(self, booking: Booking) -> int:
         return self._lane.room - (int(self._lane.capacity * SPARED) if len(booking.slots) > FEW else 0)

@@ -216,8 +216,10 @@ class Runner:
 
     async def _work(self, execution: Execution) -> Result:
         # The start may have been on its way back from the database while either of these happened.
-        if self._out_of_time or not self._lease.covers(execution.work):
-            return SHUT_DOWN if self._out_of_time else LEASE_LOST
+        if self._out_of_time:
+            return Result.put_off(parked_for=0)
+        if not self._lease.covers(execution.work):
+            return LEASE_LOST
         return await authorization.refusal(execution) or await self._executors[execution.work.kind].execute(
             execution
         )
@@ -247,7 +249,7 @@ class Runner:
         for execution in self._executions.values():
             execution.stop(SHUT_DOWN)
         await self._until_idle(WIND_DOWN_SECONDS)
-        for unfinished in self._tasks:
+        for unfinished in self._unfinished():
             unfinished.cancel()
         await self._until_idle(1)
         for executor in self._executors.values():
@@ -260,8 +262,14 @@ class Runner:
         self._database.close()
 
     async def _until_idle(self, seconds: float) -> None:
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=seconds)
+        deadline = self._loop.time() + seconds
+        while (unfinished := self._unfinished()) and self._loop.time() < deadline:
+            await asyncio.wait(unfinished, timeout=deadline - self._loop.time())
+
+    def _unfinished(self) -> list[asyncio.Task[None]]:
+        """A claim of booked slots counts too: if nobody executed its runs, each would cost an attempt."""
+        starter = self.bookings.starter if self.bookings else None
+        return [task for task in (*self._tasks, starter) if task and not task.done()]
 
 
 def _finish(batch: Sequence[tuple[Work, Ending]]) -> list[None]:

@@ -1,5 +1,7 @@
 """Callbacks' slots that are booked with a worker ahead. Each test begins two seconds before the slot."""
 
+import threading
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
 
@@ -15,6 +17,7 @@ from schedules.models import Schedule
 from tasks_app import lifecycle
 from tasks_app.leases import heartbeats
 from tasks_app.models import Kind, Role, Task
+from tasks_app.worker import runner
 from tests.support import engine
 from tests.support.engine import at
 from tests.support.plans import Plan
@@ -282,3 +285,33 @@ def test_a_worker_that_stops_gives_back_what_it_holds(worker, time, lease, plan)
     time.now = DUE + timedelta(microseconds=1)
     engine.tick()
     assert (plan.history, plan.runs.get().attempt) == (["12:01 pending"], 1)
+
+
+@pytest.mark.parametrize(
+    ("grace_seconds", "stalls_until", "status"),
+    [(30, "_closing", "succeeded"), (0, "_out_of_time", "queued")],
+)
+def test_a_claim_that_is_slow_as_its_worker_stops_costs_no_attempt(
+    worker, time, lease, operator, receiver, monkeypatch, grace_seconds, stalls_until, status
+):
+    has_begun, claim = threading.Event(), BookedSlots.claim
+
+    def slow_claim(*arguments):
+        has_begun.set()
+        wait_for(lambda: getattr(worker.runner, stalls_until))
+        return claim(*arguments)
+
+    monkeypatch.setattr(BookedSlots, "claim", slow_claim)
+    monkeypatch.setattr(runner, "GIVE_BACK_SECONDS", 0)
+    plan = Plan(operator, handler_url=receiver.url(), max_attempts=1)
+    (message,) = book()
+    time.now = DUE
+    hand_to(worker, *message[:2], DUE + timedelta(seconds=30))
+    wait_for(has_begun.is_set)
+
+    worker.close(grace_seconds)
+
+    assert plan.statuses == [status]
+    with closing(engine.Worker({Kind.HTTP: 1})) as other:
+        other.run_until(lambda: plan.history == ["12:01 completed"])
+    assert [request.json["attempt"] for request in receiver.requests] == [1]
