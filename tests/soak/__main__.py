@@ -46,6 +46,8 @@ def main():
     )
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Every statement passes a proxy's thread twice, and must not wait 5 ms for the interpreter each time.
+    sys.setswitchinterval(0.0005)
     folder = Path(tempfile.mkdtemp(prefix="horus-soak-"))
     say(f"Seed {options.seed}. The logs are in {folder}, and are kept if a check fails.")
     with ExitStack() as cleanup:

@@ -1,5 +1,6 @@
 """Three beats and three workers, each with its own path to the servers, and the faults that strike them."""
 
+import os
 import random
 import re
 import signal
@@ -40,6 +41,8 @@ class Member:
             REDIS_URL=self.broker.through(self._horus.env["REDIS_URL"]),
             **{KEY_VARIABLE: self.name},
         )
+        # The proxies stand for a network, which would not slow down whenever Horus is busy.
+        os.setpriority(os.PRIO_PROCESS, self.process.pid, 10)
 
     @property
     def is_ready(self):
