@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 0.015
 GATHER_SECONDS = 0.02
+STALLED_SECONDS = 1
 # A call that times out or exhausts the memory this often is taken to be the cause.
 MAX_OVERLOADS = 5
 
@@ -71,6 +72,12 @@ class Batcher(Generic[T, R]):
         self._size = size
         self._waiting: list[tuple[T, asyncio.Future[R]]] = []
         self._writer: asyncio.Task[None] | None = None
+        self._write_began: float | None = None
+
+    def is_stalled(self) -> bool:
+        """Whether the database has kept a write waiting for long. Any thread may ask."""
+        began = self._write_began
+        return began is not None and time.monotonic() > began + STALLED_SECONDS
 
     def submit(self, item: T) -> "asyncio.Future[R]":
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
@@ -83,7 +90,9 @@ class Batcher(Generic[T, R]):
         while self._waiting:
             count = min(await self._due(), self._size)
             batch, self._waiting = self._waiting[:count], self._waiting[count:]
+            self._write_began = time.monotonic()
             await self._commit(batch)
+            self._write_began = None
         self._writer = None
 
     async def _due(self) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 
 
 class Lane:
@@ -13,6 +14,8 @@ class Lane:
         # Runs that wait for a provider or a budget may hold only some of the places.
         self.waiting_places = asyncio.Semaphore(capacity // 2)
         self.has_taken_a_message = False
+        # A worker that cannot start runs must leave the queue to those that can.
+        self.is_stalled: Callable[[], bool] = lambda: False
         self._received = 0
         self._changed = threading.Condition()
 
@@ -36,7 +39,7 @@ class Lane:
 
     def wait_for_room(self, seconds: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: self._received < self.capacity, seconds)
+            return self._changed.wait_for(lambda: self.room > 0 and not self.is_stalled(), seconds)
 
     def receive(self, runs: int) -> None:
         with self._changed:

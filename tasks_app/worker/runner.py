@@ -57,6 +57,8 @@ class Runner:
             kind: GatheringBatcher(self._database, partial(self._start, kind), lane.is_holding)
             for kind, lane in self.lanes.items()
         }
+        for kind, starts in self._starts.items():
+            self.lanes[kind].is_stalled = starts.is_stalled
         self._endings = {
             kind: DeferringBatcher(
                 self._database, _finish, HIGH_VOLUME_RUSH if QUEUES[kind].high_volume else RUSH

@@ -1,10 +1,13 @@
 """A message may bring more runs than a worker has places. Those wait unstarted, and not for long."""
 
+import threading
 from contextlib import closing
 
 import pytest
 
 from horus.core import clock
+from tasks_app import lifecycle
+from tasks_app.execution import database
 from tasks_app.lifecycle import staging
 from tasks_app.models import Kind, Run, Stage, Step
 from tasks_app.operations import create_one_off
@@ -51,3 +54,21 @@ def test_runs_that_get_no_place_soon_are_given_back_at_no_cost(two_places, opera
     (tmp_path / "go").touch()
     two_places.drain()
     assert list(runs.values_list("status", "attempt")) == [("succeeded", 1)] * 5
+
+
+def test_a_worker_takes_no_more_messages_while_the_database_keeps_its_start_waiting(
+    two_places, operator, monkeypatch
+):
+    lane, answers, start = two_places.runner.lanes[Kind.TASK], threading.Event(), lifecycle.start
+    monkeypatch.setattr(database, "STALLED_SECONDS", 0.01)
+    monkeypatch.setattr(
+        lifecycle, "start", lambda *given, **named: answers.wait(30) and start(*given, **named)
+    )
+    runs = send_together(two_places, operator, {"task": "echo"})
+
+    wait_for(lambda: not lane.wait_for_room(0))
+    assert lane.room == 1
+
+    answers.set()
+    two_places.wait()
+    assert (runs.get().status, lane.wait_for_room(0)) == ("succeeded", True)
