@@ -1,6 +1,7 @@
 """Exits with 1 if a check fails. With --without, one should."""
 
 import argparse
+import math
 import os
 import random
 import shutil
@@ -181,7 +182,7 @@ def recover(horus, cluster, faults_end):
             return not rows(horus, leases)
         return not count(horus, f"started_at > {since} AND lease IN ({leases})")
 
-    def is_behind():
+    def backlog():
         owed = f"status IN ('pending', 'running') AND created_at < {since}"
         signs = {
             "schedules_schedule": f"next_run_at < {since}",
@@ -189,9 +190,13 @@ def recover(horus, cluster, faults_end):
             "schedules_inboxitem": f"created_at < {since}",
             "schedules_backfill": "next_slot IS NOT NULL",
         }
-        return any(count(horus, sign, table) for table, sign in signs.items())
+        return sum(count(horus, sign, table) for table, sign in signs.items())
 
-    while time.time() < faults_end + RECOVERY_SECONDS and (is_behind() or any(map(is_idle, cluster.members))):
+    # How long a backlog takes depends on the processor. What must not happen is that it stops shrinking.
+    least, deadline = math.inf, math.inf
+    while time.time() < deadline and ((left := backlog()) or any(map(is_idle, cluster.members))):
+        if left < least:
+            least, deadline = left, time.time() + RECOVERY_SECONDS
         cluster.tend(1)
     cluster.mishaps += [f"A {member.role} no longer works." for member in filter(is_idle, cluster.members)]
 
