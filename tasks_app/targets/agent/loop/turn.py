@@ -74,6 +74,9 @@ class Turn:
             await history.load(work.thread_id)
         if work.checkpoint is None:
             await self._begin()
+        # Its schedule may have been deleted since the run started.
+        if not history.messages:
+            return Result.failure("Its conversation was deleted.")
         # Servers that are opened for a run which is then parked would have to be opened again.
         if self._agent.mcp_servers and not (
             history.open_calls() or isinstance(history.messages[-1], ModelResponse)

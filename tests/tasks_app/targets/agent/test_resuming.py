@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import uuid
 
 import pytest
 from aiohttp import web
@@ -10,6 +11,7 @@ from tasks_app import lifecycle
 from tasks_app.execution import journal
 from tasks_app.leases import expiry
 from tasks_app.models import ConversationMessage, Process, Reservation, Run, Task
+from tasks_app.targets.agent.loop import history
 from tests.support import engine
 from tests.support.servers.model_server import Call, Fail, Hang, Say
 from tests.support.servers.receiver import HANG
@@ -66,6 +68,17 @@ def test_only_the_model_call_in_flight_is_made_again(assistant, strike):
     _, lost, repeated = assistant.server.requests
     assert repeated.body == lost.body
     assert [role for role, _ in assistant.transcript(ended)] == ["user", "assistant", "tool", "assistant"]
+
+
+def test_a_run_whose_conversation_is_deleted_as_it_resumes_says_so(assistant, monkeypatch):
+    run = begin(assistant, THINK, Hang(), until=calls(assistant, 2))
+    shut_down(assistant)
+    read = history._read
+    monkeypatch.setattr(history, "_read", lambda thread_id: read(uuid.uuid4()))
+
+    assistant.worker.drain()
+
+    assert assistant.reread(run)["error"] == "Its conversation was deleted."
 
 
 def test_a_shutdown_lets_the_step_in_flight_end_and_starts_no_other(assistant, receiver):
