@@ -72,7 +72,7 @@ class Bookings:
                 self._changed.set()
                 self.starter = self.starter or asyncio.create_task(self._start_all())
         except Exception as error:
-            log_failure(logger, "A booking could not be loaded, and is left to beat", error)
+            log_failure(logger, "A booking could not be loaded", error)
         finally:
             self.held.release(size)
 
@@ -84,6 +84,11 @@ class Bookings:
         deadline = time.monotonic() + seconds
         while (busy := {*self._returns, *filter(None, [self.starter])}) and time.monotonic() < deadline:
             await asyncio.wait(busy, timeout=deadline - time.monotonic())
+
+    def abandon_returns(self) -> None:
+        """Beat claims those slots when their booking closes."""
+        for task in self._returns:
+            task.cancel()
 
     async def _start_all(self) -> None:
         started_at = 0.0
@@ -129,7 +134,7 @@ class Bookings:
         try:
             works, others = await self._database.call(booking.claim, slots, self._lease())
         except Exception as error:
-            log_failure(logger, "Booked slots could not be started, and are left to beat", error)
+            log_failure(logger, "Booked slots could not be started", error)
             works, others = [], slots
         for _ in others:
             self._lane.leave()
@@ -144,7 +149,7 @@ class Bookings:
                 async with self._returning:
                     await self._database.once(booking.give_back, slots)
             except Exception as error:
-                log_failure(logger, "Booked slots could not be given back, and will start late", error)
+                log_failure(logger, "Booked slots could not be given back", error)
 
         if slots:
             self._returns.add(task := asyncio.create_task(give_back()))

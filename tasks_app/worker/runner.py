@@ -96,7 +96,7 @@ class Runner:
 
     def book(self, size: int, load: Callable[[], Booking]) -> None:
         if self.bookings and not self._out_of_time:
-            self._wait(self.bookings.hold(size, load))
+            self._wait(self._see_through(self.bookings.hold(size, load)))
 
     def refuse_new_work(self) -> None:
         self._loop.call_soon_threadsafe(self._drain)
@@ -124,11 +124,9 @@ class Runner:
                 lane.release()
             else:
                 self._received.add(run_id)
-                mine.append(asyncio.create_task(self._perform(lane, run_id)))
-        self._tasks.update(mine)
+                mine.append(self._spawn(self._perform(lane, run_id)))
         if mine:
             await asyncio.wait(mine)
-        self._tasks.difference_update(mine)
 
     async def _perform(self, lane: Lane, run_id: UUID) -> None:
         try:
@@ -161,8 +159,16 @@ class Runner:
 
     def _perform_started(self, works: Sequence[Work]) -> None:
         for work in works:
-            self._tasks.add(task := self._loop.create_task(self._execute_and_store(work)))
-            task.add_done_callback(self._tasks.discard)
+            self._spawn(self._execute_and_store(work))
+
+    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A shutdown waits for the task, or cancels it, before the database is closed."""
+        self._tasks.add(task := self._loop.create_task(coroutine))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _see_through(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        await asyncio.wait([self._spawn(coroutine)])
 
     async def _execute_and_store(self, work: Work) -> None:
         """The run has a place in its lane, which it leaves before its result is stored."""
@@ -261,6 +267,8 @@ class Runner:
             await self._lease.give_up()
         except Exception as error:
             logger.warning("The lease could not be given up, and will lapse: %s", one_line(repr(error)))
+        if self.bookings:
+            self.bookings.abandon_returns()
         self._database.close()
 
     async def _until_idle(self, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """Callbacks' slots that are booked with a worker ahead. Each test begins two seconds before the slot."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
 from functools import partial
@@ -315,3 +316,23 @@ def test_a_claim_that_is_slow_as_its_worker_stops_costs_no_attempt(
     with closing(engine.Worker({Kind.HTTP: 1})) as other:
         other.run_until(lambda: plan.history == ["12:01 completed"])
     assert [request.json["attempt"] for request in receiver.requests] == [1]
+
+
+@pytest.mark.parametrize("stalled", ["_load", "give_back"])
+def test_a_worker_stops_quietly_while_its_bookings_wait_for_the_database(
+    worker, lease, plan, monkeypatch, caplog, stalled
+):
+    answers, (message,) = threading.Event(), book()
+    monkeypatch.setattr(BookedSlots, stalled, lambda *_: answers.wait(30) and {})
+    monkeypatch.setattr(runner, "GIVE_BACK_SECONDS", 0)
+    monkeypatch.setattr(runner, "WIND_DOWN_SECONDS", 0.05)
+    with ThreadPoolExecutor(3) as pool:
+        messages = [pool.submit(hand_to, worker, *message) for _ in range(3)]
+        held = worker.runner.bookings
+        is_loading = stalled == "_load"
+        wait_for(lambda: len(worker.runner._tasks if is_loading else held._bookings) == 3)
+        worker.close()
+        waiting = [task for task in (*worker.runner._tasks, *held._returns) if not task.cancelling()]
+        answers.set()
+        assert (waiting, [each.result(30) for each in messages]) == ([], [None] * 3)
+    assert not [record for record in caplog.records if record.exc_info]
