@@ -37,6 +37,12 @@ class TriggerUser:
         for history in self.histories:
             if after := history.fields.get("after"):
                 workload.call("PATCH", f"/schedules/{history.id}", {"after": after})
+        # Only now, or a leader could end a run before it has its followers.
+        for history in self.histories:
+            if history.fields["cron"]:
+                asked = time.time()
+                workload.call("PATCH", f"/schedules/{history.id}", {"cron": CLOCK.cron})
+                history.eras.append(Era(CLOCK, asked, time.time()))
         self._begin_backfill(self._histories["backfilled"], minutes * BACKFILL_SLOTS_A_MINUTE)
 
     @property
@@ -46,10 +52,8 @@ class TriggerUser:
     def _create(self, name, fields, url):
         target = {"payload": url} if "task" in fields else {"handler_url": url}
         fields = {"name": name, "cron": None, "max_attempts": 3, "retry_delay_secs": 1, **target, **fields}
-        asked = time.time()
-        made = self._workload.call("POST", "/schedules", fields | {"after": None})
-        eras = [Era(CLOCK, asked, time.time())] if fields["cron"] else []
-        return History(name, fields, made["id"], eras, hooks=[])
+        made = self._workload.call("POST", "/schedules", fields | {"after": None, "cron": None})
+        return History(name, fields, made["id"], [], hooks=[])
 
     def _begin_backfill(self, history, count):
         until = time.time() - 2 * BACKFILL_AGE
