@@ -14,7 +14,8 @@ from tests.support.waiting import wait_for
 
 
 def test_a_beat_frozen_inside_its_transaction_is_replaced_and_does_no_harm(horus, receiver, redis_server):
-    frozen, _ = horus.start("beat", "worker")
+    # No worker yet, or the slot would be booked, and the insert would be the worker's.
+    (frozen,) = horus.start("beat")
     # A lock on the task table stops the beat at its insert, with the partition's lock and the row in hand.
     with psycopg.connect(horus.env["DATABASE_URL"]) as blocker:
         blocker.execute("LOCK tasks_app_task IN SHARE MODE")
@@ -26,7 +27,7 @@ def test_a_beat_frozen_inside_its_transaction_is_replaced_and_does_no_harm(horus
     assert redis.Redis.from_url(redis_server.url()).keys("horus:partition:*")
     wait_for(lambda: count(horus, "state = 'idle in transaction'", "pg_stat_activity"))
 
-    horus.spawn("horus", "beat")
+    horus.start("beat", "worker")
     receiver.wait_for(timeout=10)
     frozen.thaw()
     frozen.expect("A tick failed")
