@@ -66,8 +66,10 @@ class BookedSlots:
         now, steady_now = clock.now(), time.monotonic()
         self.opens = steady_now + (due_at - now).total_seconds() - LAST_STRETCH_SECONDS
         self.closes = steady_now + (until - now).total_seconds()
+        self.slots: list[BookedSlot] = []
         # Once it has closed, its slots are beat's again without being given back.
-        job_ids = job_ids if now < until else []
+        if now >= until:
+            return
         loaded = self._load(job_ids)
         self.slots = [loaded[id] for id in job_ids if id in loaded]
         if others := [id for id in job_ids if id not in loaded]:

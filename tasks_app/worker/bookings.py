@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -47,17 +47,19 @@ class Bookings:
         lane: Lane,
         database: Database,
         lease: Callable[[], UUID],
-        perform: Callable[[Sequence[Work]], None],
+        perform: Callable[[Work], Coroutine[Any, Any, None]],
+        spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]],
     ) -> None:
+        """A shutdown must wait for what is spawned: a claimed run that nobody executes costs an attempt."""
         self.held = Lane(BOOKING_QUEUE, min(HELD_FOR_EACH_PLACE * lane.capacity, MOST_HELD))
         self._lane = lane
         self._database = database
         self._lease = lease
         self._perform = perform
+        self._spawn = spawn
         self._bookings: list[Booking] = []
         self._changed = asyncio.Event()
-        self.starter: asyncio.Task[None] | None = None
-        self._returns: set[asyncio.Task[None]] = set()
+        self._starter: asyncio.Task[None] | None = None
         # Loading and giving back each take one of the database's threads at most.
         self._loading, self._returning = asyncio.Lock(), asyncio.Lock()
         self._is_closing = False
@@ -70,7 +72,7 @@ class Bookings:
                 self.held.receive(len(booking.slots))
                 self._bookings.append(booking)
                 self._changed.set()
-                self.starter = self.starter or asyncio.create_task(self._start_all())
+                self._starter = self._starter or self._spawn(self._start_all())
         except Exception as error:
             log_failure(logger, "A booking could not be loaded", error)
         finally:
@@ -79,16 +81,6 @@ class Bookings:
     def give_all_back(self) -> None:
         self._is_closing = True
         self._changed.set()
-
-    async def wait_until_idle(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while (busy := {*self._returns, *filter(None, [self.starter])}) and time.monotonic() < deadline:
-            await asyncio.wait(busy, timeout=deadline - time.monotonic())
-
-    def abandon_returns(self) -> None:
-        """Beat claims those slots when their booking closes."""
-        for task in self._returns:
-            task.cancel()
 
     async def _start_all(self) -> None:
         started_at = 0.0
@@ -109,7 +101,7 @@ class Bookings:
                 self._give_back(booking, self._take(booking))
             else:
                 await self._sleep(ROOM_SECONDS)
-        self.starter = None
+        self._starter = None
 
     def _room_for(self, booking: Booking) -> int:
         return self._lane.room - (int(self._lane.capacity * SPARED) if len(booking.slots) > FEW else 0)
@@ -138,7 +130,8 @@ class Bookings:
             works, others = [], slots
         for _ in others:
             self._lane.leave()
-        self._perform(works)
+        for work in works:
+            self._spawn(self._perform(work))
         self._give_back(booking, others)
 
     def _give_back(self, booking: Booking, slots: list[Any]) -> None:
@@ -152,5 +145,4 @@ class Bookings:
                 log_failure(logger, "Booked slots could not be given back", error)
 
         if slots:
-            self._returns.add(task := asyncio.create_task(give_back()))
-            task.add_done_callback(self._returns.discard)
+            self._spawn(give_back())

@@ -37,8 +37,6 @@ DATABASE_THREADS = 6
 MAX_OUTPUT_CHARACTERS = 256 * 1024
 # How long shutdown waits for stopped work to wind down and its results to be stored.
 WIND_DOWN_SECONDS = 5
-# And for booked slots to be given back.
-GIVE_BACK_SECONDS = 2
 # A run of a message that has grown is given back if it has no place by then, so that another worker can
 # take it. Other kinds keep their turn: giving back the ends of their messages would starve some owners.
 HOLD_SECONDS = 1
@@ -73,7 +71,9 @@ class Runner:
         self._lease = Lease(self.lanes, self._executions.values, self._database)
         self.bookings: Bookings | None = None
         if lane := self.lanes.get(Kind.HTTP):
-            self.bookings = Bookings(lane, self._database, lambda: self._lease.id, self._perform_started)
+            self.bookings = Bookings(
+                lane, self._database, lambda: self._lease.id, self._execute_and_store, self._spawn
+            )
         self._observer: Observer | None = None
         self._closing = False
         self._out_of_time = False
@@ -156,10 +156,6 @@ class Runner:
             if work is None:
                 lane.leave()
             self._received.remove(run_id)
-
-    def _perform_started(self, works: Sequence[Work]) -> None:
-        for work in works:
-            self._spawn(self._execute_and_store(work))
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """A shutdown waits for the task, or cancels it, before the database is closed."""
@@ -249,15 +245,12 @@ class Runner:
 
     async def _close(self, grace_seconds: float) -> None:
         self._drain()
-        deadline = self._loop.time() + grace_seconds
-        if self.bookings:
-            await self.bookings.wait_until_idle(GIVE_BACK_SECONDS)
-        await self._until_idle(max(deadline - self._loop.time(), 0))
+        await self._until_idle(grace_seconds)
         self._out_of_time = True
         for execution in self._executions.values():
             execution.stop(SHUT_DOWN)
         await self._until_idle(WIND_DOWN_SECONDS)
-        for unfinished in self._unfinished():
+        for unfinished in self._tasks:
             unfinished.cancel()
         await self._until_idle(1)
         for executor in self._executors.values():
@@ -267,19 +260,12 @@ class Runner:
             await self._lease.give_up()
         except Exception as error:
             logger.warning("The lease could not be given up, and will lapse: %s", one_line(repr(error)))
-        if self.bookings:
-            self.bookings.abandon_returns()
         self._database.close()
 
     async def _until_idle(self, seconds: float) -> None:
         deadline = self._loop.time() + seconds
-        while (unfinished := self._unfinished()) and self._loop.time() < deadline:
-            await asyncio.wait(unfinished, timeout=deadline - self._loop.time())
-
-    def _unfinished(self) -> list[asyncio.Task[None]]:
-        """A claim of booked slots counts too: if nobody executed its runs, each would cost an attempt."""
-        starter = self.bookings.starter if self.bookings else None
-        return [task for task in (*self._tasks, starter) if task and not task.done()]
+        while self._tasks and self._loop.time() < deadline:
+            await asyncio.wait(self._tasks, timeout=deadline - self._loop.time())
 
 
 def _finish(batch: Sequence[tuple[Work, Ending]]) -> list[None]:

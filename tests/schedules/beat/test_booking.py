@@ -303,7 +303,6 @@ def test_a_claim_that_is_slow_as_its_worker_stops_costs_no_attempt(
         return claim(*arguments)
 
     monkeypatch.setattr(BookedSlots, "claim", slow_claim)
-    monkeypatch.setattr(runner, "GIVE_BACK_SECONDS", 0)
     plan = Plan(operator, handler_url=receiver.url(), max_attempts=1)
     (message,) = book()
     time.now = DUE
@@ -324,7 +323,6 @@ def test_a_worker_stops_quietly_while_its_bookings_wait_for_the_database(
 ):
     answers, (message,) = threading.Event(), book()
     monkeypatch.setattr(BookedSlots, stalled, lambda *_: answers.wait(30) and {})
-    monkeypatch.setattr(runner, "GIVE_BACK_SECONDS", 0)
     monkeypatch.setattr(runner, "WIND_DOWN_SECONDS", 0.05)
     with ThreadPoolExecutor(3) as pool:
         messages = [pool.submit(hand_to, worker, *message) for _ in range(3)]
@@ -332,7 +330,9 @@ def test_a_worker_stops_quietly_while_its_bookings_wait_for_the_database(
         is_loading = stalled == "_load"
         wait_for(lambda: len(worker.runner._tasks if is_loading else held._bookings) == 3)
         worker.close()
-        waiting = [task for task in (*worker.runner._tasks, *held._returns) if not task.cancelling()]
+        waiting = [task for task in list(worker.runner._tasks) if not task.cancelling()]
         answers.set()
         assert (waiting, [each.result(30) for each in messages]) == ([], [None] * 3)
+    # The abandoned call goes on, and would deadlock with the emptying of the tables.
+    worker.runner._database._threads.shutdown()
     assert not [record for record in caplog.records if record.exc_info]

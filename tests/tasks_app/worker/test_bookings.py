@@ -26,7 +26,18 @@ class Booking:
 class Worker:
     def __init__(self):
         self.lane, self.started, self.database = Lane("http", 10), [], Database(1)
-        self.bookings = bookings.Bookings(self.lane, self.database, lambda: None, self.started.extend)
+        self.tasks = []
+        self.bookings = bookings.Bookings(self.lane, self.database, lambda: None, self.perform, self.spawn)
+
+    async def perform(self, work):
+        self.started.append(work)
+
+    def spawn(self, coroutine):
+        self.tasks.append(task := asyncio.create_task(coroutine))
+        return task
+
+    def is_idle(self):
+        return all(task.done() for task in self.tasks)
 
     async def hold(self, booking):
         self.bookings.held.receive(len(booking.slots))
@@ -74,7 +85,7 @@ def test_slots_that_find_no_room_are_given_back(monkeypatch):
 def test_a_booking_that_has_closed_is_left_to_beat():
     async def scenario(worker):
         await worker.hold(Booking(range(3), closes_in=0))
-        await worker.bookings.wait_until_idle(30)
+        await worker.until(worker.is_idle)
         assert (worker.started, worker.bookings.held.room) == ([], worker.bookings.held.capacity)
 
     run(scenario)
@@ -85,7 +96,7 @@ def test_a_claim_that_fails_frees_its_places_and_gives_its_slots_back():
         booking = Booking(range(3))
         booking.claim = lambda slots, lease: 1 / 0
         await worker.hold(booking)
-        await worker.bookings.wait_until_idle(30)
+        await worker.until(worker.is_idle)
         assert (booking.given_back, worker.lane.room) == ([0, 1, 2], 10)
 
     run(scenario)
