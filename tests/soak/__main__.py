@@ -35,6 +35,8 @@ SECONDS_BETWEEN_FAULTS = (2, 6)
 RECOVERY_SECONDS = 3 * LEASE_SECONDS
 # An event that has failed six times waits 160 seconds for its next attempt.
 EVENT_SECONDS = 200
+# A worker fires these without a beat, until just after their booking has closed.
+BOOKED = "enabled AND wake_at > GREATEST(next_run_at + offset_secs * interval '1 s', now() - interval '1 s')"
 
 
 def main():
@@ -204,20 +206,27 @@ def recover(horus, cluster, faults_end):
 def drain(horus, cluster):
     """Stop firing, let what is queued finish, and stop every process."""
     (dispatcher,) = horus.start("beat", HORUS_OS_DISABLE_SCHEDULER="true")
-    for role in ("beat", "worker"):
-        deadline = time.monotonic() + LEASE_SECONDS
-        while role == "worker" and count(horus, "finished_at IS NULL") and time.monotonic() < deadline:
-            time.sleep(0.5)
-        deadline = time.monotonic() + EVENT_SECONDS
-        unsent_events = "kind = 'event' AND finished_at IS NULL"
-        while role == "worker" and count(horus, unsent_events) and time.monotonic() < deadline:
-            time.sleep(0.5)
-        for member in cluster.members:
-            if member.role == role and (code := member.process.stop()):
-                cluster.mishaps.append(f"A {role} ended with {code}: {member.process.output[-300:]}")
+    stop_all("beat", cluster)
+    wait_until_none(horus, BOOKED, LEASE_SECONDS, "schedules_schedule")
+    wait_until_none(horus, "finished_at IS NULL", LEASE_SECONDS)
+    wait_until_none(horus, "kind = 'event' AND finished_at IS NULL", EVENT_SECONDS)
+    stop_all("worker", cluster)
     dispatcher.stop()
     if unsent := count(horus, "trigger = 'delivery' AND status IN ('pending', 'running')", "tasks_app_task"):
         cluster.mishaps.append(f"{unsent} alerts or events were never sent.")
+
+
+def wait_until_none(horus, where, seconds, table="tasks_app_run"):
+    """It is for the checker to judge whatever is left."""
+    deadline = time.monotonic() + seconds
+    while count(horus, where, table) and time.monotonic() < deadline:
+        time.sleep(0.5)
+
+
+def stop_all(role, cluster):
+    for member in cluster.members:
+        if member.role == role and (code := member.process.stop()):
+            cluster.mishaps.append(f"A {role} ended with {code}: {member.process.output[-300:]}")
 
 
 def say(text):
