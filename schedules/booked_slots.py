@@ -5,7 +5,6 @@ gives any other back, for beat to decide.
 """
 
 import time
-from collections import namedtuple
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -24,7 +23,7 @@ from horus.core.ids import new_id
 from horus.core.redis import wake_beat
 from horus.core.text import as_bytes
 from schedules.beat import claiming
-from schedules.beat.booking import TIME_TO_START, off_the_second
+from schedules.beat.booking import SLOT_COLUMNS, TIME_TO_START, SlotRow, off_the_second
 from schedules.models import Schedule, wake_time
 from schedules.triggers.clock.cron import CronError
 from schedules.triggers.clock.timing import Timing
@@ -38,9 +37,6 @@ from tasks_app.models import Job, Kind, Run, RunStatus, Trigger
 MAX_JOB_BYTES = 8 * 1024
 # The event loop's timers are coarse, so the last of the wait is spent by the database's clock.
 LAST_STRETCH_SECONDS = 0.003
-
-_COLUMNS = ("version", "next_run_at", "offset_secs", *Timing._fields)
-_Row = namedtuple("_Row", _COLUMNS)  # type: ignore[misc]
 
 
 class BookedSlot(NamedTuple):
@@ -78,17 +74,15 @@ class BookedSlots:
     def _load(self, job_ids: Sequence[UUID]) -> dict[UUID, BookedSlot]:
         loaded, due_at, next_after = {}, self._due_at, cache(Timing.next_after)
         for values in _read(job_ids):
-            row: Any = _Row(*values[: len(_COLUMNS)])
+            row: Any = SlotRow(*values[: len(SLOT_COLUMNS)])
             slot, offset = row.next_run_at, timedelta(seconds=row.offset_secs)
             if slot + offset != due_at or len(as_bytes(values)) > MAX_JOB_BYTES:
                 continue
             with suppress(CronError):
                 following = next_after(Timing.of(row), slot)
                 wake_at = wake_time(following, offset, None)
-                # Should this worker die, beat must still have time to claim the slot before the next.
-                if wake_at is None or wake_at > self._until + TIME_TO_START:
-                    job, ids = instance(Job, values[len(_COLUMNS) :]), (new_id(due_at), new_id(due_at))
-                    loaded[job.id] = BookedSlot(job, row.version, slot, *ids, following, wake_at)
+                job, ids = instance(Job, values[len(SLOT_COLUMNS) :]), (new_id(due_at), new_id(due_at))
+                loaded[job.id] = BookedSlot(job, row.version, slot, *ids, following, wake_at)
         return loaded
 
     def claim(self, slots: Sequence[BookedSlot], lease: UUID) -> tuple[list[Work], list[BookedSlot]]:
@@ -140,7 +134,7 @@ class BookedSlots:
 @compiled
 def _read(job_ids: Any) -> QuerySet[Any, Any]:
     callbacks = Schedule.objects.filter(pk__among=job_ids, job__kind=Kind.HTTP, job__gate=None)
-    return callbacks.values_list(*_COLUMNS, *columns(Job, "job__"))
+    return callbacks.values_list(*SLOT_COLUMNS, *columns(Job, "job__"))
 
 
 @compiled

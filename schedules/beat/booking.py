@@ -5,8 +5,10 @@ it claims the slot as it would any other. So a booking that is lost costs only t
 """
 
 import time
-from collections import defaultdict, deque
+from collections import defaultdict, deque, namedtuple
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -15,6 +17,8 @@ from django.db.models import QuerySet
 
 from horus.core.db.compiled import compiled
 from schedules.models import PARTITIONS, Schedule
+from schedules.triggers.clock.cron import CronError
+from schedules.triggers.clock.timing import Timing
 from tasks_app.broker.dispatch import Dispatcher
 from tasks_app.leases import heartbeats
 from tasks_app.lifecycle.staging import owners_in_turn
@@ -32,6 +36,9 @@ SEARCH_SECONDS = 0.2
 TIME_TO_START = timedelta(seconds=0.25)
 TIME_FOR_EACH = timedelta(milliseconds=3)
 _SECOND = timedelta(seconds=1)
+
+SLOT_COLUMNS = ("version", "next_run_at", "offset_secs", *Timing._fields)
+SlotRow = namedtuple("SlotRow", SLOT_COLUMNS)  # type: ignore[misc]
 
 
 class _Planned(NamedTuple):
@@ -97,14 +104,24 @@ def off_the_second(moment: datetime) -> datetime:
 
 @transaction.atomic
 def _put_off_waking(job_ids: list[UUID], due_at: datetime, until: datetime) -> list[UUID]:
-    """Returns those that nothing has changed or booked meanwhile, in the same order."""
-    free = {id for id, _ in _lock_unbooked(job_ids, due_at)}
-    Schedule.objects.filter(pk__among=free).update(wake_at=until)
-    return [id for id in job_ids if id in free]
+    """Returns those that are now booked, in the same order. Any that has changed meanwhile is left alone."""
+    rows: dict[UUID, Any] = {id: SlotRow(*values) for id, _, *values in _lock_unbooked(job_ids, due_at)}
+    booked, next_after = set(), cache(Timing.next_after)
+    for id, row in rows.items():
+        with suppress(CronError):
+            # Should the booking be lost, beat must still have time to claim the slot before the next.
+            if next_after(Timing.of(row), row.next_run_at) - row.next_run_at > until + TIME_TO_START - due_at:
+                booked.add(id)
+    for ids, wake_at in ((booked, until), (rows.keys() - booked, off_the_second(due_at))):
+        if ids:
+            Schedule.objects.filter(pk__among=ids).update(wake_at=wake_at)
+    return [id for id in job_ids if id in booked]
 
 
 @compiled
 def _lock_unbooked(job_ids: Any, due_at: Any) -> QuerySet[Any, Any]:
     waking = Schedule.objects.filter(pk__among=job_ids, wake_at=due_at, enabled=True, pending_at=None)
     # Locks each schedule and, by the join for job__kind, its job.
-    return waking.select_for_update(no_key=True, skip_locked=True).values_list("pk", "job__kind")
+    return waking.select_for_update(no_key=True, skip_locked=True).values_list(
+        "pk", "job__kind", *SLOT_COLUMNS
+    )

@@ -213,10 +213,17 @@ def test_a_job_too_large_to_hold_is_given_back_at_once_and_not_booked_again(time
     assert plan.history == ["12:01 pending"]
 
 
-def test_a_slot_is_given_back_if_the_next_would_come_before_beat_took_over(lease, plan):
+@pytest.mark.parametrize(("seconds_to_start", "is_booked"), [(0.25, True), (0.9, False)])
+def test_a_lost_booking_costs_no_slot_however_soon_the_next_comes(
+    time, lease, plan, monkeypatch, seconds_to_start, is_booked
+):
+    monkeypatch.setattr(booking, "TIME_TO_START", timedelta(seconds=seconds_to_start))
     plan.edit(cron="0,1 * * * * *")
-    assert BookedSlots([plan.id], DUE, DUE + timedelta(seconds=0.25)).slots
-    assert not BookedSlots([plan.id], DUE, DUE + timedelta(seconds=0.9)).slots
+    assert (bool(book()), book()) == (is_booked, [])
+
+    time.now = DUE + timedelta(seconds=0.25 if is_booked else 0.001)
+    engine.tick()
+    assert plan.history == ["12:01 pending"]
 
 
 def test_a_lone_owner_is_in_a_herds_first_booking_and_later_ones_get_longer(
