@@ -27,6 +27,7 @@ INSIST_SECONDS = 4
 
 SHUT_DOWN = Result(RunStatus.INTERRUPTED, error="Its worker was shut down.")
 HANDED_BACK = SHUT_DOWN._replace(handed_back=True)
+NOT_BEGUN = Result.put_off(parked_for=0)
 LEASE_LOST = Result(RunStatus.INTERRUPTED, error="Its worker could not renew its lease.")
 
 
@@ -70,6 +71,8 @@ class Execution:
         self.request: str | None = None
         # Masked in everything that is stored about the run, should the other side echo them.
         self.secrets: list[str] = []
+        # Set before any effect that a `not_working` wait may follow.
+        self.has_begun = False
         # Names the tool call that is being made.
         self.call_id: str | None = None
         # The text of `ctx.state`, once the run has changed it.
@@ -172,6 +175,11 @@ class Execution:
         self._idle_since = time.monotonic()
         try:
             yield
+        except asyncio.CancelledError:
+            # A shutdown that finds the run still waiting to begin costs it no attempt.
+            if self._stopped is SHUT_DOWN and not self.has_begun:
+                self._stopped = NOT_BEGUN
+            raise
         finally:
             self._idle += time.monotonic() - self._idle_since
             self._idle_since = None

@@ -27,6 +27,7 @@ class AgentExecutor:
         from tasks_app.targets.agent.loop import turn
 
         self._runtime = self._runtime or runtime.AgentRuntime()
+        execution.has_begun = True
         return await turn.take(execution, self._runtime)
 
     async def close(self) -> None:

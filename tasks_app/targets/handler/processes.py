@@ -27,6 +27,8 @@ from tasks_app.targets.handler.reported_usage import ReportedUsage
 
 logger = logging.getLogger(__name__)
 
+_STOPPED: Message = {"error": "Stopped before it returned."}
+
 
 class HandlerProcesses:
     """Processes that share an environment. Each does one call at a time, and is then used again.
@@ -58,7 +60,7 @@ class HandlerProcesses:
         """Run the handler and add it, with its log, to the trace."""
         since = execution.now()
         execution.secrets += shell_env.secrets(shell_env.of(name, payload))
-        answer: Message = {"error": "Stopped before it returned."}
+        answer = _STOPPED
         try:
             if name in catalog.handlers():
                 answer = await self.call_in_child(execution, model, handler=name, payload=payload)
@@ -67,15 +69,16 @@ class HandlerProcesses:
             return answer
         finally:
             shown, error = shell_env.masked(name, payload), answer.get("traceback") or answer.get("error")
-            execution.step(
-                StepType.HANDLER,
-                name,
-                since,
-                input=shown,
-                output=answer.get("output"),
-                error=error,
-                is_last=is_last,
-            )
+            if execution.has_begun or answer is not _STOPPED:
+                execution.step(
+                    StepType.HANDLER,
+                    name,
+                    since,
+                    input=shown,
+                    output=answer.get("output"),
+                    error=error,
+                    is_last=is_last,
+                )
 
     async def call_in_child(
         self, execution: Execution, model: Model | None = None, **request: Any
@@ -92,6 +95,7 @@ class HandlerProcesses:
 
         try:
             child = await self._ready_child(execution, interpreter)
+            execution.has_begun = True
             context = replace(execution.context(on_log=print), model=model)
             # The process cannot know that its run's clock stops while the meter waits.
             seconds = execution.seconds_left + (settings.HORUS_PROVIDER_WAIT_SECONDS if model else 0)
