@@ -58,6 +58,24 @@ class Database:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
+class StallWatch:
+    """Entered around one call of the database at a time. Any thread may ask whether it is stalled."""
+
+    def __init__(self) -> None:
+        self._began: float | None = None
+
+    def __enter__(self) -> None:
+        self._began = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
+        self._began = None
+
+    @property
+    def is_stalled(self) -> bool:
+        began = self._began
+        return began is not None and time.monotonic() > began + STALLED_SECONDS
+
+
 class Batcher(Generic[T, R]):
     """Group commit: whatever arrives while one batch is being written becomes the next batch.
 
@@ -72,12 +90,7 @@ class Batcher(Generic[T, R]):
         self._size = size
         self._waiting: list[tuple[T, asyncio.Future[R]]] = []
         self._writer: asyncio.Task[None] | None = None
-        self._write_began: float | None = None
-
-    def is_stalled(self) -> bool:
-        """Whether the database has kept a write waiting for long. Any thread may ask."""
-        began = self._write_began
-        return began is not None and time.monotonic() > began + STALLED_SECONDS
+        self.watch = StallWatch()
 
     def submit(self, item: T) -> "asyncio.Future[R]":
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
@@ -90,9 +103,8 @@ class Batcher(Generic[T, R]):
         while self._waiting:
             count = min(await self._due(), self._size)
             batch, self._waiting = self._waiting[:count], self._waiting[count:]
-            self._write_began = time.monotonic()
-            await self._commit(batch)
-            self._write_began = None
+            with self.watch:
+                await self._commit(batch)
         self._writer = None
 
     async def _due(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from uuid import UUID
 
 from horus.core.db.outages import log_failure
-from tasks_app.execution.database import Database
+from tasks_app.execution.database import Database, StallWatch
 from tasks_app.lifecycle.work import Work
 from tasks_app.worker.lane import Lane
 
@@ -52,6 +52,10 @@ class Bookings:
     ) -> None:
         """A shutdown must wait for what is spawned: a claimed run that nobody executes costs an attempt."""
         self.held = Lane(BOOKING_QUEUE, min(HELD_FOR_EACH_PLACE * lane.capacity, MOST_HELD))
+        self._load_watch, self._claim_watch = StallWatch(), StallWatch()
+        lane.watches += (self._load_watch, self._claim_watch)
+        # Whatever stalls, the worker leaves both queues to the others.
+        self.held.watches = lane.watches
         self._lane = lane
         self._database = database
         self._lease = lease
@@ -67,14 +71,15 @@ class Bookings:
     async def hold(self, size: int, load: Callable[[], Booking]) -> None:
         try:
             async with self._loading:
-                booking = await self._database.once(load)
+                with self._load_watch:
+                    booking = await self._database.call(load)
             if booking.slots:
                 self.held.receive(len(booking.slots))
                 self._bookings.append(booking)
                 self._changed.set()
                 self._starter = self._starter or self._spawn(self._start_all())
         except Exception as error:
-            log_failure(logger, "A booking could not be loaded", error)
+            log_failure(logger, "Booked slots could not be loaded", error)
         finally:
             self.held.release(size)
 
@@ -124,7 +129,8 @@ class Bookings:
         for _ in slots:
             await self._lane.places.acquire()
         try:
-            works, others = await self._database.call(booking.claim, slots, self._lease())
+            with self._claim_watch:
+                works, others = await self._database.call(booking.claim, slots, self._lease())
         except Exception as error:
             log_failure(logger, "Booked slots could not be started", error)
             works, others = [], slots

@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+
+from tasks_app.execution.database import StallWatch
 
 
 class Lane:
@@ -15,7 +16,7 @@ class Lane:
         self.waiting_places = asyncio.Semaphore(capacity // 2)
         self.has_taken_a_message = False
         # A worker that cannot start runs must leave the queue to those that can.
-        self.is_stalled: Callable[[], bool] = lambda: False
+        self.watches: list[StallWatch] = []
         self._received = 0
         self._changed = threading.Condition()
 
@@ -39,7 +40,10 @@ class Lane:
 
     def wait_for_room(self, seconds: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: self.room > 0 and not self.is_stalled(), seconds)
+            return self._changed.wait_for(self._takes_messages, seconds)
+
+    def _takes_messages(self) -> bool:
+        return self.room > 0 and not any(watch.is_stalled for watch in self.watches)
 
     def receive(self, runs: int) -> None:
         with self._changed:

@@ -16,7 +16,7 @@ from horus.core.redis import wake_beat, wake_beat_now
 from horus.core.text import one_line
 from horus.sdk.manifest import Manifest
 from tasks_app import lifecycle
-from tasks_app.execution.base import LEASE_LOST, SHUT_DOWN, Execution, Executor, NotStored
+from tasks_app.execution.base import LEASE_LOST, NOT_BEGUN, SHUT_DOWN, Execution, Executor, NotStored
 from tasks_app.execution.database import Batcher, Database, DeferringBatcher, GatheringBatcher, Rush
 from tasks_app.execution.journal import Journal
 from tasks_app.lifecycle import staging
@@ -56,7 +56,7 @@ class Runner:
             for kind, lane in self.lanes.items()
         }
         for kind, starts in self._starts.items():
-            self.lanes[kind].is_stalled = starts.is_stalled
+            self.lanes[kind].watches.append(starts.watch)
         self._endings = {
             kind: DeferringBatcher(
                 self._database, _finish, HIGH_VOLUME_RUSH if QUEUES[kind].high_volume else RUSH
@@ -221,7 +221,7 @@ class Runner:
     async def _work(self, execution: Execution) -> Result:
         # The start may have been on its way back from the database while either of these happened.
         if self._out_of_time:
-            return Result.put_off(parked_for=0)
+            return NOT_BEGUN
         if not self._lease.covers(execution.work):
             return LEASE_LOST
         return await authorization.refusal(execution) or await self._executors[execution.work.kind].execute(

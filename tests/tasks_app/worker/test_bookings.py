@@ -3,7 +3,10 @@
 import asyncio
 import time
 
-from tasks_app.execution.database import Database
+import pytest
+from django.db import OperationalError
+
+from tasks_app.execution import database
 from tasks_app.worker import bookings
 from tasks_app.worker.lane import Lane
 
@@ -25,7 +28,7 @@ class Booking:
 
 class Worker:
     def __init__(self):
-        self.lane, self.started, self.database = Lane("http", 10), [], Database(1)
+        self.lane, self.started, self.database = Lane("http", 10), [], database.Database(1)
         self.tasks = []
         self.bookings = bookings.Bookings(self.lane, self.database, lambda: None, self.perform, self.spawn)
 
@@ -98,5 +101,29 @@ def test_a_claim_that_fails_frees_its_places_and_gives_its_slots_back():
         await worker.hold(booking)
         await worker.until(worker.is_idle)
         assert (booking.given_back, worker.lane.room) == ([0, 1, 2], 10)
+
+    run(scenario)
+
+
+@pytest.mark.parametrize("stalled", ["load", "claim"])
+def test_a_worker_takes_no_bookings_or_runs_until_the_database_answers_again(monkeypatch, stalled):
+    monkeypatch.setattr(database, "STALLED_SECONDS", 0.01)
+    booking, outages = Booking(["slot"]), [stalled]
+
+    def answer(step, value):
+        if step in outages:
+            raise OperationalError("server closed the connection unexpectedly")
+        return value
+
+    async def scenario(worker):
+        lanes = worker.lane, worker.bookings.held
+        booking.claim = lambda slots, lease: answer("claim", (slots, []))
+        worker.bookings.held.receive(1)
+        worker.spawn(worker.bookings.hold(1, lambda: answer("load", booking)))
+        await worker.until(lambda: not any(lane.wait_for_room(0) for lane in lanes))
+
+        outages.clear()
+        await worker.until(worker.is_idle)
+        assert (worker.started, [lane.wait_for_room(0) for lane in lanes]) == (["slot"], [True, True])
 
     run(scenario)
