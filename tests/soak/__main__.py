@@ -33,6 +33,7 @@ from tests.support.waiting import wait_for
 
 SECONDS_BETWEEN_FAULTS = (2, 6)
 RECOVERY_SECONDS = 3 * LEASE_SECONDS
+LONGEST_RECOVERY_SECONDS = 300
 # An event that has failed six times waits 160 seconds for its next attempt.
 EVENT_SECONDS = 200
 # A worker fires these without a beat, until just after their booking has closed.
@@ -194,11 +195,11 @@ def recover(horus, cluster, faults_end):
         }
         return sum(count(horus, sign, table) for table, sign in signs.items())
 
-    # How long a backlog takes depends on the processor. What must not happen is that it stops shrinking.
+    # How long a backlog takes depends on the processor. But it must keep shrinking.
     least, deadline = math.inf, math.inf
     while time.time() < deadline and ((left := backlog()) or any(map(is_idle, cluster.members))):
         if left < least:
-            least, deadline = left, time.time() + RECOVERY_SECONDS
+            least, deadline = left, min(time.time() + RECOVERY_SECONDS, faults_end + LONGEST_RECOVERY_SECONDS)
         cluster.tend(1)
     cluster.mishaps += [f"A {member.role} no longer works." for member in filter(is_idle, cluster.members)]
 
