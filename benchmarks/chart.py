@@ -5,10 +5,14 @@ from collections.abc import Callable
 
 from benchmarks.report import shown
 from benchmarks.results import Result, Results
-from benchmarks.workloads import HANDLERS, HEADLINE, HORUS, handlers, herds
+from benchmarks.workloads import HANDLERS, HEADLINE, HORUS, HTTPS, handlers, herds
 
 WIDTH, LEFT, LONGEST_BAR, TOP, HEADING, ROW = 760, 160, 380, 28, 44, 36
-GROUPS = {HEADLINE: (herds.HERD, "callbacks"), HANDLERS: (handlers.HERD, "Python handlers")}
+GROUPS = {
+    HEADLINE: (herds.HERD, "callbacks"),
+    HTTPS: (herds.HERD, "callbacks over HTTPS"),
+    HANDLERS: (handlers.HERD, "Python handlers"),
+}
 NAMES = {
     "horus": "Horus",
     "aiohttp": "aiohttp alone",

@@ -28,6 +28,7 @@ PYTHON_PEERS = ("redbeat", "apscheduler", "django-celery-beat")
 PEERS = (BULLMQ, *PYTHON_PEERS)
 HEADLINE = "herd"
 HANDLERS = "handlers"
+HTTPS = "https"
 BASELINE = "fresh"
 
 
@@ -88,7 +89,7 @@ WORKLOADS = {
         handlers.single,
         (Target("Lateness", "last_s", 0.2), *_EXACTLY_ONCE),
     ),
-    "https": Workload(
+    HTTPS: Workload(
         "10,000 callbacks due at once, over HTTPS to 100 receivers",
         https.herd,
         (_against("bare aiohttp's", 1.6, FLOOR), *_EXACTLY_ONCE),
