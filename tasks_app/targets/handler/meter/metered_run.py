@@ -56,6 +56,8 @@ class MeteredRun:
     def call_in_flight(self) -> Iterator[None]:
         task = asyncio.current_task()
         assert task is not None
+        # A module may call the model while its process still boots.
+        self._execution.has_begun = True
         self._in_flight.add(task)
         try:
             yield
