@@ -5,7 +5,7 @@ gives any other back, for beat to decide.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -69,7 +69,8 @@ class BookedSlots:
         loaded = self._load(job_ids)
         self.slots = [loaded[id] for id in job_ids if id in loaded]
         if others := [id for id in job_ids if id not in loaded]:
-            self._wake(others)
+            # Waiting for a lock would look like a stall, and stop the worker taking messages.
+            self._wake(others, lifecycle.lock_free_jobs)
 
     def _load(self, job_ids: Sequence[UUID]) -> dict[UUID, BookedSlot]:
         loaded, due_at, next_after = {}, self._due_at, cache(Timing.next_after)
@@ -122,11 +123,11 @@ class BookedSlots:
         return works
 
     def give_back(self, slots: Sequence[BookedSlot]) -> None:
-        self._wake([slot.job.id for slot in slots])
+        self._wake([slot.job.id for slot in slots], lifecycle.lock_jobs)
 
     @transaction.atomic
-    def _wake(self, job_ids: Sequence[UUID]) -> None:
-        booked = Schedule.objects.filter(pk__among=lifecycle.lock_jobs(job_ids), wake_at=self._until)
+    def _wake(self, job_ids: Sequence[UUID], lock: Callable[[Sequence[UUID]], set[UUID]]) -> None:
+        booked = Schedule.objects.filter(pk__among=lock(job_ids), wake_at=self._until)
         if booked.update(wake_at=off_the_second(self._due_at)):
             wake_beat()
 

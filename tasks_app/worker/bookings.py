@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Protocol
 from uuid import UUID
 
-from horus.core.db.outages import log_failure
+from horus.core.db.outages import is_outage, log_failure
 from tasks_app.execution.database import Database, StallWatch
 from tasks_app.lifecycle.work import Work
 from tasks_app.worker.lane import Lane
@@ -72,8 +72,8 @@ class Bookings:
         try:
             async with self._loading:
                 with self._load_watch:
-                    booking = await self._database.call(load)
-            if booking.slots:
+                    booking = await self._database.call(self._load, load)
+            if booking and booking.slots:
                 self.held.receive(len(booking.slots))
                 self._bookings.append(booking)
                 self._changed.set()
@@ -82,6 +82,15 @@ class Bookings:
             log_failure(logger, "Booked slots could not be loaded", error)
         finally:
             self.held.release(size)
+
+    def _load(self, load: Callable[[], Booking]) -> Booking | None:
+        try:
+            return load()
+        except Exception as error:
+            # A shutdown need not sit out an outage for slots that beat will claim anyway.
+            if self._is_closing and is_outage(error):
+                return None
+            raise
 
     def give_all_back(self) -> None:
         self._is_closing = True

@@ -196,6 +196,16 @@ def test_a_job_that_is_locked_holds_up_no_other_of_its_booking(transactional_db,
     assert (plan.history, free.history) == ([], ["12:01 running"])
 
 
+@needs_row_locks
+def test_loading_waits_for_no_lock_on_a_job_that_it_cannot_hold(transactional_db, lease, plan):
+    plan.edit(body="x" * 10_000)
+    free, (message,), held = Plan(plan.owner, handler_url=URL), book(), []
+    with transaction.atomic():
+        lifecycle.lock_jobs([plan.id])
+        at_once([lambda: held.extend(BookedSlots(*message).slots)])
+    assert [slot.job.id for slot in held] == [free.id]
+
+
 def test_only_plain_callbacks_that_are_nearly_due_are_booked(lease, plan, operator):
     Plan(operator)
     Plan(operator, handler_url=URL, gate="echo")

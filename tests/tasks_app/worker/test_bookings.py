@@ -127,3 +127,17 @@ def test_a_worker_takes_no_bookings_or_runs_until_the_database_answers_again(mon
         assert (worker.started, [lane.wait_for_room(0) for lane in lanes]) == (["slot"], [True, True])
 
     run(scenario)
+
+
+def test_a_shutdown_ends_the_attempts_to_load_a_booking():
+    def load():
+        raise OperationalError("server closed the connection unexpectedly")
+
+    async def scenario(worker):
+        worker.bookings.held.receive(1)
+        worker.spawn(worker.bookings.hold(1, load))
+        worker.bookings.give_all_back()
+        await worker.until(worker.is_idle)
+        assert worker.bookings.held.room == worker.bookings.held.capacity
+
+    run(scenario)
