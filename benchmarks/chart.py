@@ -7,7 +7,7 @@ from benchmarks.report import shown
 from benchmarks.results import Result, Results
 from benchmarks.workloads import HANDLERS, HEADLINE, HORUS, HTTPS, handlers, herds
 
-WIDTH, LEFT, LONGEST_BAR, TOP, HEADING, ROW = 760, 160, 380, 28, 44, 36
+WIDTH, LEFT, LONGEST_BAR, TOP, HEADING, ROW = 800, 160, 380, 28, 44, 36
 GROUPS = {
     HEADLINE: (herds.HERD, "callbacks"),
     HTTPS: (herds.HERD, "callbacks over HTTPS"),
