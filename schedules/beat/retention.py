@@ -22,8 +22,9 @@ def prune() -> bool:
     if not grown.exists():
         return False
     with transaction.atomic():
-        locked = grown.select_for_update(of=("self", "job"), no_key=True, skip_locked=True)
-        jobs = [schedule.pk for schedule in locked.select_related("job").only("job__id")[:BATCH]]
+        # The join for job__kind locks each job too. Instances of the two would make cycles of garbage.
+        locked = grown.select_for_update(no_key=True, skip_locked=True).values_list("pk", "job__kind")
+        jobs = [id for id, _ in locked[:BATCH]]
         _prune(jobs)
         Schedule.objects.filter(pk__among=jobs).update(needs_pruning=False)
     return len(jobs) == BATCH

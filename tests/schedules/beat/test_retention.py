@@ -1,7 +1,10 @@
 """What is kept of a schedule's past, and what goes with it. The time starts at 12:00:30."""
 
+import gc
+
 from horus.core.ids import new_id
 from schedules.beat import retention
+from schedules.models import Schedule
 from tasks_app.lifecycle.work import Result
 from tasks_app.models import Agent, Awaiting, Conversation, Run, RunStatus, Step, Task, Usage
 from tests.support import engine
@@ -85,6 +88,22 @@ def test_pruning_goes_on_batch_by_batch_until_it_is_done(time, operator, setting
 
     assert [retention.prune(), retention.prune()] == [True, False]
     assert [plan.history for plan in plans] == [["12:02 completed"]] * 3
+
+
+def test_pruning_leaves_no_schedules_for_the_garbage_collector_which_an_idle_beat_seldom_runs(time, operator):
+    def schedules_in_memory():
+        return sum(type(each) is Schedule for each in gc.get_objects())
+
+    Plan(operator)
+    Schedule.objects.update(needs_pruning=True)
+    gc.disable()
+    try:
+        before = schedules_in_memory()
+        retention.prune()
+        assert schedules_in_memory() == before
+    finally:
+        gc.enable()
+    assert not Schedule.objects.get().needs_pruning
 
 
 def test_deleting_a_schedule_takes_its_whole_past_except_usage(time, operator):
