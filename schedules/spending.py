@@ -109,6 +109,8 @@ def _budgets_above(owner: Account) -> list[Budget]:
 
 def _typical_tasks(schedule_ids: set[UUID], now: datetime) -> dict[UUID, Typical]:
     """Runs that made no call count too. Those with an unpriced call tell nothing."""
+    if not schedule_ids:
+        return {}
     rank = Window(RowNumber(), partition_by=F("job"), order_by="-pk")
     worked = Run.objects.filter(task__job__among=schedule_ids, status__in=_WORKED).annotate(rank=rank)
     runs = list(worked.filter(rank__lte=RECENT_RUNS).values_list("pk", "job", "task", "worked_ms"))

@@ -7,14 +7,16 @@ and could deadlock. It only adds a new input, for which beat then wakes the foll
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Window
+from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from horus.core import clock
 from horus.core.db import sql
+from horus.core.db.compiled import compiled
 from horus.core.text import as_text, compact_json, cut
 from schedules.inbox import items
 from schedules.models import AfterOn, InboxItem, Schedule
@@ -89,12 +91,17 @@ def wake_followers(now: datetime) -> None:
 
 def first_followers(ids: Collection[UUID]) -> dict[UUID, list[tuple[UUID, str]]]:
     """The ids and names of the oldest that come after each of these schedules."""
-    rank = Window(RowNumber(), partition_by=F("after"), order_by="pk")
-    first = Schedule.objects.filter(after__among=ids).annotate(rank=rank).filter(rank__lte=FOLLOWERS_SHOWN)
     followers = defaultdict(list)
-    for leader, id, name in first.order_by("pk").values_list("after", "job", "job__name"):
+    for leader, id, name in _read_first_followers(ids):
         followers[leader].append((id, name))
     return followers
+
+
+@compiled
+def _read_first_followers(ids: Any) -> QuerySet[Any, Any]:
+    rank = Window(RowNumber(), partition_by=F("after"), order_by="pk")
+    first = Schedule.objects.filter(after__among=ids).annotate(rank=rank).filter(rank__lte=FOLLOWERS_SHOWN)
+    return first.order_by("pk").values_list("after", "job", "job__name")
 
 
 def with_followers(ids: Collection[UUID]) -> list[UUID]:

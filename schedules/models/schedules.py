@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from functools import lru_cache
 from uuid import UUID
 
 from django.db import models
@@ -201,8 +202,13 @@ class Schedule(models.Model):
             return []
         first = max(self.next_run_at, self.paused_until or self.next_run_at)
         try:
-            return [
-                slot + self.offset for slot in self.clock.upcoming(max(now - self.offset, first - _SECOND), 3)
-            ]
+            slots = _next_slots(self.clock, max(now - self.offset, first - _SECOND))
         except CronError:
             return []
+        return [slot + self.offset for slot in slots]
+
+
+# The schedules of a page often share their timing.
+@lru_cache(maxsize=32)
+def _next_slots(timing: Timing, after: datetime) -> tuple[datetime, ...]:
+    return tuple(timing.upcoming(after, 3))

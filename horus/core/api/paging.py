@@ -63,7 +63,7 @@ def first_page(rows: QuerySet[M], limit: int) -> list[M]:
 
 
 def _load(rows: QuerySet[M], keys: list[UUID]) -> list[M]:
-    return list(rows.filter(pk__in=keys).order_by("-pk"))
+    return list(rows.filter(pk__among=keys).order_by("-pk"))
 
 
 def _keys_that_fit(rows: QuerySet[M], limit: int) -> tuple[list[UUID], bool]:

@@ -14,6 +14,7 @@ from horus.core.db.compiled import Argument, Parameter
 
 
 @models.UUIDField.register_lookup
+@models.AutoField.register_lookup
 @models.BigAutoField.register_lookup
 @models.CharField.register_lookup
 @models.ForeignObject.register_lookup
