@@ -108,6 +108,11 @@ class Execution:
         return self._idle_since is not None
 
     @property
+    def is_put_off(self) -> bool:
+        """A shutdown has found it still waiting to begin, so it will be queued again."""
+        return self._stopped is NOT_BEGUN
+
+    @property
     def seconds_left(self) -> float:
         return self.work.job.timeout_secs - self.worked_ms / 1000
 

@@ -27,8 +27,6 @@ from tasks_app.targets.handler.reported_usage import ReportedUsage
 
 logger = logging.getLogger(__name__)
 
-_STOPPED: Message = {"error": "Stopped before it returned."}
-
 
 class HandlerProcesses:
     """Processes that share an environment. Each does one call at a time, and is then used again.
@@ -60,7 +58,7 @@ class HandlerProcesses:
         """Run the handler and add it, with its log, to the trace."""
         since = execution.now()
         execution.secrets += shell_env.secrets(shell_env.of(name, payload))
-        answer = _STOPPED
+        answer: Message = {"error": "Stopped before it returned."}
         try:
             if name in catalog.handlers():
                 answer = await self.call_in_child(execution, model, handler=name, payload=payload)
@@ -69,7 +67,7 @@ class HandlerProcesses:
             return answer
         finally:
             shown, error = shell_env.masked(name, payload), answer.get("traceback") or answer.get("error")
-            if execution.has_begun or answer is not _STOPPED:
+            if not execution.is_put_off:
                 execution.step(
                     StepType.HANDLER,
                     name,

@@ -350,6 +350,6 @@ def test_a_worker_stops_quietly_while_its_bookings_wait_for_the_database(
         waiting = [task for task in list(worker.runner._tasks) if not task.cancelling()]
         answers.set()
         assert (waiting, [each.result(30) for each in messages]) == ([], [None] * 3)
-    # The abandoned call goes on, and would deadlock with the emptying of the tables.
+    # The abandoned call goes on, and must not outlast the test's database.
     worker.runner._database._threads.shutdown()
     assert not [record for record in caplog.records if record.exc_info]

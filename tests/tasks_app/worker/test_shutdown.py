@@ -3,7 +3,7 @@
 import asyncio
 
 from tasks_app.models import Run, Step
-from tasks_app.operations import create_one_off
+from tasks_app.operations import cancel_task, create_one_off
 from tasks_app.targets.handler import launcher
 from tasks_app.targets.handler.reported_usage import ReportedUsage
 from tests.support.servers.receiver import HANG
@@ -44,6 +44,19 @@ def test_a_handler_that_waits_for_its_process_is_queued_again(worker, operator, 
     worker.close()
 
     assert (runs(), Step.objects.count()) == ([("queued", 1)], 0)
+
+
+def test_a_handler_that_is_cancelled_while_it_waits_says_so_in_its_trace(worker, operator, monkeypatch):
+    monkeypatch.setattr(launcher, "take_alive", lambda _: asyncio.Event().wait())
+    create_one_off(operator, {"task": "echo"})
+    worker.begin()
+    wait_for(lambda: idle_runs(worker))
+
+    cancel_task(operator, Run.objects.get().task_id)
+    worker.wait()
+
+    assert runs() == [("cancelled", 1)]
+    assert list(Step.objects.values_list("type", "error")) == [("handler", "Stopped before it returned.")]
 
 
 def test_a_handler_that_waits_after_its_work_has_spent_its_attempt(worker, operator, monkeypatch):

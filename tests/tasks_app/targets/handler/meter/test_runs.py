@@ -1,18 +1,22 @@
 """Metered handlers in real processes: whole programs, shared processes and budgets, and retries."""
 
+import asyncio
 import sys
 from collections import Counter
 from decimal import Decimal
 
+import openai
 import pytest
 from django.db.models import Sum
 
 from horus.accounts.operations import create_account, update_account
 from tasks_app.models import RecordedCall, Run, Usage
+from tasks_app.targets.handler.child_process import Child
 from tests.support import engine
 from tests.support.deployment import ROOT
 from tests.support.plans import Plan
 from tests.support.servers.model_server import Call, Fail, Say
+from tests.support.waiting import wait_for
 from tests.tasks_app.targets.handler.meter.conftest import KEY
 from tests.tasks_app.targets.handler.test_handlers import target
 
@@ -189,6 +193,29 @@ def ask_together(ctx):
         return os.getpid()
 
     return ask_all()
+
+
+def test_a_shutdown_costs_the_attempt_of_a_process_that_has_called_the_model_as_it_boots(
+    agents, tasks, worker, model_server, monkeypatch
+):
+    answers = []
+
+    async def call_and_hang(interpreter, environment):
+        meter = {"base_url": environment["OPENAI_BASE_URL"], "api_key": environment["OPENAI_API_KEY"]}
+        async with openai.AsyncOpenAI(**meter) as client:
+            messages = [{"role": "user", "content": "Hello"}]
+            answers.append(await client.chat.completions.create(model="tiny", messages=messages))
+        await asyncio.Event().wait()
+
+    model_server.script("tiny", Say("Hi."))
+    monkeypatch.setattr(Child, "spawn", call_and_hang)
+    tasks.add(task="echo", meter="openai", max_attempts=1)
+    worker.begin()
+    wait_for(lambda: answers)
+
+    worker.close()
+
+    assert (Run.objects.get().status, Usage.objects.count()) == ("interrupted", 1)
 
 
 def test_an_async_client_serves_run_after_run(agents, tasks, worker, model_server):
