@@ -22,7 +22,8 @@ def prune() -> bool:
     if not grown.exists():
         return False
     with transaction.atomic():
-        # The join for job__kind locks each job too. Instances of the two would make cycles of garbage.
+        # Reading job__kind locks the job too. Model instances would refer to each other, and so
+        # stay in memory: an idle beat seldom collects garbage.
         locked = grown.select_for_update(no_key=True, skip_locked=True).values_list("pk", "job__kind")
         jobs = [id for id, _ in locked[:BATCH]]
         _prune(jobs)

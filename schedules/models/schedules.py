@@ -208,7 +208,7 @@ class Schedule(models.Model):
         return [slot + self.offset for slot in slots]
 
 
-# The schedules of a page often share their timing.
+# Schedules without jitter often have the same slots as others on their page.
 @lru_cache(maxsize=32)
 def _next_slots(timing: Timing, after: datetime) -> tuple[datetime, ...]:
     return tuple(timing.upcoming(after, 3))

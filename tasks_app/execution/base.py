@@ -108,8 +108,8 @@ class Execution:
         return self._idle_since is not None
 
     @property
-    def is_put_off(self) -> bool:
-        """A shutdown has found it still waiting to begin, so it will be queued again."""
+    def was_shut_down_waiting(self) -> bool:
+        """It had yet to begin, and will be queued again."""
         return self._stopped is NOT_BEGUN
 
     @property

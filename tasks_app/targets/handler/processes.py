@@ -67,7 +67,7 @@ class HandlerProcesses:
             return answer
         finally:
             shown, error = shell_env.masked(name, payload), answer.get("traceback") or answer.get("error")
-            if not execution.is_put_off:
+            if not execution.was_shut_down_waiting:
                 execution.step(
                     StepType.HANDLER,
                     name,
